@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 INSTALLED_DEV := .venv/.installed-dev
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bench bench-live soak kills golden-state dashboards pins
+.PHONY: demo test lint bench bench-live papers soak kills golden-state dashboards pins
 
 demo: $(INSTALLED)
 	$(BIN)/stalewise demo $(ARGS)
@@ -25,6 +25,9 @@ bench-live: $(INSTALLED_DEV) .venv-peers/.installed
 	$(BIN)/python benchmarks/live.py kafka --quix-python .venv-peers/bin/python
 	$(BIN)/python benchmarks/live.py mqtt
 	$(BIN)/python benchmarks/live.py http
+
+papers: $(INSTALLED_DEV)
+	$(BIN)/python -m benchmarks.papers $(ARGS)
 
 soak: $(INSTALLED_DEV)
 	$(BIN)/python benchmarks/soak.py $(ARGS)

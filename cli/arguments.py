@@ -53,6 +53,7 @@ def _replay(parser: argparse.ArgumentParser) -> None:
     add("--beliefs", metavar="OUT", help="write every feed on a regular grid; needs --every")
     add("--every", type=_duration, metavar="STEP", help="the grid's step, such as 60s or 1h")
     add("--alerts", metavar="OUT", help="write a row each time that an alert is raised")
+    add("--evictions", metavar="OUT", help="write a row for each feed that the budget pushes out")
     add("--state", metavar="DIR", help="add this history to the state of a service")
     add("--relearn", action="store_true", help=_RELEARN)
     add_input_options(parser)
@@ -72,6 +73,12 @@ def _settings(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--config", metavar="FILE", help="settings, in TOML")
     add("--counter", action="append", default=[], metavar="PATTERN", help="feeds that count up")
+    _budget(parser)
+
+
+def _budget(parser: argparse.ArgumentParser) -> None:
+    words = "keep at most this many feeds, and evict those least worth keeping"
+    parser.add_argument("--max-feeds", type=_feed_count, metavar="N", help=words)
 
 
 def _sweep(parser: argparse.ArgumentParser) -> None:
@@ -96,6 +103,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
     )
     keeping("--no-state", action="store_true", help="keep nothing, and so promise nothing")
     add("--relearn", action="store_true", help=_RELEARN)
+    _budget(parser)
 
 
 def _check(parser: argparse.ArgumentParser) -> None:
@@ -132,6 +140,13 @@ def _count(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) <= 10_000:
         raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to 10,000.")
     return int(text)
+
+
+def _feed_count(text: str) -> int:
+    digits = text.replace(",", "").replace("_", "")
+    if not digits.isdecimal() or not 0 < len(digits.lstrip("0")) <= 12:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of feeds, such as 100000.")
+    return int(digits)
 
 
 def _range(text: str) -> tuple[float, float]:

@@ -56,6 +56,10 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if sum(file.path == "-" for file in self.follow.values()) > 1:
             raise ValueError("follow: only one source can read standard input")
 
+    def with_budget(self, max_feeds: int | None) -> Config:
+        """A budget from the command line wins over the file's."""
+        return self if max_feeds is None else replace(self, max_feeds=max_feeds)
+
     def engine_settings(self, counters: Iterable[str] = ()) -> Settings:
         """The engine's part, with these patterns declared to be counters."""
         settings = Settings(**{name: getattr(self, name) for name in Settings.__struct_fields__})

@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from .readings import LARGEST_VALUE, LONGEST_FEED_NAME, InputError
+from .retention.settings import RetentionSettings
 
 MOST_ROLE_INPUTS = 16
 
@@ -36,6 +37,7 @@ class FeedSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     below: Limit | None = None
     above: Limit | None = None
     probability: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
+    pinned: bool | None = None
 
     def __post_init__(self) -> None:
         if self.below is not None and self.above is not None and self.below >= self.above:
@@ -82,6 +84,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     roles: dict[str, RoleSettings] = {}
     challengers: dict[str, ChallengerSettings] = {}
     max_feeds: Annotated[int, msgspec.Meta(ge=1)] = 1_000_000
+    retention: RetentionSettings = RetentionSettings()
 
     def __post_init__(self) -> None:
         for name, role in self.roles.items():

@@ -37,7 +37,9 @@ class Case(NamedTuple):
 
 
 def run(args: Namespace) -> int:
-    engine = Engine(load_config(args.config).engine_settings(args.counter))
+    engine = Engine(
+        load_config(args.config).with_budget(args.max_feeds).engine_settings(args.counter)
+    )
     with (
         progress_bar() as progress,
         open_history(args.files, file_options(args), progress) as history,

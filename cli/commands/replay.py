@@ -32,7 +32,7 @@ def run(args: Namespace) -> None:
     outputs = [args.forecasts, args.beliefs, args.alerts, args.report]
     if args.json and "-" in outputs:
         raise InputError("--json takes standard output. Name a file for the table.")
-    settings = load_config(args.config).engine_settings(args.counter)
+    settings = load_config(args.config).with_budget(args.max_feeds).engine_settings(args.counter)
     engine = RecordingEngine(settings) if args.report else Engine(settings)
     view = View(engine)
     with ExitStack() as stack:

@@ -18,7 +18,7 @@ from ..wording import printable
 
 
 def run(args: Namespace) -> None:
-    config, token = load_target(args.config), token_from_environment()
+    config, token = load_target(args.config).with_budget(args.max_feeds), token_from_environment()
     start_logging(secrets_in(config))
     sources = build_sources(config)
     state = None if args.no_state else Path(args.state or default_state(args.config))

@@ -1,0 +1,1 @@
+"""What to do about a belief, and which feed to look at next."""

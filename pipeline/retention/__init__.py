@@ -1,0 +1,1 @@
+"""Which feeds to keep when there are more than the budget allows."""
