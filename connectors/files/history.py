@@ -10,6 +10,7 @@ from typing import Self
 from ...pipeline.readings import Batch, InputError
 from ..mapping import Ledger
 from ..mapping.remarks import listing
+from .balances import settled
 from .formats import find_files
 from .options import FileOptions
 from .reading import Account, label, read_file
@@ -35,7 +36,7 @@ class History:
         self._options = options
         self._progress = progress
         self._spool = Spool()
-        self._ledger = Ledger(options.opening_balance)
+        self._ledger = Ledger()  # for the ids of transfers, across files
         self._loaded = False
 
     def __enter__(self) -> Self:
@@ -47,11 +48,12 @@ class History:
     def __iter__(self) -> Iterator[Batch]:
         if not self._loaded:
             self._load()
-        self._ledger.balances.clear()
-        done = 0
-        for batch in self._spool:
+        batches, done = iter(self._spool), 0
+        if self._options.columns.transfers:
+            batches = settled(batches, self._options.opening_balance)
+        for batch in batches:
             self._progress("replaying", done, self._spool.rows)
-            yield self._ledger.settle(batch) if self._options.columns.transfers else batch
+            yield batch
             done += len(batch)
         self._progress("replaying", done, self._spool.rows)
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from ...pipeline.readings import NO_FEED, Batch, InputError, Outcome
 from ..mapping import CellError, Ledger, Mapper
-from ..mapping.arrays import as_text, join
+from ..mapping.arrays import as_text, from_texts, join
+from ..mapping.feeds import PackedNames
 from ..mapping.remarks import listing, quote
 from .chunk import Chunk, PlacedError
 from .formats import open_table, stem
@@ -126,10 +127,12 @@ def _mapped(chunk: Chunk, mapper: Mapper, account: Account) -> Batch:
     if not chunk.columns:  # nothing but broken records so far
         rows = 0 if chunk.malformed is None else len(chunk.malformed)
         account.faults.setdefault(Outcome.MALFORMED, f"{chunk.place(0)} is not a JSON object")
-        nothing = np.full(rows, np.nan)
-        return Batch.of((), [NO_FEED] * rows, nothing, nothing, None, [Outcome.MALFORMED] * rows)
+        nothing, nameless = np.full(rows, np.nan), PackedNames(from_texts([]))
+        return Batch.of(
+            nameless, [NO_FEED] * rows, nothing, nothing, None, [Outcome.MALFORMED] * rows
+        )
     try:
-        batch = mapper.read(chunk.columns, chunk.malformed)
+        batch = mapper.read_packed(chunk.columns, chunk.malformed)
     except CellError as error:
         raise PlacedError(chunk.place(error.row), str(error)) from None
     if not mapper.layout.feed:

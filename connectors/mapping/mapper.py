@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
-from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ...pipeline.readings import LONGEST_FEED_NAME, NO_FEED, Batch, Outcome
+from ...pipeline.readings import NO_FEED, Batch, Outcome
 from . import names
-from .arrays import UNREADABLE, as_text, compute, distinct, from_numpy, is_number, join, matches
+from .arrays import as_text, compute, from_numpy, from_texts, is_number, join, matches
+from .feeds import Feeds, PackedNames, named_by_cells, numbered
 from .layout import find_layout
 from .ledger import Ledger, net_transfers
 from .numbers import NumberReader, Numbers
@@ -72,6 +71,11 @@ class Mapper:
 
         Raises InputError if the columns cannot be told, and CellError at an ambiguous cell.
         """
+        batch = self.read_packed(table, malformed)
+        return replace(batch, names=list(batch.names))
+
+    def read_packed(self, table: Table, malformed: NDArray[np.bool_] | None = None) -> Batch:
+        """The same as `read`, with the names left as PackedNames."""
         if table and not len(next(iter(table.values()))):
             return Batch.of((), [], [], [])
         if list(table) != self._header:
@@ -103,31 +107,23 @@ class Mapper:
             self._sole_value = self.layout.value[0]
         self._header = list(table)
 
-    def _feeds(self, table: Table) -> tuple[list[str], NDArray[np.int32]]:
+    def _feeds(self, table: Table) -> tuple[PackedNames, Feeds]:
         """The feeds' names, and the feed of each reading."""
         layout, sole = self.layout, self._sole_value
         if layout.feed:
-            stems, codes = distinct(as_text(join([table[name] for name in layout.feed], "/")))
+            cells = as_text(join([table[name] for name in layout.feed], "/"))
             endings = ["" if name == sole else f"/{name}" for name in layout.value] or [""]
             edges = " \t\r\n\u00a0" + "/" * (len(layout.feed) > 1)
-            stems = ["" if stem == UNREADABLE else stem.strip(edges) for stem in stems]
-            found = [stem and self._prefix + stem + end for stem in stems for end in endings]
-        else:
-            codes = np.zeros(len(table[layout.time[0]]), np.int32)
-            nameless = sole and (names.means_value(sole) or names.is_unnamed(sole))
-            found = [
-                self._series if nameless and name == sole else self._prefix + name
-                for name in layout.value or ["balance"]
-            ]
-        known: dict[str, int] = {}
-        numbers = [
-            known.setdefault(name, len(known)) if 0 < len(name) <= LONGEST_FEED_NAME else NO_FEED
-            for name in map(partial(normalize, "NFC"), found)  # macOS spells ü as u and two dots
+            return named_by_cells(cells, edges, self._prefix, endings)
+        nameless = sole and (names.means_value(sole) or names.is_unnamed(sole))
+        found = [
+            self._series if nameless and name == sole else self._prefix + name
+            for name in layout.value or ["balance"]
         ]
-        feeds = np.array(numbers, np.int32).reshape(-1, self.width).take(codes, axis=0)
-        return list(known), feeds.ravel()
+        known, numbers = numbered(from_texts(found))
+        return known, np.tile(numbers, len(table[layout.time[0]]))
 
-    def _values(self, table: Table, feed_names: list[str], feeds: NDArray[np.int32]) -> Numbers:
+    def _values(self, table: Table, feed_names: Sequence[str], feeds: Feeds) -> Numbers:
         layout = self.layout
         columns = [table[name] for name in layout.value or layout.transfers]
         try:

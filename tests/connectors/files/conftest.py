@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 import pytest
 
-from stalewise.connectors.files import FileOptions, open_history, spool, text
+from stalewise.connectors.files import FileOptions, balances, open_history, runs, spool, text
 from stalewise.connectors.mapping import Columns, Rules
 from stalewise.pipeline.readings import Outcome
 
@@ -76,4 +76,6 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 400)
     monkeypatch.setattr(spool, "BATCH_ROWS", 32)
     monkeypatch.setattr(spool, "_PAGE_ROWS", 4)
-    monkeypatch.setattr(spool, "_KEPT_IN_MEMORY", 1000)
+    monkeypatch.setattr(runs, "_KEPT_IN_MEMORY", 1000)
+    monkeypatch.setattr(runs, "_MOST_NUMBERED", 100)
+    monkeypatch.setattr(balances, "_KEPT_IN_MEMORY", 20)

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from stalewise.connectors.files import open_history, spool
+from stalewise.connectors.files import open_history
 from stalewise.pipeline.readings import InputError
 
 
@@ -80,10 +80,25 @@ def test_unordered_gzip_on_standard_input(load, monkeypatch, small_blocks):
     assert load("-").rows == by_time(rows)
 
 
-def test_endless_feed_names_leave_the_earlier_feeds_working(read, small_blocks, monkeypatch):
-    monkeypatch.setattr(spool, "MOST_FEEDS", 10)
-    result = read(table([*((n, f"f{n}", n) for n in range(200)), (200, "f0", 1)]))
-    assert (result.dropped, result.rows[-1]) == ({"feed_limit": 190}, (200, "f0", 1))
+@pytest.mark.parametrize("arrangement", ["ordered", "shuffled", "newest first"])
+def test_endless_feed_names_all_come_through(read, small_blocks, arrangement):
+    names = ["old", " old ", "", "zähler"]
+    rows = [(n, f"f{n % 700}" if n % 3 else names[n % 4], n) for n in range(1500)]
+    written = rows[:: -1 if arrangement == "newest first" else 1]
+    if arrangement == "shuffled":
+        random.Random(0).shuffle(written)
+    result = read(table([*written, ("never", "late", 1)]))
+    assert result.rows == [(time, name.strip(), value) for time, name, value in rows if name]
+    assert result.dropped == {"bad_feed": 125, "bad_time": 1}
+    for batch in result.batches:
+        assert len(set(batch.names)) == len(batch.names) == len({*batch.feeds.tolist()} - {-1})
+
+
+def test_balances_stay_exact_for_more_wallets_than_memory_holds(read, small_blocks):
+    wallets = [*(f"w{n}" for n in range(150)), "007", "7", "a\0b", "a\0c", "a\\0b"]
+    rows = [(t, name, amount) for t, amount in enumerate([0.1, 0.2, -0.3]) for name in wallets]
+    result = read(table(rows), transfer_in=("value",), feed=("feed",))
+    assert result.rows == [(t, name, b) for t, b in enumerate([0.1, 0.3, 0]) for name in wallets]
 
 
 def test_a_missing_file_or_an_empty_folder_is_named(load, tmp_path):

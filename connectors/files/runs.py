@@ -1,0 +1,151 @@
+"""Runs of readings in a temporary file, from which any span of rows can be read back."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, filterfalse
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import DTypeLike, NDArray
+
+from ...pipeline.readings import NO_FEED, Batch, InputError
+from ..mapping.arrays import from_numpy, from_texts, select, to_numpy
+from ..mapping.feeds import PackedNames
+
+_MOST_NUMBERED = 1 << 16
+_KEPT_IN_MEMORY = 1 << 23
+_COLUMNS = {"times": "f8", "feeds": "i4", "values": "f8", "worded": "?", "outcomes": "u1"}
+_ROW_BYTES = sum(np.dtype(kind).itemsize for kind in _COLUMNS.values())
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    offset: int
+    rows: int
+    spelled: bool  # each row's name follows the columns
+
+
+class Span(NamedTuple):
+    run: Run
+    start: int
+    stop: int
+
+
+class RunFile:
+    """Rows hold their feed's number while the names are few, and the name itself after that.
+
+    So memory does not grow with the names, and reading a span takes time for its rows alone.
+    """
+
+    def __init__(self) -> None:
+        self._file = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
+        self._size = 0
+        self._numbers: dict[str, int] = {}
+        self._too_many = False
+
+    def close(self) -> None:
+        self._file.close()
+
+    def append(self, batch: Batch) -> Run:
+        """Store rows that have come from a Mapper's `read_packed`."""
+        known = self._numbers
+        if not self._too_many:
+            new = list(filterfalse(known.__contains__, batch.names))
+            self._too_many = len(known) + len(new) > _MOST_NUMBERED
+            if not self._too_many:
+                known.update(zip(new, range(len(known), len(known) + len(new)), strict=True))
+                numbers = np.array([*map(known.get, batch.names), NO_FEED], np.int32)
+                return self._write(replace(batch, feeds=numbers.take(batch.feeds)), self._size)
+        assert isinstance(batch.names, PackedNames)
+        texts = pa.concat_arrays([_large(batch.names.texts), _large(from_texts([""]))])
+        return self._write(batch, self._size, texts.take(from_numpy(batch.feeds % len(texts))))
+
+    def reorder(self, run: Run, order: NDArray[np.intp]) -> None:
+        span = Span(run, 0, run.rows)
+        texts = self._texts(span).take(from_numpy(order)) if run.spelled else None
+        self._write(self._columns([span])[order], run.offset, texts)
+
+    def times(self, span: Span) -> NDArray[np.float64]:
+        return self._array(span.run.offset + 8 * span.start, span.stop - span.start, np.float64)
+
+    def read(self, spans: Sequence[Span]) -> Batch:
+        """The rows, under the names of just their feeds."""
+        batch = self._columns(spans)
+        feeds, filled = batch.feeds, 0
+        spelled, count = [], len(self._numbers)
+        for span in spans:
+            part = feeds[filled : filled + span.stop - span.start]
+            filled += len(part)
+            if span.run.spelled:
+                spelled.append(self._texts(span))
+                part[:] = np.where(part == NO_FEED, NO_FEED, np.arange(count, count + len(part)))
+                count += len(part)
+        used = np.zeros(count + 1, np.bool_)  # the last place stands for NO_FEED
+        used[feeds] = True
+        used = used[:-1]
+        names = list(compress(self._numbers, used[: len(self._numbers)].tolist()))
+        if used.all() and not spelled:
+            return replace(batch, names=names)
+        numbers = np.full(count + 1, NO_FEED, np.int32)
+        if spelled:
+            others = select(pa.concat_arrays(spelled), used[len(self._numbers) :])
+            encoded = pa.concat_arrays([_large(from_texts(names)), others]).dictionary_encode()
+            names, numbers[:-1][used] = encoded.dictionary.to_pylist(), to_numpy(encoded.indices)
+        else:
+            numbers[:-1][used] = np.arange(len(names))
+        return replace(batch, names=names, feeds=numbers.take(feeds))
+
+    def _write(self, batch: Batch, offset: int, texts: pa.Array | None = None) -> Run:
+        parts = [np.ascontiguousarray(getattr(batch, column)).data for column in _COLUMNS]
+        if texts is not None:
+            _, ends, letters = texts.buffers()
+            ends = np.frombuffer(ends, np.int64, len(texts) + 1)
+            parts += [ends.data, memoryview(letters)[: ends[-1]]]
+        try:
+            self._file.seek(offset)
+            for part in parts:
+                self._file.write(part)
+            self._file.flush()
+        except OSError as error:
+            raise InputError(
+                f"The readings cannot be kept in {tempfile.gettempdir()} for sorting: "
+                f"{error.strerror}. Set TMPDIR to a folder with more room."
+            ) from error
+        self._size = max(self._size, self._file.tell())
+        return Run(offset, len(batch), texts is not None)
+
+    def _columns(self, spans: Sequence[Span]) -> Batch:
+        rows = sum(stop - start for _, start, stop in spans)
+        columns = {name: np.empty(rows, kind) for name, kind in _COLUMNS.items()}
+        filled = 0
+        for run, start, stop in spans:
+            offset = run.offset
+            for column in columns.values():
+                self._file.seek(offset + start * column.itemsize)
+                self._file.readinto(column[filled : filled + stop - start].data)
+                offset += run.rows * column.itemsize
+            filled += stop - start
+        return Batch.of((), **columns)
+
+    def _texts(self, span: Span) -> pa.Array:
+        run, start, stop = span
+        offset = run.offset + run.rows * _ROW_BYTES
+        ends = self._array(offset + 8 * start, stop - start + 1, np.int64)
+        first = ends.item(0)
+        letters = self._array(offset + 8 * (run.rows + 1) + first, ends[-1] - first, np.uint8)
+        buffers = [None, pa.py_buffer(ends - first), pa.py_buffer(letters)]
+        return pa.Array.from_buffers(pa.large_string(), stop - start, buffers)
+
+    def _array(self, offset: int, length: int, kind: DTypeLike) -> NDArray:
+        array = np.empty(length, kind)
+        self._file.seek(offset)
+        self._file.readinto(array.data)
+        return array
+
+
+def _large(texts: pa.Array) -> pa.Array:
+    return texts.cast(pa.large_string())
