@@ -1,0 +1,122 @@
+"""Order polls so that the expected error at a deadline is least.
+
+What a poll teaches fades at its feed's own pace, so the feeds that lose most by waiting go last.
+No poll primes another, since a belief depends on its own feed's readings alone.
+
+The error left by a poll is taken from today's model, aged by the time from the poll to the
+deadline. That leaves out what the new reading would teach the model, and the hour of the poll.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..engine import Engine
+from ..readings import InputError
+from .planner import MOST_ACTIONS, Actions, Floats, Indexes, plan
+
+# Slices of probability, finer toward the tails, where a feed that mostly rests has all its error.
+_EDGES = 0.5 - 0.5 * np.cos(np.linspace(0.0, np.pi, 22))
+_LEVELS = (_EDGES[1:] + _EDGES[:-1]) / 2
+
+
+class Poll(NamedTuple):
+    feed: str
+    time: float
+    error: float  # expected at the deadline
+    error_unpolled: float
+
+
+@dataclass(frozen=True, slots=True)
+class PollOrder:
+    """An error is the median's absolute error, in units of the feed's mean move between readings.
+
+    The totals are over all the feeds that were asked about, polled or not.
+    """
+
+    polls: list[Poll]  # in time order
+    unpolled: list[str]  # there was no time for these
+    error: float
+    naive_error: float  # had the polls gone to the stalest feed first
+    exact: bool  # every order of every feed was tried
+
+    @property
+    def premium(self) -> float:
+        """The share of the naive order's error that this one avoids."""
+        return 1.0 - self.error / self.naive_error if self.naive_error else 0.0
+
+
+def order_polls(
+    engine: Engine, slots: ArrayLike | None, *, now: float, deadline: float, spacing: float
+) -> PollOrder:
+    """Poll each of these feeds, or of all, once. The last poll is one `spacing` before `deadline`.
+
+    Times are in seconds, and no poll is before `now`. If there is no time for all, the plan also
+    chooses among them. Only the `MOST_ACTIONS` feeds with most to gain are considered, by the plan
+    and by the naive order alike. A feed that has never moved shows no error, so it gains nothing.
+    """
+    if not 0.0 < spacing < math.inf:
+        raise InputError(f"The time between polls must be above 0 seconds, and is {spacing:g}.")
+    if not spacing <= deadline - now < math.inf:
+        raise InputError(
+            f"No poll fits: the deadline is {deadline - now:g} s away, and one takes {spacing:g} s."
+        )
+    states, names = engine.fleet.states, engine.fleet.names
+    feeds = np.unique(engine.slots(slots))
+    feeds = feeds[~states["is_role"][feeds]]
+    if not len(feeds):
+        return PollOrder([], [], 0.0, 0.0, True)
+    feeds = feeds[np.argsort(states["cadence"]["last_time"][feeds], kind="stable")]
+    count = int(min(len(feeds), MOST_ACTIONS, (deadline - now) / spacing + 1e-9))
+    ages = spacing * np.arange(1.0, count + 1)
+
+    unpolled = _errors(engine, feeds, np.array([deadline]), from_last_reading=False)
+    gains = (unpolled - _errors(engine, feeds, ages[:1], from_last_reading=True))[:, 0]
+    shortlist = np.sort(np.argsort(-gains, kind="stable")[:MOST_ACTIONS])
+    # The steps before the first poll stand for no poll, so the naive order has its freshest there.
+    shortlist = np.roll(shortlist, -count)
+    # On average a reading never hurts, and an older one never helps more.
+    polled = np.maximum.accumulate(
+        _errors(engine, feeds[shortlist], ages, from_last_reading=True), axis=1
+    )
+    saved = np.zeros((len(shortlist), len(shortlist)))
+    saved[:, :count] = np.maximum(unpolled[shortlist] - polled, 0.0)
+
+    found = plan(Actions(saved, np.arange(len(shortlist)), lambda stocks: stocks.sum(axis=1)))
+    polls = []
+    for age, action in zip(range(count - 1, -1, -1), found.order[-count:], strict=True):
+        name, without = names[int(feeds[shortlist[action]])], float(unpolled[shortlist[action], 0])
+        time, error = float(deadline - ages[age]), float(without - saved[action, age])
+        polls.append(Poll(name, time, error, without))
+    left_out = np.delete(feeds, shortlist[found.order[-count:]])
+    total = float(unpolled.sum())
+    return PollOrder(
+        polls,
+        [names[slot] for slot in left_out.tolist()],
+        max(total - found.value, 0.0),
+        max(total - found.naive_value, 0.0),
+        found.exact,
+    )
+
+
+def _errors(engine: Engine, slots: Indexes, times: Floats, *, from_last_reading: bool) -> Floats:
+    """By feed and time. A polled feed's silence says nothing, so no hold narrows its belief."""
+    ages = np.zeros(len(slots) if from_last_reading else 0)
+    looks = [
+        engine.beliefs(times, slots, levels=levels, reading_arrives=True, ages=ages)
+        for levels in _LEVELS.reshape(-1, 7).tolist()
+    ]
+    quantiles = np.concatenate([look.quantiles for look in looks], axis=-1)
+    median = quantiles[..., len(_LEVELS) // 2]
+    spread = abs(quantiles - median[..., None]) @ np.diff(_EDGES)
+    states = engine.fleet.states
+    # An on/off feed's quantiles are too coarse, and its mean gives the error exactly.
+    error = np.where(states["numeric"][slots, None], spread, abs(looks[0].mean - median))
+    tally = states["tally"]
+    moved, scored = tally["persistence"]["absolute"][slots, None], tally["scored"][slots, None]
+    return np.divide(error * scored, moved, out=np.zeros_like(error), where=moved > 0.0)
