@@ -37,6 +37,7 @@ def print_summary(console: Console, view: View, notes: Sequence[str] = ()) -> No
     if not heard.any():
         return
     console.print(f"{counted(int(heard.sum()), 'feed')}, last heard {moment(view.latest_time)}.")
+    print_evictions(console, view)
     overall = view.overall()
     if not overall.scored[0]:
         console.print("Nothing to score yet: a feed's first reading has no forecast.")
@@ -63,6 +64,16 @@ def print_accounts(console: Console, ledger: Ledger, notes: Sequence[str]) -> No
         if len(feeds) > len(worst):
             named.append(counted(len(feeds) - len(worst), "more feed"))
         console.print(f"  {count:,} {reason}{': ' if named else ''}{', '.join(named)}")
+
+
+def print_evictions(console: Console, view: View) -> None:
+    if evicted := view.evictions.evicted:
+        console.print(
+            f"The budget of {counted(view.budget, 'feed')} was reached: "
+            f"{counted(evicted, 'eviction')} and {counted(view.evictions.returns, 'return')}. "
+            "--max-feeds raises it.",
+            style="bold",
+        )
 
 
 def print_roles(console: Console, view: View, at: float) -> None:

@@ -73,6 +73,8 @@ class Challenger:
 
     def _score(self, bout: Bout, time: float, value: float, mean: float, median: float) -> None:
         theirs, last = self._forecast_then_learn(bout, time, value), bout.last_value
+        if math.isnan(mean):  # the belief was evicted
+            mean = median = last
         if not abs(theirs) <= LARGEST_VALUE:
             theirs, bout.failures = last, bout.failures + 1
         for side, (middle, average) in enumerate([(theirs, theirs), (median, mean), (last, last)]):

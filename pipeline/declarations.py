@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import filterfalse, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +13,9 @@ from .beliefs.families import Family
 from .beliefs.numeric.trackers import ACCUMULATOR, ANY_CLASS, EVENT, REGIME
 from .health.record import THRESHOLD
 from .recurrence.state import INFER, NO, YES
-from .settings import FeedSettings, Settings
+from .settings import FeedSettings, Settings, matches
+
+Indexes = NDArray[np.intp]
 
 USUAL_PROBABILITY = 0.8
 
@@ -20,22 +24,59 @@ _REPORTS = {None: INFER, "on_change": YES, "sample": NO}
 _CLASSES = {None: ANY_CLASS, "accumulator": ACCUMULATOR, "event": EVENT, "regime": REGIME}
 
 
-def declare(states: NDArray[np.void], names: Sequence[str], settings: Settings) -> None:
-    """One state for each name. Only declarations are written, so learned state may be there."""
-    for row in np.flatnonzero(states["is_role"]).tolist():
-        if names[int(row)] not in settings.roles:
-            states[row : row + 1].view(np.uint8)[:] = 0
-    alike: dict[FeedSettings, list[int]] = {}
-    if settings.feeds:
-        for row, name in enumerate(names):
-            alike.setdefault(settings.for_feed(name), []).append(row)
-    else:
-        _write(states, slice(None), FeedSettings())
-    for declared, rows in alike.items():
-        _write(states, rows, declared)
+def declare(
+    states: NDArray[np.void], names: Sequence[str], settings: Settings, empty: Indexes | None = None
+) -> None:
+    """One state for each name, unless their `empty` rows are given.
+
+    Only declarations are written, so learned state may be there.
+    """
+    if empty is None:
+        for row in np.flatnonzero(states["is_role"]).tolist():
+            if names[int(row)] not in settings.roles:
+                states[row : row + 1].view(np.uint8)[:] = 0
+    for declared, rows in _alike(names, settings):
+        _write(states, rows if empty is None else empty[rows], declared)
 
 
-def _write(states: NDArray[np.void], rows: slice | list[int], declared: FeedSettings) -> None:
+def pinned(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
+    """Whether each is pinned: by saying so, or else by being declared under its own name."""
+    pins, named = np.zeros(len(names), np.bool_), named_in(settings)
+    for declared, rows in _alike(names, settings):
+        pins[rows] = names[rows[0]] in named if declared.pinned is None else declared.pinned
+    if settings.roles:  # a role is kept whatever the patterns say, and so are its feeds
+        pins |= np.fromiter(map(_of_roles(settings).__contains__, names), np.bool_, len(names))
+    return pins
+
+
+def has_wildcard(pattern: str) -> bool:
+    return "*" in pattern or "?" in pattern
+
+
+def named_in(settings: Settings) -> set[str]:
+    """The feeds and roles that the settings name in full."""
+    return set(filterfalse(has_wildcard, settings.feeds)) | _of_roles(settings)
+
+
+def _of_roles(settings: Settings) -> set[str]:
+    return {name for role, its in settings.roles.items() for name in (role, *its.listened_to)}
+
+
+def _alike(names: Sequence[str], settings: Settings) -> Iterator[tuple[FeedSettings, Indexes]]:
+    """Names that the same patterns match, with their settings."""
+    if not settings.feeds:
+        yield from [(FeedSettings(), np.arange(len(names)))] if names else ()
+        return
+    own = [name if name in settings.feeds else "" for name in names]
+    wild = (map(matches, repeat(each), names) for each in filter(has_wildcard, settings.feeds))
+    rows: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
+    for row, key in enumerate(zip(own, *wild, strict=True)):
+        rows[key].append(row)
+    for same in rows.values():
+        yield settings.for_feed(names[same[0]]), np.array(same, np.intp)
+
+
+def _write(states: NDArray[np.void], rows: Indexes, declared: FeedSettings) -> None:
     states["cadence"]["declared_hold"][rows] = np.nan if declared.hold is None else declared.hold
     below = -np.inf if declared.below is None else declared.below
     above = np.inf if declared.above is None else declared.above

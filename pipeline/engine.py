@@ -12,15 +12,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..scoring.distribution import QUANTILES
 from .challengers import from_settings
-from .fleet import Fleet
+from .fleet import UNKNOWN, Fleet
 from .health.findings import Finding, read_logs
 from .health.record import Alert, new_log
 from .health.starving import Starving
+from .intake import Intake
 from .ledger import Ledger
 from .readings import Batch, Outcome
 from .recurrence.calls import NONE, Beliefs, Rows, no_readings, question, run
 from .recurrence.grouping import Groups, group_by_feed
 from .recurrence.step import FORECAST_COLUMNS, active_alerts
+from .retention.budget import Retention
 from .roles.routing import Roles
 from .settings import Settings
 
@@ -33,9 +35,10 @@ class Ingested:
     outcomes: NDArray[np.uint8]  # an Outcome for each row
     forecasts: Floats  # FORECAST_COLUMNS for each row, if asked for; NaN where none was made
     beliefs: Beliefs  # of every feed on each tick, if there were ticks
+    looked_at: Sequence[str]  # the feeds of those beliefs
     alerts: list[Finding]  # raised by these readings, or in the silences that they ended
-    slots: Indexes  # for each of the batch's names; -1 where it had no usable row
-    removals: int  # slots keep their meaning for as long as this stays the same
+    slots: Indexes  # for each of the batch's names; negative with no usable row, or if evicted
+    groups: Groups  # the rows that reached a feed, accepted or not
 
 
 class Engine:
@@ -45,6 +48,7 @@ class Engine:
         self.fleet = Fleet((settings or Settings()).checked())
         self.ledger = Ledger()
         self.roles, self.starving = Roles(self.fleet), Starving(self.fleet)
+        self.retention = Retention(self.fleet)
         self.challengers = list(from_settings(self.fleet.settings.challengers))
         self.threads = threads or os.cpu_count() or 1
 
@@ -63,41 +67,43 @@ class Engine:
             raise IndexError("no such slot")
         return slots
 
-    def ingest(self, batch: Batch, *, forecasts: bool = False, ticks: Floats = NONE) -> Ingested:
-        """Forecast, score and learn each reading. One older than its feed's last counts as late."""
-        outcomes = batch.outcomes.copy()
-        slots, groups = self._admit(batch, outcomes)
-        heard, by_name = groups, np.full(len(batch.names), -1, np.intp)
-        by_name[groups.feeds] = slots
-        if len(ticks):
-            silent = np.setdiff1d(np.arange(len(self.fleet)), slots)
-            slots = np.concatenate([slots, silent])
-            groups = groups._replace(starts=np.pad(groups.starts, (0, len(silent)), "edge"))
-        kept = len(batch) if forecasts or self.challengers else 0
-        made = np.full((kept, len(FORECAST_COLUMNS)), math.nan)
-        holds = np.empty(len(batch)) if self.roles.declared else NONE
-        rows = Rows(batch.worded.copy(), outcomes, made, holds)
-        looks, logs = run(self.fleet.table, self.threads, slots, groups, rows, ticks)
-        self.ledger.record(batch, outcomes)
-        if self.roles.declared:
-            logs.append(self.roles.hear(batch, heard, outcomes, holds))
-        for challenger in self.challengers:
-            challenger.contest(batch, np.flatnonzero(outcomes == Outcome.ACCEPTED), made)
-        beliefs = Beliefs(looks[np.argsort(slots)] if len(ticks) else looks)
-        alerts = read_logs(logs, self.fleet.names)
-        return Ingested(outcomes, made, beliefs, alerts, by_name, self.fleet.removals)
+    def ingest(
+        self,
+        batch: Batch,
+        *,
+        forecasts: bool = False,
+        ticks: Floats = NONE,
+        heard_until: float = -math.inf,
+    ) -> Ingested:
+        """Forecast, score and learn each reading. One older than its feed's last counts as late.
 
-    def _admit(self, batch: Batch, outcomes: NDArray[np.uint8]) -> tuple[Indexes, Groups]:
+        If no reading before `heard_until` is still to come, no feed is evicted before the alerts
+        of its silence are raised.
+        """
+        fleet, outcomes, removals = self.fleet, batch.outcomes.copy(), self.fleet.removals
         groups = group_by_feed(batch, outcomes)
-        names = [batch.names[int(feed)] for feed in groups.feeds.tolist()]
+        names = list(map(batch.names.__getitem__, groups.feeds.tolist()))
         if roles := self.roles.declared:
             names = ["" if name in roles else name for name in names]  # no feed may take the name
-        slots = self.fleet.admit(names)
-        if slots.min(initial=0) >= 0:
-            return slots, groups
-        refusals = np.repeat(np.maximum(-slots, 0), np.diff(groups.starts))
-        outcomes[groups.rows[: len(refusals)]] = refusals
-        return slots[slots >= 0], group_by_feed(batch, outcomes)
+        kept = len(batch) if forecasts or self.challengers else 0
+        made = np.full((kept, len(FORECAST_COLUMNS)), math.nan)
+        rows = Rows(batch.worded.copy(), outcomes, made, np.empty(len(batch)) if roles else NONE)
+        intake = Intake(fleet, self.retention, self.threads, rows, ticks, heard_until)
+        slots = intake.take(names, groups)
+        self.ledger.record(batch, outcomes)
+        if roles:
+            fleet.announce(self.roles.slots)
+            log = self.roles.hear(batch, groups, outcomes, rows.holds)
+            fleet.announce(self.roles.slots)  # with those that have just got a row
+            intake.alerts += read_logs([log], fleet.names)
+        for challenger in self.challengers:
+            challenger.contest(batch, np.flatnonzero(outcomes == Outcome.ACCEPTED), made)
+        self.retention.enforce(intake.watch)
+        by_name = np.full(len(batch.names), UNKNOWN, np.intp)
+        by_name[groups.feeds] = slots if fleet.removals == removals else fleet.find(names)
+        beliefs = Beliefs(np.concatenate(intake.looks) if intake.looks else NONE)
+        alerts = sorted(intake.alerts)
+        return Ingested(outcomes, made, beliefs, intake.looked_at, alerts, by_name, groups)
 
     def watch(self, now: float, except_for: ArrayLike = ()) -> list[Finding]:
         """Raise the alerts that fell due in silence, given that all before now has been heard.

@@ -7,11 +7,13 @@ later of the feeds that were last looked at. It is kept by name, and is not part
 from __future__ import annotations
 
 from collections import OrderedDict, deque
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .engine import Ingested
+from .fleet import Fleet
 from .health.findings import Finding
 from .readings import Batch
 from .recurrence.grouping import group_by_feed
@@ -29,13 +31,14 @@ _BAND_COLUMNS = [FORECAST_COLUMNS.index(name) for name in BAND]
 class History:
     """Like the engine, it is for one thread at a time. Rings never written take no memory."""
 
-    def __init__(self, most_feeds: int = 125_000, long_rings: int = 1000) -> None:
+    def __init__(self, fleet: Fleet, most_feeds: int = 125_000, long_rings: int = 1000) -> None:
         self.raised: deque[Finding] = deque(maxlen=MOST_RAISED)
-        self._most_feeds, self._long_rings = most_feeds, long_rings
+        self._fleet = fleet
         self._rings: dict[str, int] = {}
-        self._by_slot = np.empty(0, np.intp)  # a cache of _rings, with -1 where unknown
-        self._removals = 0
-        self._long: OrderedDict[str, None] = OrderedDict()  # the least lately looked at first
+        self._owners = [""] * most_feeds
+        self._free = list(reversed(range(most_feeds)))
+        self._by_slot = fleet.column(np.int32, -1)  # a cache of _rings, with -1 where unknown
+        self._long = OrderedDict.fromkeys(reversed(range(long_rings)))  # least lately seen first
         self._cells = np.zeros(most_feeds * SHORT_RING + long_rings * LONG_RING, _READING)
         self._written = np.zeros(most_feeds, np.intp)
         self._sizes = np.full(most_feeds, SHORT_RING)
@@ -46,8 +49,10 @@ class History:
     def record(self, batch: Batch, ingested: Ingested) -> None:
         """The batch must have been ingested with its forecasts."""
         self.raised.extend(ingested.alerts)
-        groups = group_by_feed(batch, ingested.outcomes)
-        rings = self._rings_of(batch, groups.feeds, ingested)
+        groups = ingested.groups
+        if ingested.outcomes.any():
+            groups = group_by_feed(batch, ingested.outcomes)
+        rings = self._rings_of(ingested.slots[groups.feeds])
         counts, known = np.diff(groups.starts), rings >= 0
         rings, counts, ends = rings[known], counts[known], groups.starts[1:][known]
         self._written[rings] += counts
@@ -60,28 +65,29 @@ class History:
             fresh["band"] = ingested.forecasts[rows][:, _BAND_COLUMNS] - fresh["value"][:, None]
         self._cells.put(self._places(np.repeat(rings, kept), back), fresh)
 
-    def _rings_of(
-        self, batch: Batch, feeds: NDArray[np.intp], ingested: Ingested
-    ) -> NDArray[np.intp]:
-        slots = ingested.slots[feeds]
-        if self._removals != ingested.removals:
-            self._by_slot[:], self._removals = -1, ingested.removals
-        if (needed := slots.max(initial=-1) + 1) > len(self._by_slot):
-            self._by_slot = np.r_[self._by_slot, np.full(needed, -1, np.intp)]
-        rings = self._by_slot[slots]
-        unknown, find = np.flatnonzero(rings < 0), self._rings.get
-        names = map(batch.names.__getitem__, feeds[unknown].tolist())
-        rings[unknown] = [
-            self._add(name) if (ring := find(name)) is None else ring for name in names
+    def forget(self, names: Iterable[str]) -> None:
+        for name in filter(self._rings.__contains__, names):
+            self._free.append(self._rings.pop(name))
+            self._written[self._free[-1]] = 0
+
+    def _rings_of(self, slots: NDArray[np.intp]) -> NDArray[np.intp]:
+        by_slot, names = self._by_slot.values, self._fleet.names
+        kept = slots[slots >= 0]
+        unknown, find = kept[by_slot[kept] < 0], self._rings.get
+        by_slot[unknown] = [
+            self._add(name) if (ring := find(name)) is None else ring
+            for name in map(names.__getitem__, unknown.tolist())
         ]
-        self._by_slot[slots[unknown]] = rings[unknown]
+        rings = np.full(len(slots), -1, np.intp)
+        rings[slots >= 0] = by_slot[kept]
         return rings
 
     def recent(self, name: str) -> NDArray[np.void]:
         """The feed's `time`, `value` and `band`, oldest first."""
         ring = self._rings.get(name)
-        if ring is None:
-            return np.empty(0, _READING)
+        return np.empty(0, _READING) if ring is None else self._readings(ring)
+
+    def _readings(self, ring: int) -> NDArray[np.void]:
         back = np.arange(min(self._written[ring], self._sizes[ring]), 0, -1)
         readings = self._cells[self._places(ring, back)]
         # A partition that returns from a checkpoint is read again, and the second reading stands.
@@ -92,31 +98,30 @@ class History:
 
     def follow(self, name: str) -> None:
         """Give the feed a long ring from now on: that of the feed least lately looked at."""
+        oldest = next(iter(self._long))
         if name not in self._rings and self._add(name) < 0:
-            oldest, _ = self._long.popitem(last=False)
-            self._rings[name] = self._rings.pop(oldest)
-            self._by_slot[self._by_slot == self._rings[name]] = -1
-            self._written[self._rings[name]] = 0
-        elif name not in self._long:
-            oldest, _ = self._long.popitem(last=False)
-            start, shortened = self._starts[self._rings[oldest]], self._rings[oldest]
-            self._move(oldest, shortened * SHORT_RING, SHORT_RING)
-            self._move(name, start, LONG_RING)
-        self._long[name] = None
-        self._long.move_to_end(name)
+            if (slot := self._fleet.slots.get(self._owners[oldest])) is not None:
+                self._by_slot.values[slot] = -1
+            self.forget([self._owners[oldest]])
+            self._add(name)
+        ring = self._rings[name]
+        if ring not in self._long:
+            del self._long[oldest]
+            start = self._starts[oldest]
+            self._move(oldest, oldest * SHORT_RING, SHORT_RING)
+            self._move(ring, start, LONG_RING)
+        self._long[ring] = None
+        self._long.move_to_end(ring)
 
     def _add(self, name: str) -> int:
-        ring = len(self._rings)
-        if ring >= self._most_feeds:
+        if not self._free:
             return -1
-        self._rings[name] = ring
-        if ring < self._long_rings:
-            self._long[name] = None
-            self._long.move_to_end(name, last=False)
+        ring = self._rings[name] = self._free.pop()
+        self._owners[ring] = name
         return ring
 
-    def _move(self, name: str, start: int, size: int) -> None:
-        ring, readings = self._rings[name], self.recent(name)[-size:]
+    def _move(self, ring: int, start: int, size: int) -> None:
+        readings = self._readings(ring)[-size:]
         self._cells[start : start + len(readings)] = readings
         self._starts[ring], self._sizes[ring], self._written[ring] = start, size, len(readings)
 

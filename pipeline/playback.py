@@ -59,12 +59,15 @@ def play(
     end = -math.inf
 
     def ingest(batch: Batch, ticks: NDArray[np.float64]) -> None:
-        ingested = engine.ingest(batch, forecasts=forecasts is not None, ticks=ticks)
+        last = float(batch.times[-1]) if watch_to_end and len(batch) else -math.inf
+        heard = last if EARLIEST_TIME <= last <= LATEST_TIME else -math.inf
+        wanted = forecasts is not None
+        ingested = engine.ingest(batch, forecasts=wanted, ticks=ticks, heard_until=heard)
         alerts.extend(ingested.alerts)
         if forecasts is not None:
             forecasts(forecast_table(batch, ingested))
         if beliefs is not None and len(ticks):
-            beliefs(_belief_table(engine.fleet.names, ticks, ingested.beliefs))
+            beliefs(_belief_table(ingested.looked_at, ticks, ingested.beliefs))
 
     grid = None if every is None else _Grid(every, ingest)
     for batch in batches:

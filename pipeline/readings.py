@@ -52,7 +52,7 @@ class Batch:
     so that the engine alone does the counting.
     """
 
-    names: Sequence[str]
+    names: Sequence[str]  # all different
     feeds: NDArray[np.int32]  # an index into `names`, or NO_FEED
     times: NDArray[np.float64]  # Unix seconds
     values: NDArray[np.float64]

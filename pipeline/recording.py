@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from numpy.typing import ArrayLike
 
 from .engine import Engine, Floats, Ingested
@@ -15,10 +17,18 @@ from .settings import Settings
 class RecordingEngine(Engine):
     def __init__(self, settings: Settings | None = None) -> None:
         super().__init__(settings)
-        self.history = History()
+        self.history = History(self.fleet)
+        self.retention.listeners.append(lambda evicted: self.history.forget(evicted.names))
 
-    def ingest(self, batch: Batch, *, forecasts: bool = False, ticks: Floats = NONE) -> Ingested:
-        ingested = super().ingest(batch, forecasts=True, ticks=ticks)
+    def ingest(
+        self,
+        batch: Batch,
+        *,
+        forecasts: bool = False,
+        ticks: Floats = NONE,
+        heard_until: float = -math.inf,
+    ) -> Ingested:
+        ingested = super().ingest(batch, forecasts=True, ticks=ticks, heard_until=heard_until)
         self.history.record(batch, ingested)
         return ingested
 

@@ -16,6 +16,7 @@ from .health.findings import Finding, read_logs
 from .health.rearm import suggested_delay
 from .recurrence.state import YES
 from .recurrence.step import FORECAST_COLUMNS
+from .retention.evicted import Counts
 from .roles.report import describe_role
 
 _FEEDS_AT_ONCE = 4096
@@ -60,14 +61,22 @@ class View:
         return self._field(slots, "tally")
 
     def fleet_tally(self) -> np.void:
-        """All feeds' tallies added up. Use the counts and the unitless `scaled_` losses."""
-        return added_up(self.tallies())[0]
+        """All feeds' tallies added up, evicted ones too. Use the counts and `scaled_` losses."""
+        return added_up(np.r_[added_up(self.tallies()), self._engine.retention.totals])[0]
+
+    @property
+    def budget(self) -> int:
+        return self._engine.retention.budget
+
+    @property
+    def evictions(self) -> Counts:
+        return self._engine.retention.counts
 
     def scores(self, slots: ArrayLike | None = None) -> Scores:
         return feed_scores(self.tallies(slots))
 
     def overall(self) -> Scores:
-        return overall_scores(self.tallies())
+        return overall_scores(self.tallies(), np.array([self.fleet_tally()]))
 
     @property
     def feed_slots(self) -> NDArray[np.intp]:

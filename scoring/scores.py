@@ -77,8 +77,11 @@ def feed_scores(tallies: NDArray[np.void]) -> Scores:
     )
 
 
-def overall_scores(tallies: NDArray[np.void]) -> Scores:
-    """One entry for all feeds, in which every reading weighs the same whatever its unit."""
+def overall_scores(tallies: NDArray[np.void], total: NDArray[np.void] | None = None) -> Scores:
+    """One entry for all feeds, in which every reading weighs the same whatever its unit.
+
+    `total` may add up more feeds than these. Widths and correlations are then of these alone.
+    """
     feeds = feed_scores(tallies)
 
     def average(figures: Floats) -> Floats:
@@ -88,9 +91,8 @@ def overall_scores(tallies: NDArray[np.void]) -> Scores:
     with np.errstate(divide="ignore"):
         width_ratio = np.exp(average(np.log(feeds.width_ratio)))
     sides = [feeds.staleness_correlation, feeds.persistence_staleness_correlation]
-    return _scores(
-        added_up(tallies), "scaled_", np.array([np.nan]), width_ratio, list(map(average, sides))
-    )
+    total = added_up(tallies) if total is None else total
+    return _scores(total, "scaled_", np.array([np.nan]), width_ratio, list(map(average, sides)))
 
 
 def added_up(tallies: NDArray[np.void]) -> NDArray[np.void]:

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pyarrow as pa
+from msgspec.structs import asdict
 
 from ...connectors.files import open_history
 from ...connectors.tables import TableWriter, refuse_overwrite, replacing
@@ -16,6 +17,7 @@ from ...pipeline.engine import Engine
 from ...pipeline.playback import ALERTS, BELIEFS, FORECASTS, Sink, alert_table, play
 from ...pipeline.readings import InputError
 from ...pipeline.recording import RecordingEngine
+from ...pipeline.retention.table import EVICTIONS, evictions_table
 from ...pipeline.settings import matches
 from ...pipeline.traces import Traces
 from ...pipeline.view import View
@@ -29,7 +31,7 @@ from ..terminal import plain_console, print_json, progress_bar
 def run(args: Namespace) -> None:
     if (args.every is None) != (args.beliefs is None):
         raise InputError("--every and --beliefs go together, as in --every 60s --beliefs grid.csv.")
-    outputs = [args.forecasts, args.beliefs, args.alerts, args.report]
+    outputs = [args.forecasts, args.beliefs, args.alerts, args.evictions, args.report]
     if args.json and "-" in outputs:
         raise InputError("--json takes standard output. Name a file for the table.")
     settings = load_config(args.config).with_budget(args.max_feeds).engine_settings(args.counter)
@@ -47,6 +49,8 @@ def run(args: Namespace) -> None:
         refuse_overwrite(outputs, filter(None, [*history.paths, args.config]))
         forecasts, beliefs = sink(args.forecasts, FORECASTS), sink(args.beliefs, BELIEFS)
         alerts = sink(args.alerts, ALERTS)
+        if evictions := sink(args.evictions, EVICTIONS):
+            engine.retention.listeners.append(lambda lot: evictions(evictions_table(lot)))
         report = stack.enter_context(replacing(args.report)) if args.report else None
         played = play(engine, history, forecasts=forecasts, beliefs=beliefs, every=args.every)
         if alerts:
@@ -58,6 +62,7 @@ def run(args: Namespace) -> None:
     if args.json:
         head = {
             "readings": {"accepted": view.ledger.accepted, "dropped": view.ledger.dropped},
+            "retention": {"max_feeds": view.budget, **asdict(view.evictions)},
             "notes": notes,
             "scores": view.overall().json(),
             "challengers": view.standings(),

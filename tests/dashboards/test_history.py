@@ -14,7 +14,8 @@ NOW = 1_790_000_000
 
 class Recorder:
     def __init__(self, declared=None, **caps):
-        self.engine, self.history, self.time = Engine(declared), History(**caps), 0
+        self.engine, self.time = Engine(declared), 0
+        self.history = History(self.engine.fleet, **caps)
         self.view = Traces(self.engine, self.history)
 
     def take(self, batch):
@@ -88,7 +89,7 @@ def test_a_feed_that_leaves_and_is_read_again_shows_each_reading_once():
 def test_with_no_history_the_last_reading_and_its_belief_still_show():
     recorder = Recorder()
     recorder.count(["a"], 100)
-    trace = Traces(recorder.engine, History()).feed_trace("a", 500)
+    trace = Traces(recorder.engine, History(recorder.engine.fleet)).feed_trace("a", 500)
     assert trace.values.tolist() == [100]
     assert trace.silence[0] == 100 < 500 < trace.silence[-1]
 

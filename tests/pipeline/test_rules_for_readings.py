@@ -95,8 +95,8 @@ def test_any_other_value_undoes_the_inference_of_a_switch():
     assert tracker.forecast("f", 60 * 98).q50 == 60
 
 
-def test_endless_new_names_are_refused_and_known_feeds_go_on():
-    tracker = Tracker(Settings(max_feeds=3))
+def test_endless_new_names_are_refused_once_pinned_feeds_fill_the_budget():
+    tracker = Tracker(Settings(max_feeds=3, feeds={"*": FeedSettings(pinned=True)}))
     for name in range(50):
         tracker.update(str(name), 1.5, 0)
     assert tracker.update("0", 2.5, 1).outcome == "accepted"

@@ -1,0 +1,96 @@
+"""Take one batch through its feeds, with no more new feeds at a time than the budget can spare."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .fleet import OVERFLOW, Fleet, Indexes
+from .health.findings import Finding, read_logs
+from .recurrence.calls import Rows, no_readings, question, run
+from .recurrence.grouping import Groups
+from .retention.budget import Retention
+
+Floats = NDArray[np.float64]
+
+
+class Intake:
+    """Feeds are independent, so they may take their turns in any order."""
+
+    def __init__(
+        self,
+        fleet: Fleet,
+        retention: Retention,
+        threads: int,
+        rows: Rows,
+        ticks: Floats,
+        heard_until: float,
+    ) -> None:
+        self._fleet, self._retention, self._threads = fleet, retention, threads
+        self._rows, self._ticks, self._heard_until = rows, ticks, heard_until
+        self.alerts: list[Finding] = []
+        self.looks: list[Floats] = []
+        self.looked_at: list[str] = []
+
+    def take(self, names: list[str], groups: Groups) -> Indexes:
+        """There is a name for each group. Their slots hold only if no feed was evicted."""
+        slots = self._fleet.find(names)
+        known = slots >= 0
+        if known.all():
+            self._advance(slots, groups, with_silent=True)
+            return slots
+        # Known feeds go first, so that none is evicted with readings of its own still to come.
+        self._advance(slots[known], _only(groups, known), with_silent=True)
+        new, groups = np.flatnonzero(~known), _only(groups, ~known)
+        for first in range(0, len(new), OVERFLOW):
+            some = slice(first, first + OVERFLOW)
+            lot = groups._replace(
+                feeds=groups.feeds[some], starts=groups.starts[first : some.stop + 1]
+            )
+            slots[new[some]] = self._admit([names[group] for group in new[some].tolist()], lot)
+        return slots
+
+    def watch(self, slots: Indexes) -> None:
+        """Raise what fell due in these feeds' silence, if time is known to have passed."""
+        if self._heard_until > -math.inf:
+            asked, table = question(until=self._heard_until), self._fleet.table
+            _, logs = run(table, self._threads, slots, no_readings(slots), Rows(), asked=asked)
+            self.alerts += read_logs(logs, self._fleet.names)
+
+    def _admit(self, names: list[str], groups: Groups) -> Indexes:
+        slots = self._fleet.replace(self._retention.evict(self.watch), names)
+        taken = slots >= 0
+        if not taken.all():
+            refusals = np.repeat(np.maximum(-slots, 0), np.diff(groups.starts))
+            self._rows.outcomes[groups.rows[groups.starts[0] : groups.starts[-1]]] = refusals
+            names, groups = [names[row] for row in np.flatnonzero(taken)], _only(groups, taken)
+        self._retention.welcome(slots[taken], names)
+        self._advance(slots[taken], groups, with_silent=False)
+        return slots
+
+    def _advance(self, heard: Indexes, groups: Groups, *, with_silent: bool) -> None:
+        fleet, slots, padded = self._fleet, heard, groups
+        fleet.announce(heard)
+        if with_silent and len(self._ticks):
+            silent = np.setdiff1d(np.arange(len(fleet)), heard)
+            slots = np.concatenate([heard, silent])
+            padded = groups._replace(starts=np.pad(groups.starts, (0, len(silent)), "edge"))
+        looks, logs = run(fleet.table, self._threads, slots, padded, self._rows, self._ticks)
+        self.alerts += read_logs(logs, fleet.names)
+        self._retention.note(heard, groups, self._rows.outcomes)
+        if len(self._ticks):
+            self.looks.append(looks[np.argsort(slots)])
+            self.looked_at += map(fleet.names.__getitem__, np.sort(slots).tolist())
+
+
+def _only(groups: Groups, wanted: NDArray[np.bool_]) -> Groups:
+    if wanted.all():
+        return groups
+    sizes = np.diff(groups.starts)
+    kept = groups.starts[0] + np.flatnonzero(np.repeat(wanted, sizes))
+    starts = np.r_[0, np.cumsum(sizes[wanted])]
+    return Groups(
+        groups.feeds[wanted], starts, groups.rows[kept], groups.times[kept], groups.values[kept]
+    )

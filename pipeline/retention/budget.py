@@ -1,0 +1,167 @@
+"""Keep a fleet within its budget: choose who goes, and account for them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...scoring.scores import added_up
+from ...scoring.tally import Tally
+from ..fleet import Fleet, Indexes
+from ..readings import EARLIEST_TIME, Outcome
+from ..recurrence.grouping import Groups
+from .evicted import Counts, Evicted, Reason, Remembered
+from .ghosts import USE, Ghosts, keys
+from .policies import Exponential, Floats, Uses, chosen
+from .stakes import cost, loss_ratio, stakes
+
+ESTABLISHED = 3  # readings, with those before an eviction
+_SPARE = 64  # a search of the fleet frees this part of the budget, so that searches are rare
+
+
+class Retention:
+    """Feeds leave in this order: newcomers, oldest first; established feeds, by the policy; and
+    those that are alerting. Pinned feeds never do.
+
+    A new name is always taken in, and then competes. So a flood of them evicts only itself.
+    """
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet, self.budget = fleet, fleet.settings.max_feeds
+        self.policy = chosen(fleet.settings.retention)
+        self.uses = fleet.column(USE)
+        self.counts = Counts()
+        self.totals = np.zeros(1, Tally.dtype)  # of the evicted feeds
+        self.listeners: list[Callable[[Evicted], object]] = []
+        self._established = fleet.column(np.bool_, False)  # as far as has been noticed
+        self._ghosts = Ghosts(self.budget)
+        self._time = -math.inf
+
+    def remembered(self) -> Remembered:
+        ghosts = self._ghosts.entries.tobytes() if self.counts.evicted else b""
+        return Remembered(deepcopy(self.counts), self._time, self.totals.tobytes(), ghosts)
+
+    def recall(self, stored: Remembered) -> None:
+        self.counts, self._time = deepcopy(stored.counts), stored.time
+        self.totals = np.frombuffer(stored.totals, Tally.dtype).copy()
+        self._ghosts.add(np.frombuffer(stored.ghosts, USE))
+
+    def welcome(self, slots: Indexes, names: Sequence[str]) -> None:
+        """These feeds are new. Those that were here before get their record of use back."""
+        if not self.counts.evicted:
+            return
+        uses, hashed = self.uses.values, keys(names)
+        uses["key"][slots] = hashed
+        returning, earlier = self._ghosts.take(hashed)
+        uses[slots[returning]] = earlier
+        self.counts.returns += len(returning)
+        self.counts.loss += float(earlier["cost"].sum(dtype=np.float64))
+
+    def note(self, slots: Indexes, groups: Groups, outcomes: NDArray[np.uint8]) -> None:
+        """Only the exponential policy needs more of a reading than the feed's own state keeps."""
+        if isinstance(self.policy, Exponential) and len(slots):
+            rows = slice(groups.starts[0], groups.starts[-1])
+            accepted = outcomes[groups.rows[rows]] == Outcome.ACCEPTED
+            times = np.where(accepted, groups.times[rows] - EARLIEST_TIME, -np.inf)
+            weighted, starts = self.uses.values["weighted"], groups.starts[:-1] - rows.start
+            weighted[slots] = self.policy.after(weighted[slots], times, starts)
+
+    def enforce(self, watch: Callable[[Indexes], object] | None = None) -> None:
+        if len(self._fleet) > self.budget:
+            self._fleet.replace(self.evict(watch), [])
+
+    def evict(self, watch: Callable[[Indexes], object] | None = None) -> Indexes:
+        """Account for the feeds that must leave, and give their slots, to be emptied at once.
+
+        `watch` gets the chance to raise the alerts of established feeds before any is chosen.
+        """
+        leaving = [np.empty(0, np.intp)]
+        for reason, slots, worth in self._choose(watch):
+            if len(slots):
+                self._account(reason, slots, worth)
+                leaving.append(slots)
+        return np.concatenate(leaving)
+
+    def _choose(
+        self, watch: Callable[[Indexes], object] | None
+    ) -> Iterator[tuple[Reason, Indexes, Floats]]:
+        excess, spare = len(self._fleet) - self.budget, self.budget // _SPARE
+        if excess <= 0:
+            return
+        newcomers = self._newcomers()
+        oldest = newcomers[_lowest(self._last_times(newcomers), excess + spare)]
+        yield "newcomer", oldest, np.full(len(oldest), np.nan)
+        slots = np.flatnonzero(self._established.values & ~self._fleet.pinned.values)
+        if len(oldest) >= excess or not len(slots):
+            return
+        if watch:
+            watch(slots)
+        uses = self._uses(slots)
+        worth = self.policy.worth(uses)
+        order = np.lexsort((uses.last, worth))
+        alerting = self._fleet.states["health"]["active"][slots[order]] > 0
+        # Every feed that dies goes stale, so without a cap the dead would take the whole budget.
+        shielded = alerting & (np.cumsum(alerting[::-1])[::-1] <= math.ceil(self.budget / 2))
+        going = np.argsort(shielded, kind="stable")[: excess - len(oldest) + spare]
+        quiet, loud = order[going[~alerting[going]]], order[going[alerting[going]]]
+        yield "least_worth", slots[quiet], worth[quiet]
+        yield "alerting", slots[loud], worth[loud]
+
+    def _newcomers(self) -> Indexes:
+        slots = np.flatnonzero(~(self._established.values | self._fleet.pinned.values))
+        grown = self._count(slots) >= ESTABLISHED
+        self._established.values[slots[grown]] = True
+        return slots[~grown]
+
+    def _count(self, slots: Indexes) -> NDArray[np.int64]:
+        return self._fleet.states["readings"][slots] + self.uses.values["earlier"][slots]
+
+    def _first_times(self, slots: Indexes) -> Floats:
+        uses, first = self.uses.values, self._fleet.states["health"]["first_time"][slots]
+        return np.where(uses["earlier"][slots] > 0, uses["since"][slots], first)
+
+    def _last_times(self, slots: Indexes) -> Floats:
+        times = self._fleet.states["cadence"]["last_time"][slots]
+        self._time = float(times.max(initial=self._time))
+        return times
+
+    def _uses(self, slots: Indexes) -> Uses:
+        last = self._last_times(slots)
+        return Uses(
+            self._time,
+            self._count(slots).astype(np.float64),
+            np.minimum(self._first_times(slots), last),
+            last,
+            self.uses.values["weighted"][slots] + EARLIEST_TIME,
+            stakes(self._fleet.states, slots),
+        )
+
+    def _account(self, reason: Reason, slots: Indexes, worth: Floats) -> None:
+        states, known = self._fleet.states, self._fleet.names
+        readings, ghosts = states["readings"][slots], self.uses.values.take(slots)
+        scored = readings > 1
+        self.totals = added_up(np.r_[self.totals, states["tally"][slots[scored]]])
+        ratio = np.ones(len(slots))
+        ratio[scored] = loss_ratio(states, slots[scored])
+        unhashed = np.flatnonzero(ghosts["key"] == 0)
+        ghosts["key"][unhashed] = keys([known[slot] for slot in slots[unhashed].tolist()])
+        ghosts["since"], ghosts["cost"] = self._first_times(slots), cost(ratio, readings)
+        ghosts["earlier"] = np.minimum(readings + ghosts["earlier"], 2**32 - 1)
+        self._ghosts.add(ghosts.compress(ghosts["earlier"] > 0))
+        self.counts.evictions[reason] += len(slots)
+        if self.listeners:
+            names = [known[slot] for slot in slots.tolist()]
+            last = self._last_times(slots), states["last_value"][slots]
+            policy = self._fleet.settings.retention.policy
+            for listener in self.listeners:
+                listener(Evicted(self._time, reason, policy, names, readings, *last, worth))
+
+
+def _lowest(figures: Floats, count: int) -> Indexes:
+    if count >= len(figures):
+        return np.arange(len(figures))
+    return np.sort(np.argpartition(figures, count)[:count])
