@@ -16,9 +16,10 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ..pipeline.readings import InputError
-from .mapping.arrays import compute
+from .mapping.arrays import compute, to_numpy
 
-_ROWS_AT_ONCE = 65_536
+_ROWS_AT_ONCE = 131_072
+_OBJECTS_AT_ONCE = 2048  # making them holds up the other threads
 
 
 class TableWriter:
@@ -106,7 +107,10 @@ def replacing(path: str) -> Generator[Any]:
 def _without_nan(column: pa.Array) -> pa.Array:
     if not pa.types.is_floating(column.type):
         return column
-    return compute.if_else(compute.is_nan(column), pa.nulls(1, column.type)[0], column)
+    gaps = compute.is_nan(column)
+    if not compute.any(gaps).as_py():
+        return column
+    return compute.if_else(gaps, pa.nulls(1, column.type)[0], column)
 
 
 def _without_formulas(column: pa.ChunkedArray) -> pa.Array:
@@ -131,15 +135,30 @@ def _csv(sink: Any, schema: pa.Schema) -> Generator[Callable[[pa.Table], None]]:
 
 @contextmanager
 def _json_lines(sink: Any, schema: pa.Schema) -> Generator[Callable[[pa.Table], None]]:
-    encoder = msgspec.json.Encoder()
-    yield lambda table: sink.write(encoder.encode_lines(table.to_pylist()))
+    encoder, row = msgspec.json.Encoder(), msgspec.defstruct("Row", schema.names, gc=False)
+
+    def write(table: pa.Table) -> None:
+        for rows in table.to_batches(_OBJECTS_AT_ONCE):
+            sink.write(encoder.encode_lines(map(row, *map(_objects, rows.columns))))
+
+    yield write
+
+
+def _objects(column: pa.Array) -> list[Any]:
+    if pa.types.is_floating(column.type):
+        return to_numpy(column).tolist()  # NaN is written as null
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    return column.to_pylist()
 
 
 @contextmanager
 def _parquet(sink: Any, schema: pa.Schema) -> Generator[Callable[[pa.Table], None]]:
     import pyarrow.parquet
 
-    with pyarrow.parquet.ParquetWriter(sink, schema) as writer:
+    # Forecasts seldom repeat, and looking for repeats would take half of the time.
+    texts: Any = [field.name for field in schema if not pa.types.is_floating(field.type)]
+    with pyarrow.parquet.ParquetWriter(sink, schema, use_dictionary=texts) as writer:
         yield writer.write_table
 
 

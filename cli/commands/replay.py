@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 
 import pyarrow as pa
 from msgspec.structs import asdict
 
 from ...connectors.files import open_history
+from ...connectors.overlap import behind
 from ...connectors.tables import TableWriter, refuse_overwrite, replacing
 from ...dashboards.page.report import replay_report
 from ...pipeline.engine import Engine
-from ...pipeline.playback import ALERTS, BELIEFS, FORECASTS, Sink, alert_table, play
+from ...pipeline.playback import ALERTS, BELIEFS, FORECASTS, Sink, alert_table, play, warm_up
 from ...pipeline.readings import InputError
 from ...pipeline.recording import RecordingEngine
 from ...pipeline.retention.table import EVICTIONS, evictions_table
@@ -52,7 +53,12 @@ def run(args: Namespace) -> None:
         if evictions := sink(args.evictions, EVICTIONS):
             engine.retention.listeners.append(lambda lot: evictions(evictions_table(lot)))
         report = stack.enter_context(replacing(args.report)) if args.report else None
-        played = play(engine, history, forecasts=forecasts, beliefs=beliefs, every=args.every)
+        history.read_during(lambda: warm_up(engine))
+        with (
+            _overlapped(forecasts, args.forecasts) as forecasts,
+            _overlapped(beliefs, args.beliefs) as beliefs,
+        ):
+            played = play(engine, history, forecasts=forecasts, beliefs=beliefs, every=args.every)
         if alerts:
             alerts(alert_table(played.alerts))
         notes = [*_idle_patterns(settings.feeds, view.names), *history.notes]
@@ -74,6 +80,11 @@ def run(args: Namespace) -> None:
         print_summary(console, view, notes)
         print_roles(console, view, played.end)
         print_alert_counts(console, played.alerts)
+
+
+def _overlapped(sink: Sink | None, path: str | None) -> AbstractContextManager[Sink | None]:
+    """Standard output may stall for good, and only the main thread can be interrupted."""
+    return nullcontext(sink) if sink is None or path == "-" else behind(sink)
 
 
 def _idle_patterns(patterns: Iterable[str], names: Sequence[str]) -> Iterator[str]:

@@ -8,14 +8,15 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from ...pipeline.readings import InputError
 from ..mapping.remarks import listing
+from ..overlap import ahead
 from .chunk import Table
 from .delimited import read_delimited
 from .json_files import read_json, read_json_lines
@@ -82,7 +83,10 @@ def open_table(path: str, options: FileOptions, advance: Callable[[int], None]) 
             if start.startswith(magic):
                 raise InputError(f"This is {problem}.")
         if not start.startswith((b"PAR1", b"PK\x03\x04")):
-            yield _text_table(path, stream, options)
+            text = pieces(stream, options.encoding)
+            if packed and file.seekable():  # a wait for a pipe could not be interrupted
+                text = stack.enter_context(closing(ahead(text)))
+            yield _text_table(path, text, options)
             return
         if packed or not file.seekable():  # both formats are read from their end
             file = stack.enter_context(tempfile.TemporaryFile())
@@ -90,8 +94,7 @@ def open_table(path: str, options: FileOptions, advance: Callable[[int], None]) 
         yield read_parquet(file) if start.startswith(b"PAR1") else read_workbook(file, options)
 
 
-def _text_table(path: str, stream: IO[bytes], options: FileOptions) -> Table:
-    rest = pieces(stream, options.encoding)
+def _text_table(path: str, rest: Iterator[bytes], options: FileOptions) -> Table:
     head = next(rest, b"")
     source, start = chain([head], rest), head[: 1 << 16]
     if not head or head.isspace():

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Self
 
 from ...pipeline.readings import Batch, InputError
 from ..mapping import Ledger
 from ..mapping.remarks import listing
+from ..overlap import ahead
 from .balances import settled
 from .formats import find_files
 from .options import FileOptions
@@ -19,6 +23,7 @@ from .spool import Spool
 Progress = Callable[[str, int, int | None], None]
 
 _MOST_NOTES = 30
+_WORTH_A_THREAD = 1 << 24  # bytes
 
 
 class History:
@@ -37,18 +42,34 @@ class History:
         self._progress = progress
         self._spool = Spool()
         self._ledger = Ledger()  # for the ids of transfers, across files
-        self._loaded = False
+        self._stages = ExitStack()
+        self._loaded = self._closed = False
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
+        self._closed = True
+        self._stages.close()
         self._spool.close()
+
+    def read_during(self, work: Callable[[], object]) -> None:
+        """Do the work while large files are read. For small ones, or pipes, leave it undone."""
+        if (self._total_bytes() or 0) >= _WORTH_A_THREAD:
+            loading = self._stages.enter_context(ThreadPoolExecutor(1)).submit(self._load)
+            # The readers need the interpreter often and briefly, and would wait 5 ms each time.
+            usual = sys.getswitchinterval()
+            sys.setswitchinterval(1e-4)
+            try:
+                work()
+            finally:
+                sys.setswitchinterval(usual)
+            loading.result()
 
     def __iter__(self) -> Iterator[Batch]:
         if not self._loaded:
             self._load()
-        batches, done = iter(self._spool), 0
+        batches, done = self._stages.enter_context(closing(ahead(iter(self._spool)))), 0
         if self._options.columns.transfers:
             batches = settled(batches, self._options.opening_balance)
         for batch in batches:
@@ -57,13 +78,17 @@ class History:
             done += len(batch)
         self._progress("replaying", done, self._spool.rows)
 
-    def _load(self) -> None:
+    def _total_bytes(self) -> int | None:
         sized = all(path != "-" and Path(path).is_file() for path in self.paths)
-        total = sum(Path(path).stat().st_size for path in self.paths) if sized else None
-        done = 0
+        return sum(Path(path).stat().st_size for path in self.paths) if sized else None
+
+    def _load(self) -> None:
+        total, done = self._total_bytes(), 0
 
         def advance(size: int) -> None:
             nonlocal done
+            if self._closed:
+                raise CancelledError
             done += size
             self._progress("reading", done, total)
 

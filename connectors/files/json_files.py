@@ -10,9 +10,11 @@ import msgspec
 
 from ...pipeline.readings import InputError
 from ..mapping.remarks import listing, quote
-from .chunk import Chunk, PlacedError, Table, numbered
+from ..overlap import in_pairs
+from .chunk import Chunk, PlacedError, Table, numbered, rows_at_once
 from .options import FileOptions
 from .prometheus import is_series, series_chunks
+from .regular_lines import regular_columns
 from .rows import chunks_of_records, table_of_rows
 from .text import blocks, checked, count_lines
 
@@ -26,11 +28,16 @@ _NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|(NaN|-?Infinity)')
 def read_json_lines(source: Iterable[bytes]) -> Table:
     def chunks() -> Iterator[Chunk]:
         fields: dict[str, Any] = {}
-        for block in blocks(source):
+        for block, columns in in_pairs(lambda it: (it, regular_columns(it.text)), blocks(source)):
+            if columns and fields.keys() <= columns.keys():
+                fields.update(dict.fromkeys(columns))
+                rows_at_once(len(fields))
+                yield Chunk({name: columns[name] for name in fields}, numbered("line", block.line))
+                continue
             lines = block.text.split(b"\n")
             filled = [number for number, line in enumerate(lines) if line.strip()]
             yield from chunks_of_records(
-                [_record(lines[number]) for number in filled],
+                _records([lines[number] for number in filled]),
                 lambda row, first=block.line, filled=filled: f"line {first + filled[row]}",
                 fields,
             )
@@ -65,6 +72,13 @@ def _decode(text: bytes) -> Any:
         return msgspec.json.decode(text)
     except msgspec.DecodeError:
         return msgspec.json.decode(_NOT_FINITE.sub(lambda hit: hit[1] or b'"%b"' % hit[2], text))
+
+
+def _records(lines: list[bytes]) -> list[Any]:
+    try:
+        return list(map(msgspec.json.Decoder().decode, lines))
+    except (msgspec.DecodeError, RecursionError):
+        return list(map(_record, lines))
 
 
 def _record(line: bytes) -> Any:

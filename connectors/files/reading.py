@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import zlib
-from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ from ..mapping import CellError, Ledger, Mapper
 from ..mapping.arrays import as_text, from_texts, join
 from ..mapping.feeds import PackedNames
 from ..mapping.remarks import listing, quote
+from ..overlap import behind
 from .chunk import Chunk, PlacedError
 from .formats import open_table, stem
 from .options import FileOptions
@@ -95,7 +95,13 @@ def _read(
             ledger=ledger,
             commas_likely=table.commas_likely,
         )
-        _overlapped(table.chunks, lambda chunk: spool.add(_mapped(chunk, mapper, account)))
+
+        def spooled(chunk: Chunk) -> None:
+            spool.add(_mapped(chunk, mapper, account))
+
+        with behind(spooled) as take:
+            for chunk in table.chunks:
+                take(chunk)
     account.notes = [f"Read as {table.description}.", *table.notes, *mapper.notes]
     if spool.end_file():
         account.notes.append("Rows are newest first, so those that share a time were reversed.")
@@ -107,20 +113,6 @@ def _read(
     if account.text_feeds:
         account.notes.append(f"Text states were left out of {listing(account.text_feeds, 4)}.")
     return account
-
-
-def _overlapped(chunks: Iterable[Chunk], take: Callable[[Chunk], None]) -> None:
-    """Take each chunk on a second thread while the next is being split."""
-    with ThreadPoolExecutor(1) as pool:
-        pending: Future[None] | None = None
-        try:
-            for chunk in chunks:
-                if pending:
-                    pending.result()
-                pending = pool.submit(take, chunk)
-        finally:
-            if pending:
-                pending.result()
 
 
 def _mapped(chunk: Chunk, mapper: Mapper, account: Account) -> Batch:

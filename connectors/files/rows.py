@@ -47,9 +47,15 @@ def chunks_of_records(
 ) -> Iterator[Chunk]:
     """Objects as rows. Anything else is malformed. `fields` gathers the names seen so far."""
     flat = [flatten(record) if type(record) is dict else {} for record in records]
-    fields.update(dict.fromkeys(chain.from_iterable(flat)))
+    found = dict.fromkeys(chain.from_iterable(flat))
+    rows_at_once(len(found))
+    refuse_sparse(len(flat), len(found), most_cells := _MOST_CELLS_A_FIELD * sum(map(len, flat)))
+    for name in found.keys() & {name.rpartition(".")[0] for name in found | fields}:
+        if all(record.get(name) is None for record in flat):  # a null in the place of an object
+            del found[name]
+    fields.update(found)
     step = rows_at_once(len(fields))
-    refuse_sparse(len(flat), len(fields), _MOST_CELLS_A_FIELD * sum(map(len, flat)))
+    refuse_sparse(len(flat), len(fields), most_cells)
     for start in range(0, len(flat), step):
         some = flat[start : start + step]
         yield Chunk(

@@ -5,7 +5,6 @@ from __future__ import annotations
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress, filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,7 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from ...pipeline.readings import NO_FEED, Batch, InputError
-from ..mapping.arrays import from_numpy, from_texts, select, to_numpy
+from ..mapping.arrays import compute, from_numpy, from_texts, select, to_numpy
 from ..mapping.feeds import PackedNames
 
 _MOST_NUMBERED = 1 << 16
@@ -44,7 +43,7 @@ class RunFile:
     def __init__(self) -> None:
         self._file = tempfile.SpooledTemporaryFile(_KEPT_IN_MEMORY)  # noqa: SIM115
         self._size = 0
-        self._numbers: dict[str, int] = {}
+        self._numbered = _large(from_texts([]))
         self._too_many = False
 
     def close(self) -> None:
@@ -52,16 +51,18 @@ class RunFile:
 
     def append(self, batch: Batch) -> Run:
         """Store rows that have come from a Mapper's `read_packed`."""
-        known = self._numbers
-        if not self._too_many:
-            new = list(filterfalse(known.__contains__, batch.names))
-            self._too_many = len(known) + len(new) > _MOST_NUMBERED
-            if not self._too_many:
-                known.update(zip(new, range(len(known), len(known) + len(new)), strict=True))
-                numbers = np.array([*map(known.get, batch.names), NO_FEED], np.int32)
-                return self._write(replace(batch, feeds=numbers.take(batch.feeds)), self._size)
         assert isinstance(batch.names, PackedNames)
-        texts = pa.concat_arrays([_large(batch.names.texts), _large(from_texts([""]))])
+        names, known = _large(batch.names.texts), len(self._numbered)
+        if not self._too_many:
+            numbers = np.append(to_numpy(compute.index_in(names, self._numbered), -1), NO_FEED)
+            new = numbers[:-1] < 0
+            self._too_many = bool(known + new.sum() > _MOST_NUMBERED)
+            if not self._too_many:
+                numbers[:-1][new] = np.arange(known, known + new.sum())
+                self._numbered = pa.concat_arrays([self._numbered, select(names, new)])
+                feeds = numbers.astype(np.int32).take(batch.feeds)
+                return self._write(replace(batch, feeds=feeds), self._size)
+        texts = pa.concat_arrays([names, _large(from_texts([""]))])
         return self._write(batch, self._size, texts.take(from_numpy(batch.feeds % len(texts))))
 
     def reorder(self, run: Run, order: NDArray[np.intp]) -> None:
@@ -76,28 +77,23 @@ class RunFile:
         """The rows, under the names of just their feeds."""
         batch = self._columns(spans)
         feeds, filled = batch.feeds, 0
-        spelled, count = [], len(self._numbers)
+        texts, count = [self._numbered], len(self._numbered)
         for span in spans:
             part = feeds[filled : filled + span.stop - span.start]
             filled += len(part)
             if span.run.spelled:
-                spelled.append(self._texts(span))
+                texts.append(self._texts(span))
                 part[:] = np.where(part == NO_FEED, NO_FEED, np.arange(count, count + len(part)))
                 count += len(part)
         used = np.zeros(count + 1, np.bool_)  # the last place stands for NO_FEED
         used[feeds] = True
-        used = used[:-1]
-        names = list(compress(self._numbers, used[: len(self._numbers)].tolist()))
-        if used.all() and not spelled:
-            return replace(batch, names=names)
-        numbers = np.full(count + 1, NO_FEED, np.int32)
-        if spelled:
-            others = select(pa.concat_arrays(spelled), used[len(self._numbers) :])
-            encoded = pa.concat_arrays([_large(from_texts(names)), others]).dictionary_encode()
-            names, numbers[:-1][used] = encoded.dictionary.to_pylist(), to_numpy(encoded.indices)
-        else:
-            numbers[:-1][used] = np.arange(len(names))
-        return replace(batch, names=names, feeds=numbers.take(feeds))
+        names = select(pa.concat_arrays(texts), used[:-1])
+        numbers = np.cumsum(used, dtype=np.int32) - 1
+        if len(texts) > 1:
+            encoded = names.dictionary_encode()
+            names, numbers[:-1][used[:-1]] = encoded.dictionary, to_numpy(encoded.indices)
+        numbers[NO_FEED] = NO_FEED
+        return replace(batch, names=names.to_pylist(), feeds=numbers.take(feeds))
 
     def _write(self, batch: Batch, offset: int, texts: pa.Array | None = None) -> Run:
         parts = [np.ascontiguousarray(getattr(batch, column)).data for column in _COLUMNS]

@@ -135,3 +135,28 @@ def test_a_workbook_gives_its_first_table_and_names_the_other_sheets(read):
 def test_a_download_that_was_cut_short(read, content):
     with pytest.raises(InputError, match=r"cut short|no readable xlsx"):
         read(content[:-20])
+
+
+ODD_LINES = [
+    '{"time": 50, "feed": "a", "air": {"temp": "unavailable"}}',
+    '{"time": 50.5, "feed": "a", "air": {"temp": 1e999}}',
+    '{"time": 50, "feed": "a", "air": {"temp": NaN}}',
+    '{"time": 50, "feed": 7, "air": {"temp": true}}',
+    '{"time": 50, "feed": "\\udc00", "air": {"temp": 1}}',
+    '{"time": 50, "feed": "a", "air": {"temp": 1, "temp": 2}}',
+    '{"time": 50, "feed": "a", "air": {"temp": 1, "wet": 2}}',
+    '{"time": 50, "feed": "a", "air": {"temp": null}}',
+    '{"time": 50, "feed": null, "air": null}',
+    '{"time": 50} null {"time": 51}',
+    '{"time": 50}{"time": 51}',
+    '{"time": ' + "[" * 100_000 + "}",
+    "{}",
+]
+
+
+@pytest.mark.parametrize("odd", ODD_LINES, ids=range(len(ODD_LINES)))
+def test_an_odd_json_line_is_read_alike_among_regular_and_irregular_ones(read, odd):
+    lines = [f'{{"time": {n}, "feed": "a", "air": {{"temp": {n / 7}}}}}' for n in range(1500)]
+    regular, padded = (read(f"{end}\n".join([*lines, odd]), name="a.jsonl") for end in ("", " "))
+    assert (regular.rows, regular.dropped) == (padded.rows, padded.dropped)
+    assert {(n, "a", n / 7) for n in range(1500)} <= {(t, f[0], v) for t, f, v in regular.rows}
