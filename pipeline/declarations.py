@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .beliefs.families import Family
 from .beliefs.numeric.trackers import ACCUMULATOR, ANY_CLASS, EVENT, REGIME
 from .health.record import THRESHOLD
+from .readings import LONGEST_FEED_NAME
 from .recurrence.state import INFER, NO, YES
 from .settings import FeedSettings, Settings, matches
 
@@ -47,6 +48,20 @@ def pinned(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
     if settings.roles:  # a role is kept whatever the patterns say, and so are its feeds
         pins |= np.fromiter(map(_of_roles(settings).__contains__, names), np.bool_, len(names))
     return pins
+
+
+def take_any_reading(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
+    """Whether each is a usable name, not pinned, whose first reading nothing would object to."""
+    plain = is_usable(names) & ~pinned(names, settings)
+    for its, rows in _alike(names, settings):
+        if its.on_off or its.rearm or its.below is not None or its.above is not None:
+            plain[rows] = False
+    return plain
+
+
+def is_usable(names: Sequence[str]) -> NDArray[np.bool_]:
+    lengths = np.fromiter(map(len, names), np.intp, len(names))
+    return (lengths > 0) & (lengths <= LONGEST_FEED_NAME)
 
 
 def has_wildcard(pattern: str) -> bool:

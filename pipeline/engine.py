@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..scoring.distribution import QUANTILES
 from .challengers import from_settings
-from .fleet import UNKNOWN, Fleet
+from .fleet import UNKNOWN, Fleet, picked
 from .health.findings import Finding, read_logs
 from .health.record import Alert, new_log
 from .health.starving import Starving
@@ -82,7 +82,7 @@ class Engine:
         """
         fleet, outcomes, removals = self.fleet, batch.outcomes.copy(), self.fleet.removals
         groups = group_by_feed(batch, outcomes)
-        names = list(map(batch.names.__getitem__, groups.feeds.tolist()))
+        names = picked(batch.names, groups.feeds)
         if roles := self.roles.declared:
             names = ["" if name in roles else name for name in names]  # no feed may take the name
         kept = len(batch) if forecasts or self.challengers else 0
@@ -99,8 +99,11 @@ class Engine:
         for challenger in self.challengers:
             challenger.contest(batch, np.flatnonzero(outcomes == Outcome.ACCEPTED), made)
         self.retention.enforce(intake.watch)
+        if fleet.removals != removals:
+            placed = np.flatnonzero(slots >= 0)
+            slots[placed] = fleet.find(picked(names, placed))
         by_name = np.full(len(batch.names), UNKNOWN, np.intp)
-        by_name[groups.feeds] = slots if fleet.removals == removals else fleet.find(names)
+        by_name[groups.feeds] = slots
         beliefs = Beliefs(np.concatenate(intake.looks) if intake.looks else NONE)
         alerts = sorted(intake.alerts)
         return Ingested(outcomes, made, beliefs, intake.looked_at, alerts, by_name, groups)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .declarations import declare, named_in, pinned
-from .readings import LONGEST_FEED_NAME, Outcome
+from .declarations import declare, is_usable, named_in, pinned
+from .readings import Outcome
 from .recurrence.state import Feed
 from .settings import Settings
 
@@ -80,7 +80,7 @@ class Fleet:
         """
         slots = self.find(names)
         if len(unknown := np.flatnonzero(slots < 0)):
-            slots[unknown] = self.replace(slots[:0], [names[row] for row in unknown.tolist()])
+            slots[unknown] = self.replace(slots[:0], picked(names, unknown))
         return slots
 
     def replace(self, leaving: Indexes, names: Sequence[str]) -> Indexes:
@@ -88,7 +88,7 @@ class Fleet:
         vacant, (slots, pins) = np.sort(leaving), self._screen(names)
         self._vacate(vacant)
         taken, known = np.flatnonzero(slots == 0), len(self)
-        fresh = names if len(taken) == len(names) else [names[row] for row in taken.tolist()]
+        fresh = picked(names, taken)
         places = np.r_[vacant[: len(fresh)], known : known + len(fresh) - len(vacant)]
         self._make_room(known + len(fresh) - len(vacant))
         self.names += fresh[len(vacant) :]
@@ -109,8 +109,7 @@ class Fleet:
 
     def _screen(self, names: Sequence[str]) -> tuple[Indexes, NDArray[np.bool_]]:
         """Zero for a name that may come in, or minus its Outcome. And whether each is pinned."""
-        lengths = np.fromiter(map(len, names), np.intp, len(names))
-        usable = (lengths > 0) & (lengths <= LONGEST_FEED_NAME)
+        usable = is_usable(names)
         verdicts, pins = np.where(usable, 0, -Outcome.BAD_FEED), pinned(names, self.settings)
         if self.settings.feeds or self.settings.roles:
             room = self.settings.max_feeds - np.count_nonzero(self.pinned.values)
@@ -124,7 +123,7 @@ class Fleet:
         if not len(slots):
             return
         self.announce(slots)
-        for name in map(self.names.__getitem__, slots.tolist()):
+        for name in picked(self.names, slots):
             del self.slots[name]
         self.table[slots] = 0
         self.removals += 1
@@ -157,6 +156,10 @@ class Fleet:
         self.table = _grown(self.table, len(self), rows)
         for column in self._columns:
             column.cells = _grown(column.cells, len(self), rows)
+
+
+def picked(names: Sequence[str], rows: Indexes) -> list[str]:
+    return [names[row] for row in rows.tolist()]
 
 
 def _grown(cells: NDArray[Any], used: int, rows: int) -> NDArray[Any]:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .fleet import OVERFLOW, Fleet, Indexes
+from .fleet import OVERFLOW, Fleet, Indexes, picked
 from .health.findings import Finding, read_logs
 from .recurrence.calls import Rows, no_readings, question, run
 from .recurrence.grouping import Groups
@@ -44,12 +44,15 @@ class Intake:
         # Known feeds go first, so that none is evicted with readings of its own still to come.
         self._advance(slots[known], _only(groups, known), with_silent=True)
         new, groups = np.flatnonzero(~known), _only(groups, ~known)
+        if len(new) > OVERFLOW and not len(self._ticks):
+            staying = ~self._retention.pass_through(picked(names, new), groups)
+            new, groups = new[staying], _only(groups, staying)
         for first in range(0, len(new), OVERFLOW):
             some = slice(first, first + OVERFLOW)
             lot = groups._replace(
                 feeds=groups.feeds[some], starts=groups.starts[first : some.stop + 1]
             )
-            slots[new[some]] = self._admit([names[group] for group in new[some].tolist()], lot)
+            slots[new[some]] = self._admit(picked(names, new[some]), lot)
         return slots
 
     def watch(self, slots: Indexes) -> None:
@@ -65,7 +68,7 @@ class Intake:
         if not taken.all():
             refusals = np.repeat(np.maximum(-slots, 0), np.diff(groups.starts))
             self._rows.outcomes[groups.rows[groups.starts[0] : groups.starts[-1]]] = refusals
-            names, groups = [names[row] for row in np.flatnonzero(taken)], _only(groups, taken)
+            names, groups = picked(names, np.flatnonzero(taken)), _only(groups, taken)
         self._retention.welcome(slots[taken], names)
         self._advance(slots[taken], groups, with_silent=False)
         return slots
@@ -82,7 +85,7 @@ class Intake:
         self._retention.note(heard, groups, self._rows.outcomes)
         if len(self._ticks):
             self.looks.append(looks[np.argsort(slots)])
-            self.looked_at += map(fleet.names.__getitem__, np.sort(slots).tolist())
+            self.looked_at += picked(fleet.names, np.sort(slots))
 
 
 def _only(groups: Groups, wanted: NDArray[np.bool_]) -> Groups:

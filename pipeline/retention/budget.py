@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...scoring.scores import added_up
 from ...scoring.tally import Tally
-from ..fleet import Fleet, Indexes
+from ..declarations import take_any_reading
+from ..fleet import OVERFLOW, Fleet, Indexes, picked
 from ..readings import EARLIEST_TIME, Outcome
 from ..recurrence.grouping import Groups
 from .evicted import Counts, Evicted, Reason, Remembered
@@ -37,7 +39,8 @@ class Retention:
         self.counts = Counts()
         self.totals = np.zeros(1, Tally.dtype)  # of the evicted feeds
         self.listeners: list[Callable[[Evicted], object]] = []
-        self._established = fleet.column(np.bool_, False)  # as far as has been noticed
+        # A newcomer's last time, infinity for any other feed, and NaN until it has been looked up.
+        self._standing = fleet.column(np.float64, np.nan)
         self._ghosts = Ghosts(self.budget)
         self._time = -math.inf
 
@@ -62,13 +65,35 @@ class Retention:
         self.counts.loss += float(earlier["cost"].sum(dtype=np.float64))
 
     def note(self, slots: Indexes, groups: Groups, outcomes: NDArray[np.uint8]) -> None:
-        """Only the exponential policy needs more of a reading than the feed's own state keeps."""
+        """These feeds have taken readings. Only the exponential policy needs their times."""
+        self._standing.cells[slots] = np.nan
         if isinstance(self.policy, Exponential) and len(slots):
             rows = slice(groups.starts[0], groups.starts[-1])
             accepted = outcomes[groups.rows[rows]] == Outcome.ACCEPTED
             times = np.where(accepted, groups.times[rows] - EARLIEST_TIME, -np.inf)
             weighted, starts = self.uses.values["weighted"], groups.starts[:-1] - rows.start
             weighted[slots] = self.policy.after(weighted[slots], times, starts)
+
+    def pass_through(self, names: Sequence[str], groups: Groups) -> NDArray[np.bool_]:
+        """Evict at once the one-off names of a flood, which spares each a row. Tell which.
+
+        All the names must be new. Each reading counts as accepted, as a first one has no forecast.
+        """
+        passing = np.diff(groups.starts) == 1
+        if len(self._fleet) + len(names) <= self.budget + OVERFLOW:
+            return np.zeros_like(passing)
+        hashed = keys(names)
+        passing &= ~self._ghosts.knows(hashed) & take_any_reading(names, self._fleet.settings)
+        passing[-max(OVERFLOW, self.budget - len(self._fleet)) :] = False
+        chosen = np.flatnonzero(passing)
+        times, values = groups.times[groups.starts[chosen]], groups.values[groups.starts[chosen]]
+        ghosts, ones = np.zeros(len(chosen), USE), np.ones(len(chosen), np.int64)
+        ghosts["key"], ghosts["since"], ghosts["earlier"] = hashed[chosen], times, ones
+        ghosts["weighted"], ghosts["cost"] = times - EARLIEST_TIME, cost(1.0 * ones, ones)
+        self._ghosts.add(ghosts)
+        self._time = float(times.max(initial=self._time))
+        self._tell("newcomer", names, chosen, ones, times, values, np.full(len(chosen), np.nan))
+        return passing
 
     def enforce(self, watch: Callable[[Indexes], object] | None = None) -> None:
         if len(self._fleet) > self.budget:
@@ -92,11 +117,14 @@ class Retention:
         excess, spare = len(self._fleet) - self.budget, self.budget // _SPARE
         if excess <= 0:
             return
-        newcomers = self._newcomers()
-        oldest = newcomers[_lowest(self._last_times(newcomers), excess + spare)]
+        standing = self._standings()
+        newcomers = np.flatnonzero(standing < np.inf)
+        oldest = newcomers[_lowest(standing[newcomers], excess + spare)]
         yield "newcomer", oldest, np.full(len(oldest), np.nan)
-        slots = np.flatnonzero(self._established.values & ~self._fleet.pinned.values)
-        if len(oldest) >= excess or not len(slots):
+        if len(oldest) >= excess:
+            return
+        slots = np.flatnonzero((standing == np.inf) & ~self._fleet.pinned.values)
+        if not len(slots):
             return
         if watch:
             watch(slots)
@@ -111,11 +139,12 @@ class Retention:
         yield "least_worth", slots[quiet], worth[quiet]
         yield "alerting", slots[loud], worth[loud]
 
-    def _newcomers(self) -> Indexes:
-        slots = np.flatnonzero(~(self._established.values | self._fleet.pinned.values))
-        grown = self._count(slots) >= ESTABLISHED
-        self._established.values[slots[grown]] = True
-        return slots[~grown]
+    def _standings(self) -> Floats:
+        standing = self._standing.values
+        slots = np.flatnonzero(np.isnan(standing))
+        safe = self._fleet.pinned.values[slots] | (self._count(slots) >= ESTABLISHED)
+        standing[slots] = np.where(safe, np.inf, self._last_times(slots))
+        return standing
 
     def _count(self, slots: Indexes) -> NDArray[np.int64]:
         return self._fleet.states["readings"][slots] + self.uses.values["earlier"][slots]
@@ -148,17 +177,20 @@ class Retention:
         ratio = np.ones(len(slots))
         ratio[scored] = loss_ratio(states, slots[scored])
         unhashed = np.flatnonzero(ghosts["key"] == 0)
-        ghosts["key"][unhashed] = keys([known[slot] for slot in slots[unhashed].tolist()])
+        ghosts["key"][unhashed] = keys(picked(known, slots[unhashed]))
         ghosts["since"], ghosts["cost"] = self._first_times(slots), cost(ratio, readings)
         ghosts["earlier"] = np.minimum(readings + ghosts["earlier"], 2**32 - 1)
         self._ghosts.add(ghosts.compress(ghosts["earlier"] > 0))
-        self.counts.evictions[reason] += len(slots)
-        if self.listeners:
-            names = [known[slot] for slot in slots.tolist()]
-            last = self._last_times(slots), states["last_value"][slots]
+        last = self._last_times(slots), states["last_value"][slots]
+        self._tell(reason, known, slots, readings, *last, worth)
+
+    def _tell(self, reason: Reason, names: Sequence[str], rows: Indexes, *evidence: Any) -> None:
+        self.counts.evictions[reason] += len(rows)
+        if self.listeners and len(rows):
             policy = self._fleet.settings.retention.policy
+            evicted = Evicted(self._time, reason, policy, picked(names, rows), *evidence)
             for listener in self.listeners:
-                listener(Evicted(self._time, reason, policy, names, readings, *last, worth))
+                listener(evicted)
 
 
 def _lowest(figures: Floats, count: int) -> Indexes:

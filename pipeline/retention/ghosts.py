@@ -44,12 +44,15 @@ class Ghosts:
         earlier[places[~wins]] -= 1
         self._places.put(places[wins], uses.compress(wins))
 
+    def knows(self, wanted: NDArray[np.uint64]) -> NDArray[np.bool_]:
+        return self._places["key"][self._place(wanted)] == wanted
+
     def take(self, wanted: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.void]]:
         """Which of these keys are here, and their entries, which leave the table."""
-        places = self._place(wanted)
-        found = np.flatnonzero(self._places["key"][places] == wanted)
-        uses = self._places.take(places[found])
-        self._places[places[found]] = 0
+        found = np.flatnonzero(self.knows(wanted))
+        places = self._place(wanted[found])
+        uses = self._places.take(places)
+        self._places[places] = 0
         return found, uses
 
     def _place(self, hashed: NDArray[np.uint64]) -> NDArray[np.intp]:

@@ -20,7 +20,6 @@ class Stakes(NamedTuple):
     cost: Floats  # of losing it, if the feed is heard again, in persistence's losses
     contradiction: Floats  # from 0 to 1: its intervals have lately missed
     redundancy: Floats  # from 0 to 1: the last value alone would forecast as well
-    longest_gap: Floats  # 0 if unknown
     surprised: NDArray[np.bool_]  # by its last reading
 
 
@@ -118,7 +117,7 @@ class ValueAware:
         stakes, silence, life = uses.stakes, uses.now - uses.last, uses.now - uses.first
         usual_life = max(float(np.average(life, weights=uses.count)), 1e-3)
         mean_gap = (uses.last - uses.first) / np.maximum(uses.count - 1, 1)
-        overdue = silence / (np.maximum(stakes.longest_gap, mean_gap) + usual_life / 100)
+        overdue = silence / (mean_gap + usual_life / 100)
         surprise = float(np.mean(stakes.surprised | (overdue > 1)))
         # A short life proves little, so a burst does not pass for a high rate.
         loss_rate = stakes.cost * uses.count / (life + usual_life / 10)

@@ -36,6 +36,5 @@ def stakes(states: NDArray[np.void], slots: NDArray[np.intp]) -> Stakes:
         cost=cost(ratio, states["readings"][slots]),
         contradiction=np.clip((missed - _MISSES) / PROMISED_COVERAGE, 0, 1).astype(np.float64),
         redundancy=ratio,
-        longest_gap=states["cadence"]["longest"][slots],
         surprised=states["surprise"][slots] > -math.log2(_MISSES),
     )

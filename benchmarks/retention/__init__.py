@@ -1,0 +1,1 @@
+"""Eviction policies, measured on the same traffic."""

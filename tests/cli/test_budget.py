@@ -1,0 +1,18 @@
+import csv
+import json
+
+
+def test_a_budget_is_visible_and_every_eviction_is_listed(stalewise, tmp_path):
+    path, evictions = tmp_path / "history.csv", tmp_path / "evictions.csv"
+    regular = [f"{60 * step},{feed},{step % 4}.5" for step in range(9) for feed in "ab"]
+    once = [f"{600 + number},=once{number},1" for number in range(5)]
+    path.write_text("\n".join(["time,feed,value", *regular, *once]))
+    done = stalewise("replay", path, "--max-feeds", "2", "--evictions", evictions, "--json")
+    report = json.loads(done.stdout)
+    assert (list(report["feeds"]), report["readings"]["accepted"]) == (["a", "b"], 23)
+    assert report["retention"]["evictions"]["newcomer"] == 5
+    rows = csv.DictReader(evictions.read_text().splitlines())
+    listed = [(row["feed"], row["reason"]) for row in rows]
+    assert listed == [(f"'=once{number}", "newcomer") for number in range(5)]
+    summary = stalewise("replay", path, "--max-feeds", "2").stdout
+    assert "The budget of 2 feeds was reached: 5 evictions" in summary
