@@ -159,7 +159,8 @@ class Fleet:
 
 
 def picked(names: Sequence[str], rows: Indexes) -> list[str]:
-    return [names[row] for row in rows.tolist()]
+    chosen: list[int] = rows.ravel().tolist()
+    return [names[row] for row in chosen]
 
 
 def _grown(cells: NDArray[Any], used: int, rows: int) -> NDArray[Any]:

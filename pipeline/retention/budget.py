@@ -19,7 +19,7 @@ from ..recurrence.grouping import Groups
 from .evicted import Counts, Evicted, Reason, Remembered
 from .ghosts import USE, Ghosts, keys
 from .policies import Exponential, Floats, Uses, chosen
-from .stakes import cost, loss_ratio, stakes
+from .stakes import UNFORECAST, cost, loss_ratio, stakes
 
 ESTABLISHED = 3  # readings, with those before an eviction
 _SPARE = 64  # a search of the fleet frees this part of the budget, so that searches are rare
@@ -89,7 +89,7 @@ class Retention:
         times, values = groups.times[groups.starts[chosen]], groups.values[groups.starts[chosen]]
         ghosts, ones = np.zeros(len(chosen), USE), np.ones(len(chosen), np.int64)
         ghosts["key"], ghosts["since"], ghosts["earlier"] = hashed[chosen], times, ones
-        ghosts["weighted"], ghosts["cost"] = times - EARLIEST_TIME, cost(1.0 * ones, ones)
+        ghosts["weighted"], ghosts["cost"] = times - EARLIEST_TIME, UNFORECAST - 1
         self._ghosts.add(ghosts)
         self._time = float(times.max(initial=self._time))
         self._tell("newcomer", names, chosen, ones, times, values, np.full(len(chosen), np.nan))

@@ -23,7 +23,8 @@ class Stakes(NamedTuple):
     surprised: NDArray[np.bool_]  # by its last reading
 
 
-class Uses(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Uses:
     """How each feed has been used. A use is a reading, and times are in any one unit."""
 
     now: float
