@@ -7,12 +7,11 @@ COPY . /source
 RUN pip install --no-cache-dir --constraint /source/constraints.txt /source \
     && rm -r /source \
     && useradd --uid 10001 --no-create-home stalewise \
-    && install -d -o stalewise "$STALEWISE_CACHE" "$STALEWISE_STATE" /token
-
-USER 10001
-# Compile now, so that a container starts at once.
+    && install -d -o stalewise "$STALEWISE_STATE" /token
+# Compile now, so that a container starts at once. As root's, the result serves any user.
 RUN stalewise demo --for 0.1 --listen 127.0.0.1:0 >/dev/null
 
+USER 10001
 EXPOSE 8471
 HEALTHCHECK --interval=10s --start-period=90s \
     CMD ["python", "-c", "from urllib.request import urlopen; urlopen('http://127.0.0.1:8471/healthz')"]

@@ -1,4 +1,4 @@
-"""What every belief is asked."""
+"""What every belief is asked, in the form that kernels read."""
 
 from __future__ import annotations
 
