@@ -20,7 +20,8 @@ Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 
 NONE = np.empty(0)
-_SHARE = 20_000  # steps in one piece of work for a thread
+_LEAST_SHARE = 3000  # steps that are worth handing to a thread
+_LARGEST_SHARE = 100_000  # bounds the room that is set aside for alerts
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,15 +126,23 @@ def run(
         )
         return log[: int(log[0, 0]) + 1].copy()
 
-    if len(groups.rows) + len(slots) * (len(ticks) + 1) < 2 * _SHARE:
+    if len(slots) < 2 or len(groups.rows) + len(slots) * (len(ticks) + 1) < 2 * _LEAST_SHARE:
         return looks, [work((0, len(slots)))]
     steps_before = groups.starts + (len(ticks) + 1) * np.arange(len(slots) + 1)
     with ThreadPoolExecutor(threads) as pool:
-        return looks, list(pool.map(work, _spans(steps_before)))
+        return looks, list(pool.map(work, _spans(steps_before, threads)))
 
 
-def _spans(steps_before: Indexes) -> list[tuple[int, int]]:
-    """Runs of whole feeds, the longest first, so that a busy feed never starts last."""
-    cuts = np.searchsorted(steps_before, np.arange(0, steps_before[-1], _SHARE))
+def _spans(steps_before: Indexes, threads: int) -> list[tuple[int, int]]:
+    """Runs of whole feeds, the longest first, so that a busy feed starts at once, and alone.
+
+    They shrink toward the end, so that threads finish together and seldom wait for the GIL.
+    """
+    marks, steps = [0], int(steps_before[-1])
+    while marks[-1] < steps:
+        share = (steps - marks[-1]) // (2 * threads)
+        marks.append(marks[-1] + min(max(share, _LEAST_SHARE), _LARGEST_SHARE))
+    busy = np.flatnonzero(np.diff(steps_before) >= max(steps // (2 * threads), _LEAST_SHARE))
+    cuts = [*np.searchsorted(steps_before, marks[:-1]), *busy, *(busy + 1)]
     spans = pairwise(np.unique([*cuts, len(steps_before) - 1]).tolist())
     return sorted(spans, key=lambda span: steps_before[span[0]] - steps_before[span[1]])
