@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +12,6 @@ from .kernels.lanes import (
     constant,
     count,
     double,
-    interpolate,
     maximum,
     minimum,
     pack,
@@ -22,6 +20,7 @@ from .kernels.lanes import (
     total,
     where,
 )
+from .kernels.lookup import locate, read_off
 
 QUANTILES = (0.05, 0.10, 0.25, 0.50, 0.75, 0.90, 0.95)
 LEVELS = constant([*QUANTILES, 0.5])  # the eighth lane only fills the vector
@@ -29,6 +28,7 @@ LEVELS = constant([*QUANTILES, 0.5])  # the eighth lane only fills the vector
 _LOWER_KNOTS = np.array([0.0005, 0.01, 0.05, 0.10, 0.175, 0.25, 0.35, 0.45])
 KNOTS = constant([*_LOWER_KNOTS, *(1 - _LOWER_KNOTS[::-1])])
 _SPANS = constant(np.gradient(np.asarray(KNOTS)) * np.r_[0, np.ones(14), 0])
+_FIRST_EIGHT = constant(np.arange(16) < 8, np.bool_)
 _TAIL = float(_LOWER_KNOTS[0])
 
 
@@ -64,13 +64,28 @@ def _moves_below(law: Distribution, move: float) -> float:
 
 
 @kernel
-def quantiles(law: Distribution, levels: Lanes) -> Lanes:
-    """The value's quantiles at eight levels."""
-    moving = max(1.0 - law.stay, 1e-12)
-    falling = moving * _moves_below(law, 0.0)
-    falls, rises = levels < falling, levels > falling + law.stay
-    among_moves = where(falls, levels, levels - law.stay) * (1.0 / moving)
-    moves = part(interpolate(pack((among_moves, among_moves)), KNOTS, law.moves), 0, 8)
+def quantiles(law: Distribution, other: Distribution, levels: Lanes) -> tuple[Lanes, Lanes]:
+    """The value's quantiles at eight levels, under each of two laws, which share one search."""
+    levels, stay = pack((levels, levels)), where(_FIRST_EIGHT, law.stay, other.stay)
+    moving = where(_FIRST_EIGHT, _moving(law), _moving(other))
+    falling = moving * where(_FIRST_EIGHT, _moves_below(law, 0.0), _moves_below(other, 0.0))
+    falls, rises = levels < falling, levels > falling + stay
+    place, share = locate(where(falls, levels, levels - stay) * (1.0 / moving), KNOTS)
+    ours, theirs = read_off(law.moves, place, share), read_off(other.moves, place, share)
+    moves = where(_FIRST_EIGHT, ours, theirs)
+    return (
+        _values(law, part(moves, 0, 8), part(falls, 0, 8), part(rises, 0, 8)),
+        _values(other, part(moves, 8, 16), part(falls, 8, 16), part(rises, 8, 16)),
+    )
+
+
+@kernel
+def _moving(law: Distribution) -> float:
+    return max(1.0 - law.stay, 1e-12)
+
+
+@kernel
+def _values(law: Distribution, moves: Lanes, falls: Lanes, rises: Lanes) -> Lanes:
     sizes = maximum(double(where(falls, -moves, moves)), 0.0) * law.unit
     if law.step > 0.0:
         # The offset settles a half step the same way in any unit.
@@ -85,21 +100,21 @@ def quantiles(law: Distribution, levels: Lanes) -> Lanes:
 def probability_below(law: Distribution, value: float, or_equal: bool) -> float:
     """P(X < value), or P(X <= value)."""
     change = value - law.last
-    stays = change > 0.0 or (or_equal and change == 0.0)
+    stays = change >= 0.0 if or_equal else change > 0.0
     if law.step > 0.0:
         steps = change / law.step
         highest = np.floor(steps + 1e-4) if or_equal else np.ceil(steps - 1e-4) - 1.0
-        change = 0.0 if -1.0 <= highest <= 0.0 else (highest + 0.5) * law.step
+        change = 0.0 if abs(highest + 0.5) < 1.0 else (highest + 0.5) * law.step
     else:
         change *= 1.0 + (1e-6 if or_equal == (change > 0.0) else -1e-6)  # moves have 32 bits
     return (1.0 - law.stay) * _moves_below(law, change / law.unit) + law.stay * stays
 
 
 @kernel
-def surprise(law: Distribution, below: float, at_or_below: float) -> float:
-    """Bits: minus log2 of the chance of a reading at least as far into either tail."""
+def tail_chance(law: Distribution, below: float, at_or_below: float) -> float:
+    """The chance of a reading at least as far into either tail."""
     least = max(_TAIL * (1.0 - law.stay), 1e-12)
-    return -math.log2(min(2.0 * max(min(at_or_below, 1.0 - below), least), 1.0)) + 0.0
+    return min(2.0 * max(min(at_or_below, 1.0 - below), least), 1.0)
 
 
 @kernel

@@ -14,22 +14,22 @@ from .distribution import KNOTS
 from .kernels.compiling import kernel
 from .kernels.lanes import (
     Lanes,
-    between,
     constant,
     count,
+    first,
     floor,
     minimum,
     push_back,
     push_front,
-    smallest,
-    take,
     where,
 )
+from .kernels.lookup import between, take
 from .kernels.records import Record, Single, Small
 
 MOVES_KEPT = 64
 REPEAT_SPAN = 250
 PLACES = constant(np.arange(MOVES_KEPT))
+RANKS = constant(PLACES, np.uint8)  # the same, to go with lanes of bytes
 
 
 class Persistence(Record):
@@ -62,12 +62,11 @@ def remember(state: Persistence, move: float) -> None:
     state.stay = max(state.stay + ((move == 0.0) - state.stay) / state.changes, 1e-30)
     if move == 0.0:
         return
-    places = state.ascending + 1.0
+    places = state.ascending + 1
     if state.kept == MOVES_KEPT:
-        oldest = smallest(where(places == MOVES_KEPT, PLACES, MOVES_KEPT))
-        places = where(oldest > PLACES, places, push_back(places, 0.0))
-    rank = count((state.recent < move) & (min(state.kept, MOVES_KEPT - 1) > PLACES))
-    from_rank = where(rank == PLACES, 0.0, push_front(places, 0.0))
-    state.ascending = minimum(where(rank > PLACES, places, from_rank), MOVES_KEPT - 1.0)
+        places = where(first(places == MOVES_KEPT) > RANKS, places, push_back(places, 0))
+    rank = count((state.recent < move) & (min(state.kept, MOVES_KEPT - 1) > RANKS))
+    from_rank = where(rank == RANKS, 0, push_front(places, 0))
+    state.ascending = minimum(where(rank > RANKS, places, from_rank), MOVES_KEPT - 1)
     state.recent = push_front(state.recent, move)
     state.kept = min(state.kept + 1, MOVES_KEPT)

@@ -57,7 +57,7 @@ def _add(
     loss = total(_SHARES * pinball(_LEVELS, predicted, value))
     low, high = predicted[0], predicted[len(QUANTILES) - 1]
     width = high - low
-    covered = low - 1e-9 * width <= value <= high + 1e-9 * width
+    covered = (low - 1e-9 * width <= value) & (value <= high + 1e-9 * width)
     losses.absolute += absolute
     losses.squared += squared
     losses.pinball += loss

@@ -12,12 +12,14 @@ from ...scoring.kernels.compiling import kernel
 from ...scoring.kernels.lanes import Lanes, total
 from ...scoring.kernels.records import Record
 
+TINY = 2.0**-120  # keeps a total of weights above zero. As a power of two, it needs no doubles.
+
 
 @kernel
 def weigh(weights: Lanes, likelihood: Lanes, prior: Lanes | float, hazard: float) -> Lanes:
     """Bayes' rule. Then, with probability `hazard`, the truth is drawn afresh from the prior."""
     joint = weights * likelihood
-    return joint * ((1.0 - hazard) / max(total(joint), 1e-37)) + hazard * prior
+    return joint * (1.0 - hazard) / (total(joint) + TINY) + hazard * prior
 
 
 class Regression(Record):
@@ -37,6 +39,6 @@ def regress(
 ) -> None:
     """Bayes' rule, for a log likelihood with this slope and curvature in `mean · inputs`."""
     gain = belief.variance * inputs
-    shrink = 1.0 / (1.0 + curvature * total(gain * inputs))
-    belief.mean += gain * (slope * shrink)
-    belief.variance += drift - gain * gain * (0.999 * curvature * shrink)
+    shrunk = gain / (1.0 + curvature * total(gain * inputs))
+    belief.mean += shrunk * slope
+    belief.variance += drift - shrunk * (gain * (0.999 * curvature))

@@ -15,15 +15,8 @@ from typing import Annotated
 import numpy as np
 
 from ...scoring.kernels.compiling import kernel
-from ...scoring.kernels.lanes import (
-    Lanes,
-    constant,
-    log,
-    maximum,
-    minimum,
-    push_front,
-    total,
-)
+from ...scoring.kernels.exponentials import log
+from ...scoring.kernels.lanes import Lanes, constant, maximum, minimum, push_front, total
 from ...scoring.kernels.records import Record, Small
 
 KEPT = 8

@@ -12,18 +12,20 @@ from typing import Annotated
 import numpy as np
 
 from ...scoring.kernels.compiling import kernel
-from ...scoring.kernels.lanes import Lanes, constant, count, maximum, single
+from ...scoring.kernels.lanes import Lanes, constant, count, maximum, pack, part, single
 from ...scoring.kernels.records import Record, Short, Single
 
 HOLD_LEVEL = 0.95
 GAP_SPAN = 1000  # about how many gaps the learned pace rests on
 
 _SLOWEST = 4.0  # the pace, in long gaps
-_OCTAVES = constant([*2.0 ** np.arange(-1, 22), 3e38])
+_OCTAVES = constant([*2.0 ** np.arange(-1, 22), *[3e38] * 9])
+_KEPT = 24  # of them; the rest fill the vector, as one of 24 lanes is slow
+_ALL = constant(np.ones(8))
 
 
 class Cadence(Record):
-    shorter: Annotated[Lanes, len(_OCTAVES)]  # the share of gaps up to each of _OCTAVES
+    shorter: Annotated[Lanes, _KEPT]  # the share of gaps up to each of _OCTAVES
     last_time: float
     gaps: Short  # zero gaps are bursts, and say nothing of the pace
     longest: float
@@ -32,17 +34,23 @@ class Cadence(Record):
 
 
 @kernel
+def _shorter(cadence: Cadence) -> Lanes:
+    return pack((cadence.shorter, _ALL))
+
+
+@kernel
 def note_gap(cadence: Cadence, gap: float) -> None:
     if gap == 0.0:
         return
     cadence.gaps = min(cadence.gaps + 1, GAP_SPAN)
     share = 1.0 / cadence.gaps
-    shorter = cadence.shorter + share * (single(gap <= _OCTAVES) - cadence.shorter)
-    cadence.shorter = maximum(shorter, 1e-9)  # subnormal numbers are slow
+    shorter = _shorter(cadence)
+    shorter = maximum(shorter + share * (single(gap <= _OCTAVES) - shorter), 1e-9)
+    cadence.shorter = part(shorter, 0, _KEPT)  # 1e-9 keeps out subnormal numbers, which are slow
     cadence.longest = max(cadence.longest, gap)
     pace = cadence.pace + share * (gap - cadence.pace)
     if cadence.gaps > 20:  # one outage, or one wrong date, must not set the pace for good
-        pace = min(pace, _SLOWEST * long_gap(cadence))
+        pace = min(pace, _SLOWEST * _long_gap(shorter, cadence.longest))
     cadence.pace = max(pace, 1e-9)
 
 
@@ -57,5 +65,9 @@ def long_gap(cadence: Cadence) -> float:
 
     It is never longer than the longest gap so far, so it is 0 after a feed's first reading.
     """
-    octave = min(count(cadence.shorter < HOLD_LEVEL), len(_OCTAVES) - 1)
-    return min(float(_OCTAVES[octave]), cadence.longest)
+    return _long_gap(_shorter(cadence), cadence.longest)
+
+
+@kernel
+def _long_gap(shorter: Lanes, longest: float) -> float:
+    return min(float(_OCTAVES[count(shorter < HOLD_LEVEL)]), longest)

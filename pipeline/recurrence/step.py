@@ -14,10 +14,11 @@ from ...scoring.distribution import (
     mean,
     probability_below,
     quantiles,
-    surprise,
+    tail_chance,
 )
 from ...scoring.kernels.compiling import entry, kernel
 from ...scoring.kernels.lanes import Lanes, pack
+from ...scoring.kernels.records import prefetch
 from ...scoring.tally import count_pit, score
 from ..health import watch
 from ..health.record import Log
@@ -83,17 +84,18 @@ def _score(
     law: Distribution,
     expected: float,
     predicted: Lanes,
-    usual: Distribution,
+    usual: Lanes,
     log: Log,
-) -> None:
+) -> float:
+    """Score the reading that the feed has just taken in, and return its `tail_chance`."""
     tally, value = feed.tally, feed.last_value
     ours, theirs = tally.model.pinball, tally.persistence.pinball
-    score(tally, value, gap, expected, predicted, law.last, quantiles(usual, LEVELS))
+    score(tally, value, gap, expected, predicted, law.last, usual)
     ours, theirs = tally.model.pinball - ours, tally.persistence.pinball - theirs
     below, at_or_below = probability_below(law, value, False), probability_below(law, value, True)
     count_pit(tally, below, at_or_below)
-    feed.surprise = surprise(law, below, at_or_below)
     watch.note_scores(feed, slot, below, at_or_below, ours, theirs, log)
+    return tail_chance(law, below, at_or_below)
 
 
 @entry
@@ -131,8 +133,10 @@ def advance(
     for group, slot in enumerate(slots):
         feed = feed_at(table, slot)
         position, end, tick = int(starts[group]), int(starts[group + 1]), 0
+        if end > position or len(ticks):  # passing time alone reads too little of a row
+            prefetch(feed_at(table, slots[min(group + 1, len(slots) - 1)]))
         origin = feed.cadence.last_time + ages[group] if len(ages) else 0.0
-        heard = False
+        heard, rarity = False, math.nan
         while True:
             coming, check = times[position] if position < end else until, watch.next_check(feed)
             if check < coming or (
@@ -170,7 +174,8 @@ def advance(
                 past += 1.0 - probability_below(law, feed.declared.above, True)
                 watch.note_check(feed, slot, check, past, log)
                 continue
-            expected, predicted = mean(law), quantiles(law, asked if task == _LOOK else LEVELS)
+            expected = mean(law)
+            predicted, theirs = quantiles(law, usual, asked if task == _LOOK else LEVELS)
             if task == _LOOK:
                 _write(looks[group, row], expected, predicted)
                 _look(feed, looks[group, row], law, gap, threshold)
@@ -179,8 +184,10 @@ def advance(
                 _write(forecasts[row], expected, predicted)
             if len(holds):
                 holds[row] = hold(feed.cadence)
-            _score(feed, slot, gap, law, expected, predicted, usual, log)
+            rarity = _score(feed, slot, gap, law, expected, predicted, theirs, log)
             watch.note_reading(feed, slot, law.last, gap, was_numeric, log)
+        if not math.isnan(rarity):  # only the last reading's is kept
+            feed.surprise = 0.0 - math.log2(rarity)
         if feed.readings and until > feed.cadence.last_time:
             watch.pass_time(feed, slot, until, log)
 

@@ -23,7 +23,7 @@ from numba.core.typing.templates import AttributeTemplate, infer_getattr, signat
 from numba.extending import intrinsic, register_model
 from numpy.typing import NDArray
 
-from .vectors import Vector
+from .vectors import INT32, Vector, builtin
 
 Single = Annotated[float, np.float32]
 Flag = Annotated[bool, np.bool_]
@@ -31,8 +31,10 @@ Small = Annotated[int, np.uint8]
 Short = Annotated[int, np.uint16]
 Count = Annotated[int, np.uint32]
 
+_CACHE_LINE = 64
 _BYTE = ir.IntType(8)
 _FLOATS = {"float32": ir.FloatType(), "float64": ir.DoubleType()}
+_LANE_BITS = {"uint8": 8, "uint16": 32, "float32": 32, "uint32": 64, "float64": 64}
 
 
 class Record:
@@ -67,12 +69,12 @@ class _Pointer(types.Type):
         super().__init__(f"Record({', '.join(self.fields)}; {self.size})")
 
     def seen(self, name: str) -> Any:
-        """Kernels see every scalar at full width, and lanes of whole numbers as floats."""
+        """Kernels see every scalar at full width, and wider lanes than bytes as floats."""
         dtype = self.fields[name][0]
         if dtype.names:
             return _Pointer(dtype)
         if dtype.shape:
-            return Vector(dtype.shape[0], 64 if dtype.base in (np.float64, np.uint32) else 32)
+            return Vector(dtype.shape[0], _LANE_BITS[dtype.base.name])
         return {"f": types.float64, "b": types.boolean}.get(dtype.kind, types.int64)
 
     def address(self, builder: Any, record: Any, name: str) -> Any:
@@ -106,6 +108,8 @@ _CASTS |= {"b": ("trunc", "zext"), "lanes": ("uitofp", "fptoui")}
 
 def _cast(builder: Any, dtype: np.dtype[Any], value: Any, target: Any, storing: bool) -> Any:
     kind = "lanes" if dtype.shape and dtype.base.kind == "u" else dtype.base.kind
+    if value.type == target:
+        return value
     return getattr(builder, _CASTS[kind][storing])(value, target)
 
 
@@ -125,6 +129,52 @@ def _store(context: Any, builder: Any, call: Any, values: Any, name: str) -> Non
     value = context.cast(builder, value, given, seen)
     stored = _cast(builder, kind.fields[name][0], value, address.type.pointee, storing=True)
     builder.store(stored, address, align=1)
+
+
+def _cell(builder: Any, kind: _Pointer, name: str, record: Any, place: Any) -> Any:
+    lanes = kind.address(builder, record, name)
+    return builder.gep(builder.bitcast(lanes, lanes.type.pointee.element.as_pointer()), [place])
+
+
+@builtin
+def cell(_: Any, record: Any, field: Any, place: Any) -> Any:
+    """`record.field[place]`, without copying the other lanes. The place is not checked."""
+    name = field.literal_value
+
+    def lower(_context: Any, builder: Any, _call: Any, values: Any) -> Any:
+        stored = builder.load(_cell(builder, record, name, values[0], values[2]), align=1)
+        return _cast(builder, record.fields[name][0], stored, ir.DoubleType(), storing=False)
+
+    return signature(types.float64, record, field, types.intp), lower
+
+
+@builtin
+def set_cell(_: Any, record: Any, field: Any, place: Any, value: Any) -> Any:
+    """`record.field[place] = value`."""
+    name = field.literal_value
+
+    def lower(context: Any, builder: Any, _call: Any, values: Any) -> Any:
+        address = _cell(builder, record, name, values[0], values[2])
+        dtype, target = record.fields[name][0], address.type.pointee
+        builder.store(_cast(builder, dtype, values[3], target, storing=True), address, align=1)
+        return context.get_dummy_value()
+
+    return signature(types.none, record, field, types.intp, types.float64), lower
+
+
+@builtin
+def prefetch(_: Any, record: Any) -> Any:
+    """Start fetching a record from memory, to have it at hand a little later."""
+
+    def lower(context: Any, builder: Any, _call: Any, values: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer(), INT32, INT32, INT32])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in (*range(0, record.size, _CACHE_LINE), record.size - 1):
+            line = builder.gep(values[0], [INT32(offset)])
+            builder.call(fetch, [line, INT32(0), INT32(3), INT32(1)])  # read, keep near, data
+        return context.get_dummy_value()
+
+    return signature(types.none, record), lower
 
 
 def _clearing(_: Any, record: Any) -> Any:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,18 +18,21 @@ from numba.core.datamodel import models
 from numba.core.imputils import lower_builtin, lower_constant
 from numba.core.typing.templates import AbstractTemplate, infer_global, signature
 from numba.core.typing.typeof import typeof_impl
-from numba.extending import register_model
+from numba.extending import intrinsic, register_model
+from numpy.typing import NDArray
 
 INT32 = ir.IntType(32)
-_ELEMENTS = {1: ir.IntType(1), 32: ir.FloatType(), 64: ir.DoubleType()}
+_ELEMENTS = {1: ir.IntType(1), 8: ir.IntType(8), 32: ir.FloatType(), 64: ir.DoubleType()}
+_SCALARS = {1: types.boolean, 8: types.uint8, 32: types.float32, 64: types.float64}
 
 _typing_of: Any = infer_global
 
+Lanes = NDArray[Any]
 Lowering = Callable[..., Any]
 
 
 class Vector(types.Type):
-    """`width` floats of `bits` bits each. With one bit each, it is a mask."""
+    """`width` floats of `bits` bits each. With 8 they are unsigned bytes, and with 1 a mask."""
 
     def __init__(self, width: int, bits: int) -> None:
         self.width, self.bits = width, bits
@@ -64,8 +68,10 @@ def common(*kinds: Any) -> Vector | None:
     vectors = [kind for kind in kinds if isinstance(kind, Vector)]
     if len({vector.width for vector in vectors}) != 1:
         return None
-    numeric = any(isinstance(kind, types.Number) for kind in kinds)
-    return Vector(vectors[0].width, max(32 * numeric, *(vector.bits for vector in vectors)))
+    bits = max(vector.bits for vector in vectors)
+    if any(isinstance(kind, types.Float if bits == 8 else types.Number) for kind in kinds):
+        bits = max(bits, 32)
+    return Vector(vectors[0].width, bits)
 
 
 def shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
@@ -76,15 +82,35 @@ def shuffle(builder: Any, first: Any, second: Any, order: Any) -> Any:
 def convert(context: Any, builder: Any, value: Any, kind: Any, target: Vector) -> Any:
     """A scalar or a vector, as a vector of the target's type."""
     if not isinstance(kind, Vector):
-        element = {1: types.boolean, 32: types.float32, 64: types.float64}[target.bits]
-        scalar = context.cast(builder, value, kind, element)
+        scalar = context.cast(builder, value, kind, _SCALARS[target.bits])
         first = builder.insert_element(target.llvm(ir.Undefined), scalar, INT32(0))
         return shuffle(builder, first, first, [0] * target.width)
     if kind.bits == target.bits:
         return value
     if kind.bits == 1:
         return builder.select(value, target.llvm([1] * kind.width), target.llvm(None))
+    if kind.bits == 8:
+        return builder.uitofp(value, target.llvm)
     return (builder.fpext if kind.bits < target.bits else builder.fptrunc)(value, target.llvm)
+
+
+def builtin(typing: Callable[..., Any]) -> Callable[..., Any]:
+    """A function for kernels. `typing` takes operands' types to a signature and a lowering."""
+    return intrinsic(prefer_literal=True)(typing)
+
+
+def converted(result: Any, operands: tuple[Any, ...], kind: Any, emit: Lowering) -> Any:
+    """The typing of a builtin that first turns all its operands into vectors of one kind."""
+
+    def lower(context: Any, builder: Any, _call: Any, values: Any) -> Any:
+        pairs = zip(values, operands, strict=True)
+        return emit(builder, *(convert(context, builder, *pair, kind) for pair in pairs))
+
+    return result(*operands), lower
+
+
+def unary(emit: Lowering) -> Callable[[Lanes], Lanes]:
+    return builtin(lambda _, a: converted(a, (a,), a, emit))
 
 
 def lanewise(function: Any, arity: int, emit: Lowering, *, compares: bool = False) -> None:
@@ -98,9 +124,8 @@ def lanewise(function: Any, arity: int, emit: Lowering, *, compares: bool = Fals
             return None
 
     def lower(context: Any, builder: Any, call: Any, values: Any) -> Any:
-        kind: Any = common(*call.args)
-        pairs = zip(values, call.args, strict=True)
-        return emit(builder, *(convert(context, builder, *pair, kind) for pair in pairs))
+        typed = converted(call.return_type, call.args, common(*call.args), emit)
+        return typed[1](context, builder, call, values)
 
     lower_builtin(function, *[Vector] * arity)(lower)
     if arity == 2:
@@ -116,8 +141,9 @@ class _LaneTyping(AbstractTemplate):
 
 
 @lower_builtin(operator.getitem, Vector, types.Integer)
-def _lower_lane(_context: Any, builder: Any, _call: Any, values: Any) -> Any:
-    return builder.fpext(builder.extract_element(*values), ir.DoubleType())
+def _lower_lane(context: Any, builder: Any, call: Any, values: Any) -> Any:
+    lane = builder.extract_element(*values)
+    return context.cast(builder, lane, _SCALARS[call.args[0].bits], types.float64)
 
 
 @_typing_of(len)
@@ -145,26 +171,30 @@ def call_llvm(name: str) -> Lowering:
     return emit
 
 
+def compare(symbol: str, builder: Any, a: Any, b: Any) -> Any:
+    whole = isinstance(a.type.element, ir.IntType)
+    return (builder.icmp_unsigned if whole else builder.fcmp_ordered)(symbol, a, b)
+
+
 def smaller(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+    return builder.select(compare("<", builder, a, b), a, b)
 
 
 def larger(builder: Any, a: Any, b: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+    return builder.select(compare(">", builder, a, b), a, b)
 
 
-def _fusable(emit: Lowering) -> Lowering:
-    return lambda builder, a, b: emit(builder, a, b, flags=["contract"])
-
-
-def _comparison(symbol: str) -> Lowering:
-    return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
+def _arithmetic(name: str, builder: Any, a: Any, b: Any) -> Any:
+    """Bytes wrap around. A product of floats may be fused with a sum."""
+    if isinstance(a.type.element, ir.IntType):
+        return getattr(builder, name)(a, b)
+    return getattr(builder, f"f{name}")(a, b, flags=["contract"])
 
 
 for _operators, _emit in {
-    (operator.add, operator.iadd): _fusable(ir.IRBuilder.fadd),
-    (operator.sub, operator.isub): _fusable(ir.IRBuilder.fsub),
-    (operator.mul, operator.imul): _fusable(ir.IRBuilder.fmul),
+    (operator.add, operator.iadd): partial(_arithmetic, "add"),
+    (operator.sub, operator.isub): partial(_arithmetic, "sub"),
+    (operator.mul, operator.imul): partial(_arithmetic, "mul"),
     (operator.truediv, operator.itruediv): ir.IRBuilder.fdiv,
     (operator.and_,): ir.IRBuilder.and_,
     (operator.or_,): ir.IRBuilder.or_,
@@ -179,6 +209,6 @@ for _name, _symbol in {
     "eq": "==",
     "ne": "!=",
 }.items():
-    lanewise(getattr(operator, _name), 2, _comparison(_symbol), compares=True)
+    lanewise(getattr(operator, _name), 2, partial(compare, _symbol), compares=True)
 lanewise(operator.neg, 1, ir.IRBuilder.fneg)
 lanewise(abs, 1, call_llvm("fabs"))

@@ -19,7 +19,7 @@ GAPS = {
 @njit
 def predictions(table, gaps, moves):
     bank, made = bank_at(table, 0), np.empty((2, len(gaps), 16))
-    trackers.start(bank, bank.weights)
+    trackers.start(bank, trackers.prior(trackers.ANY_CLASS, 0))
     for row in range(len(gaps)):
         ahead = trackers.advance(bank, gaps[row], 1.0)
         for lane in range(16):

@@ -14,30 +14,35 @@ import numpy as np
 
 from ....scoring.distribution import KNOTS
 from ....scoring.kernels.compiling import kernel
+from ....scoring.kernels.exponentials import exp
 from ....scoring.kernels.lanes import (
     Lanes,
     clip,
+    constant,
+    count,
     cumulative,
-    exp,
-    floor,
+    every,
     largest,
-    last_at_most,
+    maximum,
     minimum,
     pack,
     push_back,
     push_front,
+    single,
     smallest,
-    take,
-    total,
+    totals,
     where,
 )
+from ....scoring.kernels.lookup import last_at_most, take
 from ....scoring.kernels.records import Record
-from ....scoring.persistence import MOVES_KEPT, PLACES, Persistence, ranked_moves
+from ....scoring.persistence import MOVES_KEPT, PLACES, RANKS, Persistence, ranked_moves
 from ..clock import DAY, share_of_day
-from ..weighing import Regression, regress
+from ..weighing import TINY, Regression, regress
 
 _MARKS_PER_OCTAVE = 6.0
 _SHORTEST_GAP = 2.0**-10
+_NO_PERIODS = constant(np.zeros(MOVES_KEPT // 2))
+_FOURS = constant(np.arange(0, MOVES_KEPT, 4))
 
 Marks = Annotated[Lanes, MOVES_KEPT, np.uint8]
 
@@ -52,13 +57,13 @@ class Analogues(Record):
 
 
 class Situation(NamedTuple):
-    gap: float  # on a logarithmic scale
-    hour: float  # in 256ths of a day
-    date: float  # 32 times the month, modulo 8, plus the day
+    gap: int  # on a logarithmic scale
+    hour: int  # in 256ths of a day
+    date: int  # 32 times the month, modulo 8, plus the day
 
 
 class Likeness(NamedTuple):
-    weights: Lanes
+    weights: Lanes  # in proportion
     distances: tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
 
 
@@ -70,39 +75,49 @@ def start(state: Analogues) -> None:
 
 
 @kernel
-def _date(time: float) -> float:
+def _date(time: float) -> int:
     """Tomorrow's date, so that the last days of all months are alike. Years start in March."""
-    day = (int(np.floor(time / DAY)) + 719469) % 146097
-    year = (day - day // 1460 + day // 36524 - day // 146096) // 365
-    day -= 365 * year + year // 4 - year // 100
-    month = (5 * day + 2) // 153
-    return float(32 * ((12 * year + month) % 8) + day - (153 * month + 2) // 5)
+    day = (int(np.floor(time / DAY)) + 719469) & 0xFFFFFF  # numbers with no sign divide faster
+    quarters = (4 * day + 3) % 146097 | 3  # of a day, since the century began
+    fifths = 5 * (quarters % 1461 // 4) + 2  # of a day, since the year began
+    return 32 * ((12 * (quarters // 1461) + fifths // 153) % 8) + fifths % 153 // 5
 
 
 @kernel
 def situation(time: float, gap: float) -> Situation:
     mark = np.rint(_MARKS_PER_OCTAVE * math.log2(1.0 + gap / _SHORTEST_GAP))
-    return Situation(min(mark, 255.0), np.floor(256.0 * share_of_day(time)), _date(time))
+    return Situation(int(min(mark, 255.0)), int(256.0 * share_of_day(time)), _date(time))
 
 
 @kernel
-def gaps_seen(state: Analogues, kept: int, mark: float) -> tuple[float, float]:
+def gaps_seen(state: Analogues, kept: int, mark: int) -> tuple[float, float]:
     """The range of the gaps before the kept moves, or no bounds if `mark` is about between.
 
     Marks are rounded. The bounds err inward, so that `long_gap` gives an even pace exactly.
     """
-    low, high = smallest(where(kept > PLACES, state.gaps, 255.0)), largest(state.gaps)
-    if kept == 0 or low - 1.0 <= mark <= high + 1.0:
+    seen = where(kept > RANKS, state.gaps, 255)
+    if kept == 0 or (count(seen <= min(mark + 1, 255)) and count(state.gaps >= max(mark - 1, 0))):
         return 0.0, math.inf
-    low, high = low + 0.5, high - 0.5
+    low, high = smallest(seen) + 0.5, largest(state.gaps) - 0.5
     shortest, longest = 2.0 ** (low / _MARKS_PER_OCTAVE), 2.0 ** (high / _MARKS_PER_OCTAVE)
     return _SHORTEST_GAP * (shortest - 1.0), _SHORTEST_GAP * (longest - 1.0)
 
 
 @kernel
-def _apart(difference: Lanes, halfway: float) -> Lanes:
-    """A distance that rises from 0 toward 1."""
-    return abs(difference) / (abs(difference) + halfway)
+def _apart(distance: Lanes, halfway: float) -> Lanes:
+    """Rises from 0 toward 1."""
+    return single(distance) / (distance + halfway)
+
+
+@kernel
+def _along(marks: Lanes, mark: int) -> Lanes:
+    return maximum(marks, mark) - minimum(marks, mark)
+
+
+@kernel
+def _around(marks: Lanes, mark: int, circle: int) -> Lanes:
+    """The shorter way round a circle whose size is a power of two."""
+    return minimum((marks - mark) & (circle - 1), (mark - marks) & (circle - 1))
 
 
 @kernel
@@ -117,31 +132,40 @@ def compare(
 ) -> Likeness:
     """Weigh each kept move by how like the present its situation was."""
     recent = past.recent
-    months = state.dates - now.date
-    days = months - 32.0 * floor(months * (1 / 32) + 0.5)
-    hours = abs(state.hours - now.hour)
     distances = (
         PLACES / (PLACES + 16.0),
-        _apart(push_back(recent, 0.0) - recent[0], 0.5 * size),
-        _apart(origins, size),
-        where(abs(months) < 16.0, 1.0, _apart(days, 1.0)),
-        _apart(minimum(hours, 256.0 - hours), 5.0),
-        _apart(state.gaps - now.gap, 9.0),
-        0.03 / (0.03 + pack((periods, periods * 0.0))),
-        _apart(recent - expected, size),
+        _apart(abs(push_back(recent, 0.0) - recent[0]), 0.5 * size),
+        _apart(abs(origins), size),
+        where(
+            _along(state.dates, now.date) < 16, 1.0, _apart(_around(state.dates, now.date, 32), 1.0)
+        ),
+        _apart(_around(state.hours, now.hour, 256), 5.0),
+        _apart(_along(state.gaps, now.gap), 9.0),
+        0.03 / (0.03 + pack((periods, _NO_PERIODS))),
+        _apart(abs(recent - expected), size),
     )
-    cost, attention = PLACES * 0.0, state.attention.mean
+    fit, attention = PLACES * 0.0, state.attention.mean
     for kind in range(len(distances)):
-        cost += distances[kind] * attention[kind]
-    weights = where(past.kept > PLACES, exp(-cost), 0.0)
-    return Likeness(weights * (1.0 / max(total(weights), 1e-37)), distances)
+        fit -= distances[kind] * attention[kind]
+    return Likeness(where(past.kept > PLACES, exp(fit), 0.0), distances)
 
 
 @kernel
 def suggest(past: Persistence, likeness: Likeness) -> Lanes:
-    """The quantiles of the weighted moves, at KNOTS."""
-    in_order = where(past.kept > PLACES, take(likeness.weights, past.ascending), 0.0)
-    ranks = last_at_most(push_front(cumulative(in_order), 0.0), KNOTS)
+    """The quantiles of the weighted moves, at KNOTS.
+
+    The ranks are taken four to a lane: first the four that holds a quantile, then its place there.
+    """
+    weights, order, left = likeness.weights, past.ascending, past.kept - _FOURS
+    one = where(left > 0.0, take(weights, every(order, 0, 4)), 0.0)
+    two = one + where(left > 1.0, take(weights, every(order, 1, 4)), 0.0)
+    three = two + where(left > 2.0, take(weights, every(order, 2, 4)), 0.0)
+    through = cumulative(three + where(left > 3.0, take(weights, every(order, 3, 4)), 0.0))
+    before, wanted = push_front(through, 0.0), KNOTS * through[15]
+    four = last_at_most(before, wanted)
+    ranks = 4.0 * four
+    for within in (one, two, three):
+        ranks += take(before + within, four) <= wanted
     return ranked_moves(past, minimum(ranks, max(past.kept - 1, 0)))
 
 
@@ -150,16 +174,14 @@ def learn(
     state: Analogues, past: Persistence, likeness: Likeness, move: float, size: float
 ) -> None:
     """Attend more to the likenesses that picked out moves near this one."""
-    near = 1.0 - _apart(past.recent - move, 0.2 * size)
-    after = likeness.weights * (near * near + 0.003)
-    shift, d = likeness.weights - after * (1.0 / max(total(after), 1e-37)), likeness.distances
-    first = pack(
-        (total(shift * d[0]), total(shift * d[1]), total(shift * d[2]), total(shift * d[3]))
+    near = 1.0 - _apart(abs(past.recent - move), 0.2 * size)
+    before, d = likeness
+    after = before * (near * near + 0.003)
+    shares = 1.0 / (totals((before, after)) + TINY)
+    s = before * shares[0] - after * shares[1]
+    slopes = totals(
+        (s * d[0], s * d[1], s * d[2], s * d[3], s * d[4], s * d[5], s * d[6], s * d[7])
     )
-    rest = pack(
-        (total(shift * d[4]), total(shift * d[5]), total(shift * d[6]), total(shift * d[7]))
-    )
-    slopes = pack((first, rest))
     regress(state.attention, slopes, 1.0, 1.0, 0.0003)
     state.attention.mean = clip(state.attention.mean, 0.0, 7.0)
     state.attention.variance = minimum(state.attention.variance, 3.0)

@@ -12,12 +12,13 @@ import numpy as np
 
 from ....scoring.distribution import KNOTS, pinball
 from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, constant, minimum, smallest, sqrt, total, where
+from ....scoring.kernels.lanes import Lanes, constant, minimum, smallest, sqrt, totals
 from ..weighing import weigh
 
 _QUARTERS = [(smooth, like, 4 - smooth - like) for smooth in range(5) for like in range(5 - smooth)]
 SHARES = np.array([*_QUARTERS, (3.5, 0.5, 0)]) / 4
 _SMOOTH, _LIKE, _USUAL = map(constant, SHARES.T)
+_EVEN, _UNLIKE = (constant(allowed / allowed.sum()) for allowed in (_LIKE >= 0, _LIKE == 0))
 
 
 class Accounts(NamedTuple):
@@ -30,14 +31,13 @@ class Accounts(NamedTuple):
 
 @kernel
 def prior(with_analogues: bool) -> Lanes:
-    weights = where(_LIKE > 0.0, with_analogues, 1.0)
-    return weights * (1.0 / total(weights))
+    return _EVEN if with_analogues else _UNLIKE
 
 
 @kernel
 def mix(weights: Lanes, accounts: Accounts) -> Lanes:
-    smooth, like, usual = total(weights * _SMOOTH), total(weights * _LIKE), total(weights * _USUAL)
-    return smooth * accounts.smooth + like * accounts.like + usual * accounts.usual
+    shares = totals((weights * _SMOOTH, weights * _LIKE, weights * _USUAL, weights))
+    return shares[0] * accounts.smooth + shares[2] * accounts.usual + shares[1] * accounts.like
 
 
 @kernel

@@ -10,7 +10,8 @@ from typing import Annotated
 
 from ....scoring.distribution import KNOTS
 from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, interpolate, where
+from ....scoring.kernels.lanes import Lanes, where
+from ....scoring.kernels.lookup import interpolate
 from ....scoring.kernels.records import Record, Short
 
 

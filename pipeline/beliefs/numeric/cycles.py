@@ -7,7 +7,16 @@ from typing import Annotated
 import numpy as np
 
 from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, constant, minimum, part, push_front, sqrt, total, where
+from ....scoring.kernels.lanes import (
+    Lanes,
+    constant,
+    minimum,
+    part,
+    push_front,
+    sqrt,
+    totals,
+    where,
+)
 from ....scoring.kernels.records import Record
 from ..weighing import weigh
 
@@ -33,8 +42,9 @@ def _moves_back_to(origins: Lanes) -> Lanes:
 @kernel
 def suggest(state: Cycles, recent: Lanes, origins: Lanes) -> tuple[float, float]:
     """The move that repeats an earlier move, and the one that returns to an earlier value."""
-    again = total(state.same_move * part(recent, 0, LONGEST))
-    return again, total(state.same_value * _moves_back_to(origins))
+    again, back = part(recent, 0, LONGEST), _moves_back_to(origins)
+    moves = totals((state.same_move * again, state.same_value * back))
+    return moves[0], moves[1]
 
 
 @kernel

@@ -10,21 +10,29 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, constant, maximum, minimum, rint, total
-from ....scoring.kernels.records import Record
-from ..clock import DAY, nearness
+from ....scoring.kernels.lanes import Lanes, constant, maximum, minimum, totals
+from ....scoring.kernels.records import Record, cell, set_cell
+from ..clock import DAY, nearness, share_of_day
 
-HALF_HOURS = constant(np.arange(48) + 0.5)
+HALF_HOURS = 48
 PARTS = constant(np.arange(16) + 0.5)
 TICKS = 4096.0  # evidence is stored as whole numbers of these to a day's worth
 
 
 class Daily(Record):
-    level: Annotated[Lanes, 48]  # measured from the last value
-    days: Annotated[Lanes, 48, np.uint16]  # the evidence for each level
+    level: Annotated[Lanes, HALF_HOURS]  # measured from the last value
+    days: Annotated[Lanes, HALF_HOURS, np.uint16]  # the evidence for each level
     error: Annotated[Lanes, 16]  # relative to the feed's usual error
     stay: Annotated[Lanes, 16]
     readings: Annotated[Lanes, 16]
+
+
+class HalfHours(NamedTuple):
+    """The two half hours whose middles lie on either side of a time of day."""
+
+    earlier: int
+    later: int
+    share: float  # of the way from the one to the other
 
 
 class Hour(NamedTuple):
@@ -34,41 +42,61 @@ class Hour(NamedTuple):
     rise: float  # since the time of day of the last reading
     error: float
     stay: float
-    half_hours: Lanes
+    half_hours: HalfHours
     parts: Lanes
 
 
 @kernel
-def _level(state: Daily, half_hours: Lanes) -> tuple[float, bool]:
-    evidence = half_hours * state.days
-    seen = total(evidence)
-    return total(evidence * state.level) / (seen + 0.01), seen > 0.0
+def _half_hours(time: float) -> HalfHours:
+    place = share_of_day(time) * HALF_HOURS + 0.5
+    passed = min(max(int(place), 0), HALF_HOURS)
+    earlier, later = passed - 1 if passed else HALF_HOURS - 1, passed if passed < HALF_HOURS else 0
+    return HalfHours(earlier, later, place - np.floor(place))
+
+
+@kernel
+def _level(state: Daily, half_hours: HalfHours) -> tuple[float, bool]:
+    earlier, later, share = half_hours
+    before, after = (1.0 - share) * cell(state, "days", earlier), share * cell(state, "days", later)
+    level = before * cell(state, "level", earlier) + after * cell(state, "level", later)
+    return level / (before + after + 0.01), before + after > 0.0
 
 
 @kernel
 def suggest(state: Daily, time: float, gap: float, usual_stay: float) -> Hour:
-    half_hours, parts = nearness(HALF_HOURS, time, 1.0), nearness(PARTS, time, 1.0)
+    half_hours, parts = _half_hours(time), nearness(PARTS, time, 1.0)
     level, known = _level(state, half_hours)
-    before, known_before = _level(state, nearness(HALF_HOURS, time - gap, 1.0))
+    before, known_before = _level(state, _half_hours(time - gap))
     evidence = parts * state.readings
-    share = 1.0 / (total(evidence) + 2.0)
+    sums = totals((evidence, evidence * state.error, evidence * state.stay, evidence))
+    share = 1.0 / (sums[0] + 2.0)
     return Hour(
         level,
-        level - before if known and known_before else 0.0,
-        (total(evidence * state.error) + 2.0) * share,
-        (total(evidence * state.stay) + 2.0 * usual_stay) * share,
+        level - before if known & known_before else 0.0,
+        (sums[1] + 2.0) * share,
+        (sums[2] + 2.0 * usual_stay) * share,
         half_hours,
         parts,
     )
 
 
 @kernel
+def _learn_level(state: Daily, half_hour: int, worth: float) -> None:
+    """Draw a half hour's level toward the value just read, which is 0."""
+    days = min(cell(state, "days", half_hour) + worth, 4.0 * TICKS)
+    level = cell(state, "level", half_hour)
+    set_cell(state, "level", half_hour, level - worth / (days + 1e-9) * level)
+    set_cell(state, "days", half_hour, np.rint(days))
+
+
+@kernel
 def learn(state: Daily, hour: Hour, move: float, error: float, pace: float) -> None:
     """`error` is relative to the feed's usual one, and counts only where the feed moved."""
-    worth = TICKS * min(max(pace * (48 / DAY), 0.005), 1.0) * hour.half_hours
-    days = minimum(state.days + worth, 4.0 * TICKS)
-    state.level += worth / (days + 1e-9) * (move - state.level) - move
-    state.days = rint(days)
+    worth = TICKS * min(max(pace * (HALF_HOURS / DAY), 0.005), 1.0)
+    earlier, later, share = hour.half_hours
+    state.level -= move
+    _learn_level(state, earlier, worth * (1.0 - share))
+    _learn_level(state, later, worth * share)
     state.readings = minimum(state.readings + hour.parts, 4.0 * max(DAY / 16 / pace, 4.0))
     gain = hour.parts / (state.readings + 1e-9)
     state.stay = maximum(state.stay + gain * ((move == 0.0) - state.stay), 1e-9)

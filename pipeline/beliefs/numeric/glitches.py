@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from ....scoring.distribution import KNOTS
 from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, interpolate, largest, maximum, minimum, where
+from ....scoring.kernels.lanes import Lanes, largest, maximum, minimum, where
+from ....scoring.kernels.lookup import interpolate
 from ....scoring.kernels.records import Flag, Record, Small
 from ....scoring.persistence import Persistence
 

@@ -12,12 +12,12 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ....scoring.kernels.compiling import kernel
+from ....scoring.kernels.exponentials import log
 from ....scoring.kernels.lanes import (
     Lanes,
     clip,
     constant,
     count,
-    log,
     maximum,
     minimum,
     pack,
@@ -93,7 +93,7 @@ def learn(state: Repeats, stay: Stay, repeated: bool, gap: float) -> None:
     gains = maximum(_GAINS, 1.0 / state.readings)
     state.lately = maximum(state.lately + gains * (repeated - state.lately), 1e-9)
     here = stay.context == _CONTEXTS
-    state.context_readings = minimum(state.context_readings + here, 100.0)
+    state.context_readings = minimum(state.context_readings + here, 100)
     gain = where(here, 1.0 / state.context_readings[stay.context], 0.0)
     state.by_context = maximum(state.by_context + gain * (repeated - state.by_context), 1e-9)
     state.run, state.rested = (state.run + 1.0, state.rested + gap) if repeated else (0.0, 0.0)

@@ -13,7 +13,8 @@ import numpy as np
 
 from ....scoring.distribution import KNOTS
 from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, clip, constant, log, maximum, pack, total
+from ....scoring.kernels.exponentials import log
+from ....scoring.kernels.lanes import Lanes, clip, constant, maximum, pack, total
 from ....scoring.kernels.records import Record
 from ..weighing import Regression, regress
 

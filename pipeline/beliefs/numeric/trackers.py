@@ -15,21 +15,22 @@ from __future__ import annotations
 
 from typing import Annotated, NamedTuple
 
+import numpy as np
+
 from ....scoring.kernels.compiling import kernel
+from ....scoring.kernels.exponentials import exp, log
 from ....scoring.kernels.lanes import (
     Lanes,
     constant,
-    exp,
     largest,
-    log,
     maximum,
     minimum,
-    pack,
     sqrt,
     total,
+    totals,
     where,
 )
-from ....scoring.kernels.records import Record
+from ....scoring.kernels.records import Record, reader
 from ..families import Family
 from ..weighing import weigh
 
@@ -83,8 +84,6 @@ _CLASS, _NOISE, _DRIFT, _VARIANCE = map(_each, ("feed_class", "noise", "drift", 
 _REVERSION, _HAZARD, _TREND = map(_each, ("reversion", "hazard", "trend"))
 _WALL_CLOCK, _GLITCHES = map(_each, ("wall_clock", "glitches"))
 _SEEN = constant(1.0 - _TREND)  # how much of the swing shows in a reading
-_FAMILY = constant([_family(law) for law in LAWS])
-_PRIOR = constant(2.0 ** -_each("bits"))
 
 Sixteen = Annotated[Lanes, len(LAWS)]
 
@@ -113,36 +112,53 @@ class Advanced(NamedTuple):
     jump: Lanes  # the chance of a new regime
 
 
+class Prior(Record):
+    weights: Sixteen
+    classes: Annotated[Lanes, 4]
+
+
+def _allowed(feed_class: int, without: int) -> tuple[Lanes, Lanes]:
+    kept = [
+        law.feed_class == feed_class if feed_class else not without & _family(law) for law in LAWS
+    ]
+    weights = kept * 2.0 ** -np.array([law.bits for law in LAWS])
+    weights /= weights.sum()
+    return weights, np.bincount([law.feed_class for law in LAWS], weights)
+
+
+_CHOICES = 2 * Family.REGIME.value  # of the families to leave out, which have the lowest bits
+_PRIORS = np.array(
+    [_allowed(*divmod(row, _CHOICES)) for row in range(4 * _CHOICES)], Prior.dtype
+).view(np.uint8)
+_prior_at = reader(Prior)
+
+
 @kernel
-def prior(feed_class: int, without: int) -> Lanes:
+def prior(feed_class: int, without: int) -> Prior:
     """Over the trackers that the feed's settings allow."""
-    allowed = _PRIOR
-    for family in (Family.REVERSION.value, Family.TREND.value, Family.REGIME.value):
-        allowed = where((without & family or -1) == _FAMILY, 0.0, allowed)
-    if feed_class != ANY_CLASS:
-        allowed = where(feed_class == _CLASS, _PRIOR, 0.0)
-    return allowed * (1.0 / total(allowed))
+    return _prior_at(_PRIORS, feed_class * _CHOICES + without % _CHOICES)
 
 
 @kernel
 def _by_class(shares: Lanes) -> Lanes:
-    accumulator, event = (
-        where(_CLASS == ACCUMULATOR, shares, 0.0),
-        where(_CLASS == EVENT, shares, 0.0),
-    )
-    return pack(
-        (0.0, total(accumulator), total(event), total(where(_CLASS == REGIME, shares, 0.0)))
+    return totals(
+        (
+            where(_CLASS == ANY_CLASS, shares, 0.0),
+            where(_CLASS == ACCUMULATOR, shares, 0.0),
+            where(_CLASS == EVENT, shares, 0.0),
+            where(_CLASS == REGIME, shares, 0.0),
+        )
     )
 
 
 @kernel
-def start(state: Trackers, weights: Lanes) -> None:
+def start(state: Trackers, fresh: Prior) -> None:
     """As after one reading, with nothing known of the level before it."""
     state.level_variance = _NOISE + _VARIANCE * _SEEN
     state.covariance = -_VARIANCE * _SEEN
     state.swing_variance = _VARIANCE
     state.scale = 1.0 / sqrt(advance(state, 1.0, 1.0).variance)
-    state.weights, state.classes = weights, _by_class(weights)
+    state.weights, state.classes = fresh.weights, fresh.classes
 
 
 @kernel
@@ -204,15 +220,15 @@ def sure_of_trend(state: Trackers, ahead: Advanced) -> float:
 
 
 @kernel
-def _weigh(state: Trackers, likelihood: Lanes, fresh: Lanes) -> None:
+def _weigh(state: Trackers, likelihood: Lanes, fresh: Prior) -> None:
     of_class = _by_class(state.weights * likelihood) / (_by_class(state.weights) + 1e-30)
-    state.classes = weigh(state.classes, of_class, _by_class(fresh), 1e-4)
-    state.weights = weigh(state.weights, likelihood, fresh, 0.004)
+    state.classes = weigh(state.classes, of_class, fresh.classes, 1e-4)
+    state.weights = weigh(state.weights, likelihood, fresh.weights, 0.004)
 
 
 @kernel
 def judge(
-    state: Trackers, ahead: Advanced, move: float, volatility: float, moves: float, weights: Lanes
+    state: Trackers, ahead: Advanced, move: float, volatility: float, moves: float, fresh: Prior
 ) -> None:
     """Weigh the trackers by a Student-t likelihood, and learn their scales."""
     spread = state.scale * sqrt(ahead.variance)
@@ -220,7 +236,7 @@ def judge(
     z = size * (1.0 / volatility)
     evidence = -1.5 * log(1.0 + 0.2 * z * z) - log(spread)
     likelihood = exp(0.6 * (evidence - largest(evidence)))
-    _weigh(state, likelihood, weights)
+    _weigh(state, likelihood, fresh)
     learning = max(1.0 / (moves + 1), 0.03)
     state.scale = maximum(state.scale * (1.0 + learning * (minimum(size, 12.0) - 1.0)), 1e-25)
 
@@ -252,6 +268,6 @@ def condition(state: Trackers, ahead: Advanced, move: float) -> Lanes:
 
 
 @kernel
-def judge_shift(state: Trackers, weights: Lanes) -> None:
+def judge_shift(state: Trackers, fresh: Prior) -> None:
     """Weigh the trackers on a lasting jump that is far beyond their scales."""
-    _weigh(state, where(_CLASS == REGIME, 1.0, 0.02), weights)
+    _weigh(state, where(_CLASS == REGIME, 1.0, 0.02), fresh)

@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, constant, pack, push_back, push_front, total
+from ....scoring.kernels.lanes import Lanes, constant, push_back, push_front, totals
 from ....scoring.kernels.records import Record
 from ..weighing import weigh
 
@@ -32,8 +32,9 @@ def start(state: Coins) -> None:
 
 @kernel
 def chances_of_on(state: Coins) -> Lanes:
-    fixed, slow = total(state.fixed * BIASES), total(state.slow * BIASES)
-    return pack((fixed, slow, total(state.fast * BIASES), total(state.jumping * BIASES)))
+    return totals(
+        (state.fixed * BIASES, state.slow * BIASES, state.fast * BIASES, state.jumping * BIASES)
+    )
 
 
 @kernel

@@ -11,7 +11,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, constant, count, exp, total
+from ....scoring.kernels.exponentials import exp
+from ....scoring.kernels.lanes import Lanes, constant, count, total, totals
 from ....scoring.kernels.records import Record
 from ..clock import nearness
 
@@ -51,9 +52,10 @@ def suggest(
     middle = time - 0.5 * min(gap, 3600.0)
     hours, times = nearness(_TIMES_OF_DAY, middle, 4.0), nearness(_TIMES_OF_DAY, middle, 1.0)
     flips, expected = state.flips_by_time, state.expected_by_time
-    by_hour = (total(hours * flips) + 0.4) / (total(hours * expected) + 0.4)
+    sums = totals((hours * flips, hours * expected, times * flips, times * expected))
+    by_hour = (sums[0] + 0.4) / (sums[1] + 0.4)
     doubt = 0.5 if on else 2.0  # things are switched off more punctually than on
-    by_time = (total(times * flips) + doubt) / (total(times * expected) + doubt / by_hour)
+    by_time = (sums[2] + doubt) / (sums[3] + doubt / by_hour)
     rests = (count(rest >= _RESTS) + 8 * long_before == _PLACES) * 1.0
     by_rest = total(rests * state.flips_by_rest) / total(rests * state.expected_by_rest)
     return Urge(by_time, by_rest, times, rests)

@@ -14,7 +14,8 @@ from typing import Annotated
 import numpy as np
 
 from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, constant, exp, total
+from ....scoring.kernels.exponentials import exp
+from ....scoring.kernels.lanes import Lanes, constant, total
 from ....scoring.kernels.records import Record
 from ..weighing import weigh
 
