@@ -18,7 +18,7 @@ from ..pipeline.health.findings import Finding
 from ..pipeline.ledger import Ledger
 from ..pipeline.view import View
 from ..pipeline.wording import counted, moment, spoken
-from ..scoring.scores import GAP_LABELS, PROMISED_COVERAGE, Scores
+from ..scoring.scores import GAP_LABELS, PROMISED_COVERAGE, Scores, ratio
 from .terminal import table
 from .wording import figure, printable
 
@@ -96,17 +96,17 @@ def print_alert_counts(console: Console, raised: Sequence[Finding]) -> None:
         console.print(f"\nAlerts raised: {listed}. `stalewise audit` explains them.", style="bold")
 
 
-def _standing(ratio: float) -> str:
-    if not np.isfinite(ratio):
+def _standing(share: float) -> str:
+    if not np.isfinite(share):
         return "persistence made no error"
-    if abs(ratio - 1) < 0.01:
+    if abs(share - 1) < 0.01:
         return "level with persistence"
-    return f"{abs(ratio - 1):.0%} {'better' if ratio < 1 else 'worse'} than persistence"
+    return f"{abs(share - 1):.0%} {'better' if share < 1 else 'worse'} than persistence"
 
 
 def _jobs(overall: Scores) -> Table:
-    def against(job: str, score: str, ratio: float) -> list[str]:
-        return [job, f"{score} ratio", figure(ratio), _standing(ratio)]
+    def against(job: str, score: str, share: float) -> list[str]:
+        return [job, f"{score} ratio", figure(share), _standing(share)]
 
     promised, theirs = PROMISED_COVERAGE, figure(overall.persistence_coverage[0], ".0%")
     width = figure(overall.width_ratio[0])
@@ -181,29 +181,32 @@ def _beliefs(view: View, slots: NDArray[np.intp]) -> Table:
 
 
 def _feeds(view: View) -> tuple[Table, Table]:
-    scores, latest = view.scores(), view.latest_time
-    order = view.feed_slots[np.argsort(scores.pinball_ratio[view.feed_slots], kind="stable")]
+    # Ranking needs one score, and a large fleet's others take seconds.
+    tallies, latest, feeds = view.tallies(), view.latest_time, view.feed_slots
+    pinball = ratio(tallies["model"]["pinball"], tallies["persistence"]["pinball"])
+    shown = order = feeds[np.argsort(pinball[feeds], kind="stable")]
     caption = "Ratios below 1 beat persistence."
-    shown = order
     if len(order) > MOST_FEEDS_IN_FULL:
-        known = order[np.isfinite(scores.pinball_ratio[order])]
-        ranked = known[scores.scored[known] >= ENOUGH_TO_RANK]
+        known = order[np.isfinite(pinball[order])]
+        ranked = known[(tallies["scored"] >= ENOUGH_TO_RANK)[known]]
         if len(ranked) < 2 * FEEDS_AT_EACH_END:
             ranked = known if len(known) >= 2 * FEEDS_AT_EACH_END else order
         shown = np.r_[ranked[:FEEDS_AT_EACH_END], ranked[-FEEDS_AT_EACH_END:]]
-        beating = int((scores.pinball_ratio < 1).sum())
-        caption = f"{beating:,} of {len(order):,} feeds beat persistence on pinball loss."
+        caption = (
+            f"{(pinball < 1).sum():,} of {len(order):,} feeds beat persistence on pinball loss."
+        )
+    scores = view.scores(shown)
     rows = [
         [
             view.names[slot],
             f"{view.readings[slot]:,}",
             figure(view.last_values[slot], ".6g"),
             spoken(latest - view.last_times[slot]),
-            figure(scores.mae_ratio[slot]),
-            figure(scores.pinball_ratio[slot]),
-            figure(scores.coverage[slot], ".0%"),
+            figure(scores.mae_ratio[row]),
+            figure(scores.pinball_ratio[row]),
+            figure(scores.coverage[row], ".0%"),
         ]
-        for slot in map(int, shown)
+        for row, slot in enumerate(map(int, shown))
         if view.readings[slot]
     ]
     feed = "Feed"

@@ -50,7 +50,7 @@ class TableWriter:
         """Append rows, which have the columns of the schema."""
         for start in range(0, table.num_rows, _ROWS_AT_ONCE):
             rows = table.slice(start, _ROWS_AT_ONCE)
-            columns = [_without_nan(rows[field.name].cast(field.type)) for field in self._schema]
+            columns = [_tidied(rows[field.name].cast(field.type)) for field in self._schema]
             self._write(pa.Table.from_arrays(columns, schema=self._schema))
 
     def __exit__(self, *error: Any) -> None:
@@ -104,7 +104,12 @@ def replacing(path: str) -> Generator[Any]:
             draft.unlink(missing_ok=True)
 
 
-def _without_nan(column: pa.Array) -> pa.Array:
+def _tidied(column: Any) -> pa.Array:
+    """With nulls for NaN, and no more names than rows: every writer goes through all of them."""
+    if pa.types.is_dictionary(column.type):
+        cells = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+        crowded = len(cells.dictionary) > len(cells)
+        return cells.dictionary_decode().dictionary_encode() if crowded else cells
     if not pa.types.is_floating(column.type):
         return column
     gaps = compute.is_nan(column)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,37 +35,48 @@ class Explanations:
     changed_at: Floats
 
     def feed_class(self, row: int) -> str | None:
-        return CLASSES[self.classes[row].argmax()] if np.isfinite(self.classes[row, 0]) else None
+        return _leading(self.classes[row].tolist())
 
     def hypothesis(self, row: int) -> str:
         return narrate(self.states[row], self.feed_class(row))
 
     def json(self, row: int = 0) -> dict[str, Any]:
+        shares = self.classes[row].tolist()
+        feed_class = _leading(shares)
         return {
-            "class": self.feed_class(row),
-            "class_probabilities": dict(zip(CLASSES, map(finite, self.classes[row]), strict=True)),
-            "hypothesis": self.hypothesis(row),
-            "entropy_bits": finite(self.entropy[row]),
-            "confidence_half_life": finite(self.half_life[row]),
-            "surprise_bits": finite(self.surprise[row]),
-            "changed_at": finite(self.changed_at[row]),
+            "class": feed_class,
+            "class_probabilities": dict(zip(CLASSES, map(finite, shares), strict=True)),
+            "hypothesis": narrate(self.states[row], feed_class),
+            "entropy_bits": finite(self.entropy.item(row)),
+            "confidence_half_life": finite(self.half_life.item(row)),
+            "surprise_bits": finite(self.surprise.item(row)),
+            "changed_at": finite(self.changed_at.item(row)),
         }
 
 
+def _leading(shares: list[float]) -> str | None:
+    return CLASSES[shares.index(max(shares))] if math.isfinite(shares[0]) else None
+
+
 def explain(engine: Engine, slots: NDArray[np.intp]) -> Explanations:
-    states = engine.fleet.states[slots]
+    states = _rows(engine.fleet.states, slots)
     moved, on_off = states["unit"] > 0, states["known_on_off"]
-    levels, switch = states[moved]["model"]["levels"], states[on_off]["model"]["switch"]
+    levels, switch = states["model"]["levels"], states["model"]["switch"]
     classes = np.full((len(slots), len(CLASSES)), np.nan)
     entropy, changed_at, half_life = np.full((3, len(slots)), np.nan)
-    classes[moved], classes[on_off] = _classes(states[moved]), np.eye(3)[EVENT - 1]
-    entropy[moved] = entropy_bits(levels["trackers"]["weights"])
-    entropy[on_off] = entropy_bits(switch["weights"])
-    changed_at[moved] = levels["changes"]["changed_at"]
+    classes[moved], classes[on_off] = _classes(_rows(states, moved)), np.eye(3)[EVENT - 1]
+    entropy[moved] = entropy_bits(levels["trackers"]["weights"][moved])
+    entropy[on_off] = entropy_bits(switch["weights"][on_off])
+    changed_at[moved] = levels["changes"]["changed_at"][moved]
     known = (moved | on_off) & (states["cadence"]["gaps"] > 0)
-    half_life[known] = _half_life(engine, slots[known], states[known])
+    half_life[known] = _half_life(engine, slots[known], _rows(states, known))
     surprise = np.where(states["readings"] > 1, states["surprise"].astype(np.float64), np.nan)
     return Explanations(states, classes, entropy, half_life, surprise, changed_at)
+
+
+def _rows(states: States, chosen: NDArray[Any]) -> States:
+    """`states[chosen]`, which would copy them field by field."""
+    return states[:, None].view(np.uint8)[chosen].view(states.dtype)[:, 0]
 
 
 def entropy_bits(weights: NDArray[Any]) -> Floats:

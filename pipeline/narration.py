@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -13,6 +15,8 @@ from .wording import counted, moment, rounded, spoken
 
 _DEVIATIONS_PER_ERROR = math.sqrt(math.pi / 2)  # scales are mean absolute errors
 _PERIODS = ((60.0, "a minute"), (3600.0, "an hour"), (86400.0, "a day"))
+_CYCLES = range(1, cycles.LONGEST + 1)
+_MULTIPLES = np.array([[n % period == 0 for n in _CYCLES] for period in _CYCLES], np.float32)
 _COINS = {
     switch.FIXED_COIN: ("fixed", ""),
     switch.SLOW_COIN: ("slow", ", a share that drifts slowly"),
@@ -29,19 +33,21 @@ def narrate(state: np.void, feed_class: str | None) -> str:
     return "; ".join([_tracker(state, feed_class), *_patterns(state)])
 
 
+@cache
+def _lanes(feed_class: int, with_trends: bool) -> list[int]:
+    return [
+        lane
+        for lane, law in enumerate(trackers.LAWS)
+        if law.feed_class == feed_class and (with_trends or not law.trend)
+    ]
+
+
 def _tracker(state: np.void, feed_class: str) -> str:
     levels, unit = state["model"]["levels"], float(state["unit"])
     bank, pace = levels["trackers"], float(state["cadence"]["pace"]) or 1.0
     wanted = getattr(trackers, feed_class.upper())
     moving = max(1.0 - float(state["persistence"]["stay"]), 1e-6)
-    lane = max(
-        (
-            lane
-            for lane, law in enumerate(trackers.LAWS)
-            if law.feed_class == wanted and (moving > 0.5 or not law.trend)
-        ),
-        key=bank["weights"].__getitem__,
-    )
+    lane = max(_lanes(wanted, moving > 0.5), key=bank["weights"].tolist().__getitem__)
     law = trackers.LAWS[lane]
     deviation = float(bank["scale"][lane]) * unit * _DEVIATIONS_PER_ERROR * math.sqrt(moving)
     noise = f", noise {rounded(deviation * math.sqrt(law.noise))}" if law.noise >= 0.1 else ""
@@ -77,11 +83,11 @@ def _patterns(state: np.void) -> Iterator[str]:
     if state["resets"]["daily"] > 0.5:
         yield f"resets daily at {moment(float(state['resets']['hour'])).split(' ', 1)[1]}"
     if levels["moves"] >= 30:
-        trust, period = levels["centre"]["mean"], _period(levels["cycles"])
-        several_days = levels["daily"]["days"].max() >= 2 * daily.TICKS
-        if several_days and state["cadence"]["pace"] < 43200 and trust[2] + trust[3] > 0.6:
+        trust = levels["centre"]["mean"]
+        by_hour = trust[2] + trust[3] > 0.6 and state["cadence"]["pace"] < 43200
+        if by_hour and levels["daily"]["days"].max() >= 2 * daily.TICKS:
             yield "follows the time of day"
-        elif period > 1 and stay < 0.5:
+        elif stay < 0.5 and (period := _period(levels["cycles"])) > 1:
             yield f"has a cycle of {period} moves"
         elif levels["blend"] @ blend.SHARES[:, 1] > 0.7:
             yield "repeats its earlier moves"
@@ -91,9 +97,8 @@ def _patterns(state: np.void) -> Iterator[str]:
 
 def _period(state: np.void) -> int:
     """The longest period that, with its multiples, holds most of the belief. At least 1."""
-    beliefs = np.array([state["same_move"], state["same_value"]])
-    periods = range(cycles.LONGEST, 1, -1)
-    return next((n for n in periods if beliefs[:, n - 1 :: n].sum(axis=1).max() > 0.8), 1)
+    held = np.maximum(_MULTIPLES @ state["same_move"], _MULTIPLES @ state["same_value"])
+    return max(compress(_CYCLES, (held > 0.8).tolist()), default=1)
 
 
 def _switch(state: np.void) -> str:

@@ -136,31 +136,33 @@ class View:
     def _describe(self, at: float, slots: NDArray[np.intp]) -> Iterator[tuple[str, dict[str, Any]]]:
         beliefs, scores = self.beliefs(at, slots), self.scores(slots)
         explained, alerts = self.explanations(slots), _by_feed(self._engine.alerts(at, slots))
-        delays = suggested_delay(explained.states)
-        for row, (slot, state) in enumerate(zip(slots, explained.states, strict=True)):
-            name, heard = self.names[int(slot)], state["readings"] > 0
-            look = map(finite, beliefs.looks[row, 0].tolist())
+        states, looks = explained.states, beliefs.looks[:, 0, : len(FORECAST_COLUMNS)].tolist()
+        readings, times = states["readings"].tolist(), states["cadence"]["last_time"].tolist()
+        values, counters = states["last_value"].tolist(), states["declared"]["counter"].tolist()
+        ages, held, roles = (it[:, 0].tolist() for it in (beliefs.age, beliefs.held, beliefs.role))
+        delays, names, time = suggested_delay(states), self.names, finite(at)
+        for row, name in enumerate(map(names.__getitem__, slots.tolist())):
             described = {
-                "readings": int(state["readings"]),
+                "readings": int(readings[row]),
                 "dropped": dict(self.ledger.drops.get(name, {})),
-                "last_time": float(state["cadence"]["last_time"]) if heard else None,
-                "last_value": float(state["last_value"]) if heard else None,
+                "last_time": times[row] if readings[row] else None,
+                "last_value": values[row] if readings[row] else None,
                 "belief": {
-                    "time": finite(at),
-                    "age": finite(beliefs.age[row, 0]),
-                    "held": finite(beliefs.held[row, 0]),
-                    **dict(zip(FORECAST_COLUMNS, look, strict=False)),
+                    "time": time,
+                    "age": finite(ages[row]),
+                    "held": finite(held[row]),
+                    **dict(zip(FORECAST_COLUMNS, map(finite, looks[row]), strict=True)),
                 },
                 "explanation": explained.json(row),
                 "scores": scores.json(row),
                 "alerts": alerts.get(name, []),
             }
-            if (z := finite(beliefs.role[row, 0])) is not None:
+            if (z := finite(roles[row])) is not None:
                 described["role"] = {"z": z, "suggested_rearm": finite(delays[row])}
-            if standings := self.standings(name):
+            if self.challengers and (standings := self.standings(name)):
                 described["challengers"] = standings
-            if state["declared"]["counter"] == YES:
-                counter = state["counter"]
+            if counters[row] == YES:
+                counter = states["counter"][row]
                 described["counter"] = {
                     "increase": float(counter["increase"]),
                     "resets": int(counter["resets"]),
