@@ -18,13 +18,11 @@ lint: $(INSTALLED_DEV)
 	@mkdir -p .venv/linked && ln -sfn ../.. .venv/linked/stalewise
 	$(BIN)/pyright
 
-bench: $(INSTALLED)
-	$(BIN)/python benchmarks/replay.py $(ARGS)
+bench: $(INSTALLED_DEV) .venv-peers/.installed
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-bench-live: $(INSTALLED_DEV) .venv-peers/.installed
-	$(BIN)/python benchmarks/live.py kafka --quix-python .venv-peers/bin/python
-	$(BIN)/python benchmarks/live.py mqtt
-	$(BIN)/python benchmarks/live.py http
+bench-live:
+	$(MAKE) bench ARGS=live
 
 papers: $(INSTALLED_DEV)
 	$(BIN)/python -m benchmarks.papers $(ARGS)

@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 
 START, DAY = 1_790_000_000.0, 86400.0
 SPAN = 30 * DAY
+MOST_DISTINCT = 10_000  # feeds; simulating a million one by one would take minutes
 
 
 def sensor(random: np.random.Generator, times: Floats) -> Floats:
@@ -47,24 +48,47 @@ KINDS = (sensor, detector, meter, wallet, appliance)
 
 
 def write_history(path: Path, readings: int, feeds: int, busiest_share: float = 0.0) -> None:
-    """A CSV in time order. The first feed takes `busiest_share` of it, and all share the rest."""
+    plain = pyarrow.csv.WriteOptions(quoting_style="none")
+    pyarrow.csv.write_csv(history(readings, feeds, busiest_share), path, plain)
+
+
+def history(readings: int, feeds: int, busiest_share: float = 0.0) -> pa.Table:
+    """In time order. The first feed takes `busiest_share` of it, and all share the rest.
+
+    Past MOST_DISTINCT, feeds come in whole lots of that many, which are copies of one another.
+    """
+    copies, distinct = max(feeds // MOST_DISTINCT, 1), min(feeds, MOST_DISTINCT)
+    if copies == 1:
+        numbers, times, values = _simulated(readings, distinct, busiest_share)
+    else:
+        numbers, times, values = _simulated(int(readings * (1 - busiest_share)) // copies, distinct)
+        lots = np.arange(copies)[:, None]
+        others = (
+            (numbers + distinct * lots).ravel(),
+            (times + lots).ravel(),
+            np.tile(values, copies),
+        )
+        others = [column[others[0] > 0] for column in others]
+        first = _simulated(readings - len(others[0]), 1)
+        numbers, times, values = map(np.concatenate, zip(first, others, strict=True))
+    names = [
+        f"site-{feed // len(KINDS)}/{KINDS[feed % len(KINDS)].__name__}"
+        for feed in range(copies * distinct)
+    ]
+    feed = pa.DictionaryArray.from_arrays(numbers, names)
+    return pa.table({"time": times, "feed": feed, "value": values}).sort_by("time")
+
+
+def _simulated(
+    readings: int, feeds: int, busiest_share: float = 0.0
+) -> tuple[NDArray[np.intp], Floats, Floats]:
     random = np.random.default_rng(0)
     shares = np.full(feeds, (1 - busiest_share) / feeds)
     shares[0] += busiest_share
     counts = 1 + random.multinomial(readings - feeds, shares)
-    names, times, values = [], [], []
+    times, values = [], []
     for feed, count in enumerate(counts):
-        kind = KINDS[feed % len(KINDS)]
         gaps = random.lognormal(0, random.uniform(0.1, 1.5), count + 1)
-        names.append(f"site-{feed // len(KINDS)}/{kind.__name__}")
         times.append(np.round(START + SPAN * np.cumsum(gaps[1:]) / gaps.sum(), 3))
-        values.append(kind(random, times[-1]))
-    table = pa.table(
-        {
-            "time": np.concatenate(times),
-            "feed": pa.DictionaryArray.from_arrays(np.repeat(np.arange(feeds), counts), names),
-            "value": np.concatenate(values),
-        }
-    )
-    plain = pyarrow.csv.WriteOptions(quoting_style="none")
-    pyarrow.csv.write_csv(table.sort_by("time"), path, plain)
+        values.append(KINDS[feed % len(KINDS)](random, times[-1]))
+    return np.repeat(np.arange(feeds), counts), np.concatenate(times), np.concatenate(values)

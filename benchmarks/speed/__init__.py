@@ -1,0 +1,1 @@
+"""How fast every interface is, beside its peers and its targets."""

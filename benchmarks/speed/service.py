@@ -1,0 +1,35 @@
+"""The service, by the benchmarks that it has of its own."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+
+from .bench import PEERS_PYTHON, ROOT, Bench, Target
+
+
+def live(bench: Bench) -> list[Target]:
+    """Kafka, MQTT and HTTP push, each beside its peers. Their sizes do not follow the scale."""
+    for source, *flags in (["kafka", "--quix-python", PEERS_PYTHON], ["mqtt"], ["http"]):
+        print(f"\n{source}:")
+        _script("live.py", source, *flags)
+    return []
+
+
+def pages(bench: Bench) -> list[Target]:
+    """What pages and their history cost the engine's thread. Sizes do not follow the scale."""
+    _script("page.py")
+    return []
+
+
+def state(bench: Bench) -> list[Target]:
+    """Checkpoints, restoring, scrapes and pages, for fleets of each size."""
+    _script("state.py", "--feeds", *sorted({1, bench.large.feeds, bench.crowd.feeds}))
+    return []
+
+
+def _script(name: str, *arguments: object) -> str:
+    command = [sys.executable, ROOT / "benchmarks" / name, *map(str, arguments)]
+    said = subprocess.check_output(command, text=True)
+    print(f"\n```\n{said}```", flush=True)
+    return said
