@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, filterfalse, islice
 
 import numpy as np
 
 from ..pipeline.settings import matches
 from ..pipeline.view import View
 from .gravity import RANKS, Roll
+
+_MOST_MATCHES = 100_000  # of a name against a pattern, in one scrape
 
 
 class Cap:
@@ -23,7 +25,7 @@ class Cap:
         self._view, self._size, self._patterns = view, size, patterns
         self._alerting: list[str] = []
         self._matching: dict[str, None] = {}
-        self._names, self._considered = view.names, 0
+        self._next_slot = 0
 
     def choose(self, roll: Roll, roles: Iterable[str]) -> dict[str, int]:
         """Names, with their alert bits."""
@@ -38,14 +40,15 @@ class Cap:
         return chosen
 
     def _first_matching(self) -> Iterable[str]:
+        """The search for more goes round and round, as new feeds take the slots of evicted ones."""
         names, slots = self._view.names, self._view.slots
-        if names is not self._names:  # feeds have left, and the others have new slots
-            self._names, self._considered = names, 0
-            self._matching = {name: None for name in self._matching if name in slots}
-        while self._considered < len(names) and len(self._matching) < self._size:
-            if self._matches(names[self._considered]):
-                self._matching[names[self._considered]] = None
-            self._considered += 1
+        self._matching = {name: None for name in self._matching if name in slots}
+        if room := self._size - len(self._matching):
+            end = self._next_slot + _MOST_MATCHES // max(len(self._patterns), 1)
+            found = filter(self._matches, names[self._next_slot : end])
+            fresh = filterfalse(self._matching.__contains__, found)
+            self._matching |= dict.fromkeys(islice(fresh, room))
+            self._next_slot = end if end < len(names) else 0
         return self._matching
 
     def _matches(self, name: str) -> bool:

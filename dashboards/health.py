@@ -29,6 +29,7 @@ class Health:
     waiting_readings: int
     partitions: int
     split_feeds: int
+    wallets: int
     unpublished_rows: float
     state_writable: float
     checkpoint_time: float
@@ -49,6 +50,7 @@ _OF_SERVICE = (
     ("waiting_readings", "waiting_readings", "Readings that wait to be put in order."),
     ("partitions", "partitions", "Kafka partitions held by this worker."),
     ("split_feeds", "split_feeds", "Feeds that arrive on several partitions."),
+    ("wallets", "wallets", "Balances that are kept, whether or not their feeds are."),
     ("unpublished_rows", "unpublished_rows", "Rows that wait to be published."),
     ("state_writable", "state_writable", "Whether the latest writes of state succeeded."),
     ("checkpoint_timestamp_seconds", "checkpoint_time", "When checkpoints were last up to date."),

@@ -24,7 +24,7 @@ from ..pipeline.readings import Outcome
 from ..pipeline.view import View
 from ..scoring.distribution import QUANTILES
 from ..scoring.scores import GAP_LABELS
-from ..scoring.tally import PIT_BINS
+from ..scoring.tally import PIT_BINS, Tally
 from .cap import Cap
 from .gravity import Roll, alerts_in, count_alerts
 
@@ -52,6 +52,7 @@ class BeliefCollector(Collector):
         self, view: View, now: Callable[[], float], max_feeds: int, patterns: Sequence[str]
     ) -> None:
         self._view, self._now, self._cap = view, now, Cap(view, max_feeds, patterns)
+        self._last_sums = np.zeros(1)
 
     def collect(self) -> Iterator[Metric]:
         view, now = self._view, self._now()
@@ -61,6 +62,7 @@ class BeliefCollector(Collector):
         slots = np.array([view.slots[name] for name in feeds], np.intp)
         beliefs = view.beliefs(now, slots)
         yield from self._accounts(len(feeds))
+        yield from self._budget()
         yield from _alerts(roll, chosen)
         yield from self._fleet_scores()
         yield from self._beliefs(slots, feeds, beliefs)
@@ -77,8 +79,24 @@ class BeliefCollector(Collector):
         words = "Feeds that count in the fleet's totals but have no series of their own."
         yield _family("feeds_omitted", words, feeds - exported)
 
+    def _budget(self) -> Iterator[Metric]:
+        counts = self._view.evictions
+        yield _family("max_feeds", "The budget of feeds and roles.", self._view.budget)
+        words, evictions = "Feeds that were evicted.", counts.evictions
+        yield _family("evictions_total", words, [*evictions.values()], reason=evictions)
+        yield _family("eviction_returns_total", "Evicted feeds that came back.", counts.returns)
+        words = "The estimated loss from those returns, in persistence's losses on one reading."
+        yield _family("eviction_loss_total", words, counts.loss)
+
+    def _steady_tally(self) -> np.void:
+        """Evictions change the order of a sum, and Prometheus takes the least fall for a reset."""
+        sums, before = np.array([self._view.fleet_tally()]).view(np.float64), self._last_sums
+        rounded_down = (sums < before) & (sums >= before * (1 - 1e-9))
+        self._last_sums = np.where(rounded_down, before, sums)
+        return self._last_sums.view(Tally.dtype)[0]
+
     def _fleet_scores(self) -> Iterator[Metric]:
-        tally = self._view.fleet_tally()
+        tally = self._steady_tally()
         yield _family("forecasts_total", _FORECASTS, tally["scored"])
         covered = _sides(tally, "covered")
         yield _family("covered_total", _COVERED, covered, forecaster=FORECASTERS)

@@ -8,7 +8,6 @@ import time
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...connectors.live.kafka.publisher import Publisher
 from ...pipeline.engine import Engine, Ingested
@@ -18,8 +17,9 @@ from ...pipeline.readings import Batch, Outcome
 
 log = logging.getLogger(__name__)
 
-_EVERY = 0.5  # seconds between looks, at the least
-_REST = 20  # times as long as a look took, so that a huge fleet leaves time for its readings
+_EVERY = 0.5  # seconds between rounds of the fleet, at the least
+_FEEDS_AT_ONCE = 65_536  # all of them may raise an alert, and that takes time and memory
+_REST = 10  # times as long as a look took, so that a huge fleet leaves time for its readings
 _OLD = 60.0  # a reading that is this old on arrival is history being filled in
 _PAUSE = 2.0  # without any, and the filling in is over
 _PATIENCE = 300.0  # for a feed's next old reading, while others' go on coming
@@ -30,8 +30,10 @@ class Alerting:
     def __init__(self, engine: Engine, publisher: Publisher | None) -> None:
         self._engine, self._publisher = engine, publisher
         self._next_look = 0.0
-        self._filled_at = np.empty(0)  # by slot, when each feed last got an old reading
-        self._removals = engine.fleet.removals
+        self._next_slot = 0
+        self._filled_at = engine.fleet.column(np.float64, -math.inf)  # with an old reading
+        roles = engine.fleet.settings.roles.values()
+        self._inputs = [feed for role in roles for feed in role.feeds]
         self._last_old = -math.inf
         self._lines, self._lines_since = 0, -math.inf
 
@@ -39,7 +41,8 @@ class Alerting:
         old = (ingested.outcomes == Outcome.ACCEPTED) & (batch.times < now - _OLD)
         if old.any():
             self._last_old = time.monotonic()
-            self._by_slot()[ingested.slots[batch.feeds[old]]] = self._last_old
+            slots = ingested.slots[batch.feeds[old]]
+            self._filled_at.values[slots[slots >= 0]] = self._last_old
         self._announce(ingested.alerts)
 
     def watch(self, now: float) -> None:
@@ -47,19 +50,20 @@ class Alerting:
         start = time.monotonic()
         if start < self._next_look:
             return
+        fleet, filled_at = self._engine.fleet, self._filled_at.values
         if start > self._last_old + _PAUSE:
-            self._by_slot()[:] = -math.inf
-        filling_in = np.flatnonzero(self._by_slot() > start - _PATIENCE)
-        self._announce(self._engine.watch(now, except_for=filling_in))
-        self._next_look = start + max(_EVERY, _REST * (time.monotonic() - start))
-
-    def _by_slot(self) -> NDArray[np.float64]:
-        fleet = self._engine.fleet
-        if self._removals != fleet.removals:
-            self._filled_at, self._removals = np.empty(0), fleet.removals
-        if len(self._filled_at) < len(fleet):
-            self._filled_at = np.r_[self._filled_at, np.full(len(fleet), -math.inf)]
-        return self._filled_at[: len(fleet)]
+            filled_at[:] = -math.inf
+        turn = slice(self._next_slot, self._next_slot + _FEEDS_AT_ONCE)
+        spared, inputs = np.ones(len(fleet), np.bool_), fleet.find(self._inputs)
+        spared[turn] = spared[inputs[inputs >= 0]] = False
+        spared |= filled_at > start - _PATIENCE
+        raised = self._engine.watch(now, except_for=np.flatnonzero(spared))
+        slots = fleet.find([alert.feed for alert in raised])
+        fleet.announce(slots[slots >= 0])  # or a restart would raise them again
+        self._announce(raised)
+        self._next_slot = turn.stop if turn.stop < len(fleet) else 0
+        pause = 0.0 if self._next_slot else _EVERY
+        self._next_look = start + max(pause, _REST * (time.monotonic() - start))
 
     def _announce(self, alerts: Sequence[Finding]) -> None:
         if not alerts:

@@ -24,6 +24,7 @@ from ...pipeline.recording import RecordingEngine
 from ...pipeline.view import View
 from ..config import Config
 from ..state.checkpoints import Checkpoints
+from ..state.evictions import BudgetNotices
 from ..state.keeper import Keeper
 from ..state.shards import Shards
 from .alerting import Alerting
@@ -55,6 +56,9 @@ class Service:
         self.alerting = Alerting(self.engine, self.publisher)
         self.shards.on_ingest = self._ingested
         self.keeper = Keeper(state, self.shards, self.settings.shared_state) if state else None
+        audit = self.keeper and self.keeper.evictions.path
+        self._notices = BudgetNotices(config.max_feeds, audit)
+        self.engine.retention.listeners.append(self._notices.note)
         if self.keeper:
             try:
                 self.keeper.recover()
@@ -104,11 +108,14 @@ class Service:
     def require_room(self) -> None:
         if self.publisher and self.publisher.full:
             raise NotTaken("Too much is waiting to be published.")
+        if self.keeper and not self.keeper.evictions.has_room():
+            raise NotTaken("The log of evictions cannot be written.")
 
     def tick(self) -> None:
         """The work that falls due in silence. Use within `call`."""
         self.shards.release_due(self.clock.wall())
         self.alerting.watch(self.now())
+        self._notices.tell()
 
     @property
     def state_writable(self) -> bool:
@@ -123,6 +130,7 @@ class Service:
             waiting_readings=sum(len(p.waiting) for s in held for p in s.progress.values()),
             partitions=len(held) - 1,
             split_feeds=len(self.shards.placement.split),
+            wallets=len(self.shards.wallets),
             unpublished_rows=publisher.queued - publisher.published if publisher else math.nan,
             state_writable=self.state_writable if keeper else math.nan,
             checkpoint_time=keeper.saved_at if keeper else math.nan,

@@ -19,7 +19,8 @@ from ...pipeline.state.journal import Entry
 from ..config import ServiceSettings
 from ..state.dead_letters import LONGEST_KEPT, DeadLetter, keep_dead_letters
 from ..state.keeper import Keeper
-from ..state.shards import LOCAL, Shards
+from ..state.placement import LOCAL
+from ..state.shards import Shards
 
 log = logging.getLogger(__name__)
 
@@ -87,19 +88,15 @@ class Intake:
         self, decoded: Decoded, messages: Messages, source: str, partition: str, now: float
     ) -> list[int]:
         """Drop what only a live service can know to be wrong. Returns the receipts to remember."""
-        batch, placement = decoded.batch, self.shards.placement
-        homes, elsewhere = placement.homes, placement.elsewhere
+        batch = decoded.batch
 
         def drop(rows: NDArray[np.bool_], reason: Outcome) -> None:
             batch.outcomes[rows & (batch.outcomes == Outcome.ACCEPTED)] = reason
 
         drop(batch.times > now + self.settings.future_allowance, Outcome.FUTURE)
-        if partition == LOCAL and (homes or elsewhere):
+        if partition == LOCAL and (foreign := self.shards.foreign(batch.names)).any():
             # A partition's checkpoint would not hold them, so a crash would lose them.
-            foreign = np.array(
-                [*(name in homes or name in elsewhere for name in batch.names), False]
-            )
-            drop(foreign[batch.feeds], Outcome.OTHER_SOURCE)
+            drop(np.append(foreign, False)[batch.feeds], Outcome.OTHER_SOURCE)
         if not messages.receipts:
             return []
         # Of two readings at one time the engine would take the first again, so repeats end here.

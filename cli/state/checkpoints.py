@@ -8,12 +8,13 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from threading import Event, RLock
-from typing import Any
 
 from ...connectors.live.kafka.publisher import Publisher
 from ...connectors.mapping.remarks import listing
-from .keeper import Captured, Keeper
-from .shards import Shard, Shards, source_of
+from .archive import AtRest
+from .keeper import Keeper
+from .placement import source_of
+from .shards import Shard, Shards
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ class Checkpoints:
         shards: Shards,
         kafka_sources: Sequence[str],
         publisher: Publisher | None,
-        at_rest: Callable[[Callable[[], Any]], Any],
+        at_rest: AtRest,
         now: Callable[[], float],
     ) -> None:
         self._keeper, self._shards, self._publisher = keeper, shards, publisher
@@ -49,17 +50,11 @@ class Checkpoints:
 
     def save(self) -> bool:
         """Whether it worked. If not, the journal and Kafka still hold all since the last one."""
-        keeper, publisher = self._keeper, self._publisher
-        if keeper is None:
+        if self._keeper is None:
             return True
-
-        def capture() -> tuple[list[Captured], Callable[[], None] | None]:
-            keeper.heard = self._now()
-            return keeper.capture(), publisher and partial(publisher.wait_for, publisher.queued)
-
         with self._turn:
             try:
-                keeper.write(*self._at_rest(capture))
+                self._keeper.save(self._at_rest, self._now, self._published)
             except OSError as error:
                 if self.working:
                     log.error("Cannot write a checkpoint: %s. The last one stands.", error)
@@ -78,12 +73,10 @@ class Checkpoints:
             fresh = []
             for partition in partitions:
                 if partition not in shards.held:
-                    stored, place = self._keeper.read(partition) if self._keeper else (None, "")
-                    if stored:
-                        self._at_rest(partial(shards.restore, partition, stored, place))
-                    else:
-                        self._at_rest(partial(shards.held.update, {partition: Shard()}))
+                    if not (self._keeper and self._keeper.take_over(partition, self._at_rest)):
+                        self._at_rest(partial(shards.hold, partition, Shard()))
                         fresh.append(partition.partition("/")[2])
+                    self._at_rest(partial(shards.placement.note_held, partition))
             if fresh and self._keeper:
                 log.warning(
                     "%s: no checkpoint yet for %s; starting afresh.", source, listing(fresh)
@@ -96,5 +89,10 @@ class Checkpoints:
         if keeper is None:
             return
         with self._turn, suppress(OSError):  # the next checkpoint tells of a store that is down
-            for partition, feeds in keeper.feeds_elsewhere(sources, list(shards.held)).items():
-                self._at_rest(partial(shards.placement.place, feeds, partition, held=False))
+            for partition, feeds in keeper.feeds_elsewhere(sources, list(shards.held)):
+                sighting = shards.placement.sight(feeds)
+                self._at_rest(partial(shards.placement.note_elsewhere, partition, sighting))
+
+    def _published(self) -> None:
+        if self._publisher:
+            self._publisher.wait_for(self._publisher.queued)

@@ -2,43 +2,47 @@
 
 from __future__ import annotations
 
+import math
 import secrets
 import time
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from operator import call
 from pathlib import Path
 
-from ...pipeline.state.checkpoint import Checkpoint
+import numpy as np
+
 from ...pipeline.state.frames import StateError
 from ...pipeline.state.journal import Journal
+from ...pipeline.state.shelf import ENDING, Shelf
 from ...pipeline.state.store import Store
-from .shards import LOCAL, Shards, source_of
-
-_OWN = "local"  # the name of the local shard's checkpoint
-
-
-@dataclass(frozen=True, slots=True)
-class Captured:
-    partition: str
-    checkpoint: Checkpoint
-    changes: int
+from .archive import Archive, AtRest, Draft
+from .evictions import EvictionLog
+from .placement import LOCAL
+from .shards import Shards
+from .snapshot import Snapshot
 
 
 class Keeper:
     """A checkpoint goes in this order, so that a crash between any two steps loses nothing:
 
-    1. With the engine at rest, begin a journal segment, and copy every shard that has changed
-       together with its sources' positions (`capture`).
-    2. Wait until all that was to be published up to then is published.
-    3. Write each partition's checkpoint. Kafka itself is a partition's journal.
-    4. Write the local checkpoint. It comes last, as feeds may have left it for a partition.
-    5. Delete the journal's earlier segments. Only now are offsets committed to the group.
+    1. With the engine at rest, begin a journal segment, and note what has changed in each shard,
+       together with its sources' positions.
+    2. Write a shard's changed rows and pages, while the engine goes on.
+    3. Wait until all that was to be published is published, and sync the log of evictions.
+    4. Write the shard's index, with which its checkpoint counts, and delete the pieces it replaces.
+    5. Steps 2 to 4 are for each partition, whose journal is Kafka itself. The local shard comes
+       last, as feeds may have left it for a partition.
+    6. Delete the journal's earlier segments. Only now are offsets committed to the group.
     """
 
     def __init__(self, folder: Path, shards: Shards, shared: str | None = None) -> None:
         from filelock import FileLock, Timeout  # here, as a replay without state can do without
 
         self.folder, self._shards = folder, shards
+        self._partitions = Store(shared or str(folder.resolve() / "partitions"))
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock = FileLock(folder / "lock", thread_local=False)
         try:
@@ -48,8 +52,11 @@ class Keeper:
                 f"another stalewise is using {folder}. Stop it, or give this one its own --state."
             ) from error
         self.journal = Journal(folder)
-        self._own = Store(str(folder.resolve()))
-        self._partitions = Store(shared or str(folder.resolve() / "partitions"))
+        self.evictions = EvictionLog(folder / "evictions.jsonl")
+        shards.engine.retention.listeners.append(self.evictions.append)
+        self._snapshot = Snapshot(shards.engine, shards.units, folder)
+        self._numbers = count(1)  # of pieces, across shards, so that a feed that moves is unsaved
+        self._archives: dict[str, Archive] = {}
         self.identity = secrets.token_hex(5)
         self.heard: float | None = None  # the service's clock at the last checkpoint
         self.mappings: dict[str, str] = {}
@@ -58,62 +65,111 @@ class Keeper:
     def recover(self) -> None:
         """Bring the local shard to where it was."""
         remedy = f"Restore {self.folder} from a copy, or move it away to start afresh."
-        if checkpoint := self._own.read(_OWN, remedy):
-            notes = checkpoint.notes
+        archive = self._open(LOCAL, Shelf(Store(str(self.folder.resolve())), "local", remedy))
+        if checkpoint := archive.shelf.read():
+            notes, wallets = checkpoint.notes, self._shards.wallets
             self.identity, self.heard, self.mappings = notes.identity, notes.heard, notes.mappings
-            self._shards.restore(LOCAL, checkpoint, self._own.place(_OWN))
-            for entry in self.journal.replay(notes.journal, remedy):
-                self._shards.apply(entry)
+            wallets.warmed = -math.inf if notes.warmed is None else notes.warmed
+            with self.evictions.repeating_from(notes.logged):
+                archive.restore(checkpoint, call)
+                if wallets.warmed == math.inf:
+                    wallets.warmed = self._shards.engine.latest_time
+                for entry in self.journal.replay(notes.journal, remedy):
+                    self._shards.apply(entry)
+            archive.shelf.sweep()  # of what a crash left half written
         elif self.journal.segments():
-            raise StateError(f"{self._own.place(_OWN)} is missing. {remedy}")
+            raise StateError(f"{archive.shelf.place} is missing. {remedy}")
         else:  # first of all, so that a journal without a checkpoint is always a fault
-            self._own.write(_OWN, self._stamped(next(self._shards.capture([LOCAL])), 0))
+            self._write(self._draft(journal=0), call, lambda: None)
         self.journal.begin_segment()
-        self._shards.held[LOCAL].changes += 1
 
-    def capture(self) -> list[Captured]:
-        """Step 1. Call it with the engine at rest."""
-        held = self._shards.held
-        changed = [name for name, shard in held.items() if shard.changes != shard.saved_changes]
-        changed.sort(key=lambda partition: partition == LOCAL)
-        segment, captured = self.journal.begin_segment(), []
-        for partition, checkpoint in zip(changed, self._shards.capture(changed), strict=True):
-            if partition == LOCAL:
-                self._stamped(checkpoint, segment)
-            captured.append(Captured(partition, checkpoint, held[partition].changes))
-        return captured
+    def take_over(self, partition: str, at_rest: AtRest) -> bool:
+        """Load a partition, if it has a checkpoint."""
+        shelf = self._shelf(partition)
+        archive = self._open(partition, shelf)
+        try:
+            if checkpoint := shelf.read():
+                archive.restore(checkpoint, at_rest)
+        except Exception:  # half a partition must never be saved
+            if partition in self._shards.held:
+                at_rest(partial(self._shards.remove, partition))
+            raise
+        return checkpoint is not None
 
-    def write(self, captured: list[Captured], published: Callable[[], None] | None = None) -> None:
-        """Steps 2 to 5, while the engine goes on. After an OSError, the old checkpoints stand."""
-        if published:
-            published()
-        for each in captured:
-            shard, notes = self._shards.held[each.partition], each.checkpoint.notes
-            if each.partition == LOCAL:
-                self._own.write(_OWN, each.checkpoint)
-                self.journal.discard_before(notes.journal)
-            else:
-                self._partitions.write(each.partition, each.checkpoint)
-                shard.saved_position = notes.bookmarks[source_of(each.partition)].position
-            shard.saved_changes = each.changes
+    def save(
+        self,
+        at_rest: AtRest = call,
+        now: Callable[[], float] | None = None,
+        published: Callable[[], None] = lambda: None,
+    ) -> None:
+        """After an OSError, the old checkpoints stand."""
+
+        def draft() -> dict[str, Draft]:
+            self.heard = now() if now else self.heard
+            return self._draft(self.journal.begin_segment())
+
+        published()  # so that nothing is written in vain
+        for partition in list(self._shards.held):
+            self._archives[partition].check_shelf()
+        self._write(at_rest(draft), at_rest, published)
         self.saved_at = time.time()
 
-    def read(self, partition: str) -> tuple[Checkpoint | None, str]:
-        """A partition's checkpoint, if it has one, and its place."""
-        remedy = "Restore it from a copy, or delete it to read the partition again from its start."
-        return self._partitions.read(partition, remedy), self._partitions.place(partition)
-
-    def feeds_elsewhere(self, sources: Iterable[str], held: list[str]) -> dict[str, list[str]]:
+    def feeds_elsewhere(
+        self, sources: Iterable[str], held: list[str]
+    ) -> Iterator[tuple[str, list[str]]]:
         """The feeds of these sources' partitions, but for those that are held here."""
-        others = {name for source in sources for name in self._partitions.names(source)} - {*held}
-        return {partition: self._partitions.feeds(partition) for partition in others}
+        for source in sources:
+            for file in self._partitions.names(source):
+                partition = f"{source}/{file.removesuffix(ENDING)}"
+                if file.endswith(ENDING) and partition not in held:
+                    feeds = self._shelf(partition).feeds()
+                    yield from [] if feeds is None else [(partition, feeds)]
 
     def close(self) -> None:
         self.journal.close()
+        self.evictions.close()
         self._lock.release()
 
-    def _stamped(self, checkpoint: Checkpoint, segment: int) -> Checkpoint:
-        notes = checkpoint.notes
-        notes.identity, notes.journal = self.identity, segment
-        notes.heard, notes.mappings = self.heard, dict(self.mappings)
-        return checkpoint
+    def _shelf(self, partition: str) -> Shelf:
+        marker = self._partitions.place(partition + ENDING)
+        remedy = f"Restore it from a copy, or delete {marker} to read the partition from its start."
+        return Shelf(self._partitions, partition, remedy)
+
+    def _open(self, partition: str, shelf: Shelf) -> Archive:
+        shelf.claim()
+        archive = Archive(partition, shelf, self._shards, self._snapshot, self._numbers)
+        self._archives[partition] = archive
+        return archive
+
+    def _draft(self, journal: int) -> dict[str, Draft]:
+        shards, slots = self._shards, np.arange(len(self._shards.engine.fleet))
+        homes, drafts = shards.placement.by_home(slots), {}
+        for partition in sorted(shards.held, reverse=True):
+            if draft := self._archives[partition].draft(homes.get(partition, slots[:0])):
+                drafts[partition] = draft
+        if LOCAL in drafts:
+            notes = drafts[LOCAL].notes
+            notes.identity, notes.journal, notes.heard = self.identity, journal, self.heard
+            notes.mappings, notes.logged = dict(self.mappings), self.evictions.size
+            notes.warmed = shards.wallets.warmed
+        return drafts
+
+    def _write(
+        self, drafts: dict[str, Draft], at_rest: AtRest, published: Callable[[], None]
+    ) -> None:
+        def before_commit() -> None:
+            published()
+            self.evictions.sync()
+
+        try:
+            for partition, draft in list(drafts.items()):
+                self._archives[partition].write(draft, at_rest, before_commit)
+                del drafts[partition]
+                if partition == LOCAL:
+                    self.journal.discard_before(draft.notes.journal)
+        finally:
+            for partition in drafts:
+                at_rest(self._archives[partition].abandon)
+            if spool := at_rest(self._snapshot.release):
+                with suppress(OSError):
+                    spool.close()

@@ -22,7 +22,6 @@ class Progress:
     def __init__(self, bookmark: Bookmark) -> None:
         self.position = bookmark.position
         self.opening_balance = bookmark.opening_balance
-        self.transfer_ids = OrderedDict.fromkeys(bookmark.transfer_ids)
         self._receipts = OrderedDict.fromkeys(bookmark.receipts)
         self.waiting = bookmark.waiting or _NONE
         self._due = np.array(bookmark.due, np.float64)
@@ -31,7 +30,6 @@ class Progress:
         return Bookmark(
             self.position,
             list(self._receipts),
-            list(self.transfer_ids),
             self.opening_balance,
             self.waiting or None,
             self._due.tolist(),

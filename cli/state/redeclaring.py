@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import logging
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...connectors.mapping.remarks import listing
-from ...pipeline.declarations import declare
-from ...pipeline.fleet import Fleet
+from ...pipeline.declarations import declare, pinned
+from ...pipeline.engine import Engine
+from ...pipeline.fleet import Fleet, Indexes, picked
 from ...pipeline.recurrence.state import Feed
-from ...pipeline.state.checkpoint import Checkpoint
+from ...pipeline.state.checkpoint import Rows
 from ...pipeline.state.frames import StateError
 
 log = logging.getLogger(__name__)
@@ -19,14 +22,16 @@ log = logging.getLogger(__name__)
 _FOUNDATIONS = {"on_off": "on_off", "feed_class": "class", "without": "without"}
 
 
-def load_rows(fleet: Fleet, checkpoint: Checkpoint, place: str, relearn: bool) -> None:
+class Loaded(NamedTuple):
+    slots: Indexes
+    as_stored: NDArray[np.bool_]  # so that the row need not be written again
+
+
+def load_rows(engine: Engine, rows: Rows, place: str, relearn: bool) -> Loaded:
     """Put the rows in the fleet. Of two rows for one feed, the one with more readings stays."""
-    names = checkpoint.head.names
-    if not names:
-        return
-    rows = checkpoint.table.copy()
-    states = rows.view(Feed.dtype)[:, 0]
-    before = states["declared"].copy()
+    fleet, names, table = engine.fleet, rows.names, np.require(rows.table, requirements="W")
+    states = table.view(Feed.dtype)[:, 0]
+    before, were_roles = states["declared"].copy(), states["is_role"].copy()
     declare(states, names, fleet.settings)
     changed = {key: before[name] != states["declared"][name] for name, key in _FOUNDATIONS.items()}
     unsettled = np.any(list(changed.values()), axis=0) & (states["readings"] > 0)
@@ -39,10 +44,24 @@ def load_rows(fleet: Fleet, checkpoint: Checkpoint, place: str, relearn: bool) -
                 "the old ones. Change them back, or pass --relearn to start those feeds afresh."
             )
         log.warning("%s: %s start afresh, under a new %s.", place, feeds, keys)
-        rows[unsettled] = 0
+        table[unsettled] = 0
         declare(states, names, fleet.settings)
-    slots = fleet.admit(names)
-    if slots.min() < 0:
-        raise StateError(f"{place} holds more feeds than max_feeds leaves room for. Raise it.")
+    slots = _admit(fleet, names, place)
     richer = (states["readings"] >= fleet.states["readings"][slots]) | unsettled
-    fleet.table[slots[richer]] = rows if richer.all() else rows[richer]
+    fleet.announce(slots)
+    fleet.table[slots[richer]] = table if richer.all() else table[richer]
+    engine.retention.uses.values[slots[richer]] = rows.uses[richer]
+    return Loaded(slots, richer & ~unsettled & (were_roles == states["is_role"]))
+
+
+def _admit(fleet: Fleet, names: list[str], place: str) -> Indexes:
+    """Also where pinned feeds fill the budget, so that the others are evicted on the record."""
+    slots = fleet.admit(names)
+    if refused := picked(names, np.flatnonzero(slots < 0)):
+        if pinned(refused, fleet.settings).any():
+            raise StateError(f"{place} holds more pinned feeds than max_feeds. Raise it, or unpin.")
+        pins = fleet.pinned.values.copy()
+        fleet.pinned.values[:] = False
+        slots[slots < 0] = fleet.admit(refused)
+        fleet.pinned.values[: len(pins)] = pins
+    return slots

@@ -2,40 +2,55 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
-from decimal import Decimal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...connectors.mapping import Ledger as Transfers
 from ...pipeline.engine import Engine, Ingested
-from ...pipeline.ledger import Ledger
 from ...pipeline.readings import Batch, Outcome
-from ...pipeline.state.checkpoint import Bookmark, Checkpoint, Notes
+from ...pipeline.retention.evicted import Evicted
+from ...pipeline.state.checkpoint import Bookmark, Notes, Rows
 from ...pipeline.state.journal import Entry
-from .placement import Placement
+from ...scoring.scores import added_up
+from ...scoring.tally import Tally
+from .books import Books, units_of
+from .placement import LOCAL, Placement
 from .progress import Progress
-from .redeclaring import load_rows
-
-LOCAL = ""
+from .redeclaring import Loaded, load_rows
+from .wallets import Wallets
 
 
 @dataclass(slots=True)
 class Shard:
-    ledger: Ledger = field(default_factory=Ledger)
+    books: Books = field(default_factory=Books)
     progress: dict[str, Progress] = field(default_factory=dict)  # by source
-    feeds: set[str] = field(default_factory=set)  # that have arrived on this partition
-    changes: int = 0
-    saved_changes: int = 0
+    # The tallies of its evicted feeds. They are saved with the rows that they left, and move too.
+    evicted: NDArray[np.void] = field(default_factory=lambda: np.zeros(1, Tally.dtype))
+    deliveries: int = 0
     saved_position: str | None = None
 
+    @classmethod
+    def of(cls, notes: Notes) -> Shard:
+        shard = cls(progress={source: Progress(mark) for source, mark in notes.bookmarks.items()})
+        shard.books.ledger.totals[:] = [notes.outcomes.get(each.label, 0) for each in Outcome]
+        if notes.evicted:
+            shard.evicted = np.frombuffer(notes.evicted, Tally.dtype)
+        return shard
 
-def source_of(partition: str) -> str:
-    """A partition is named SOURCE/TOPIC-NUMBER."""
-    return partition.partition("/")[0]
+    @property
+    def awaited(self) -> list[str]:
+        """The feeds that have readings in waiting."""
+        return [name for progress in self.progress.values() for name in progress.waiting.names]
+
+    def notes(self, units: dict[str, str]) -> Notes:
+        return Notes(
+            {outcome.label: int(self.books.ledger.totals[outcome]) for outcome in Outcome},
+            {source: progress.bookmark() for source, progress in self.progress.items()},
+            units_of(self.awaited, units) if units else {},
+            self.evicted.tobytes(),
+        )
 
 
 class Shards:
@@ -43,34 +58,49 @@ class Shards:
 
     def __init__(self, engine: Engine, relearn: bool = False) -> None:
         self.engine = engine
-        self.held = {LOCAL: Shard()}
-        self.placement = Placement(engine.fleet.settings.roles)
-        self.balances: dict[str, Decimal] = {}
+        self.held: dict[str, Shard] = {}
+        self._books: dict[str, Books] = {}
+        self.placement = Placement(engine.fleet)
+        self.wallets = Wallets(engine.fleet, self._books)
         self.units: dict[str, str] = {}
         self.on_ingest: Callable[[Batch, Ingested], None] | None = None
         self._relearn = relearn
+        self.hold(LOCAL, Shard())
+        engine.retention.listeners.append(self._forget)
 
     def progress(self, source: str, partition: str = LOCAL) -> Progress:
         progress = self.held[partition].progress
         return progress.get(source) or progress.setdefault(source, Progress(Bookmark()))
 
+    def foreign(self, names: Sequence[str]) -> NDArray[np.bool_]:
+        """Whether each belongs to a partition."""
+        foreign = self.placement.foreign(names)
+        if wallets := self.wallets.on_partitions(names):
+            foreign |= np.array([name in wallets for name in names])
+        return foreign
+
     def apply(self, entry: Entry, partition: str = LOCAL) -> NDArray[np.uint8]:
         """Each row's Outcome. A reading that is left waiting shows as accepted."""
         progress, batch = self.progress(entry.source, partition), entry.batch
         self._release(progress, partition, entry.arrival)
-        self.held[partition].changes += 1
-        self.units |= entry.units
         progress.position = entry.position or progress.position
         progress.opening_balance = entry.opening_balance
         progress.remember(entry.receipts)
         if entry.transfer_ids is not None:
-            Transfers(seen=progress.transfer_ids).mark_repeats(batch, entry.transfer_ids)
-        if not entry.wait:
+            self.held[partition].books.mark_repeats(entry.source, batch, entry.transfer_ids)
+        if entry.wait:
+            progress.hold(batch, entry.arrival + entry.wait)
+            self.ingest(batch[batch.outcomes != Outcome.ACCEPTED], partition)
+            outcomes = batch.outcomes
+        else:
             self._release(progress, partition, np.inf)
-            return self.ingest(self._settled(batch, progress), partition)
-        progress.hold(batch, entry.arrival + entry.wait)
-        self.ingest(batch[batch.outcomes != Outcome.ACCEPTED], partition)
-        return batch.outcomes
+            outcomes = self.ingest(self._settled(batch, progress, partition), partition)
+        if entry.units:
+            self.units |= entry.units
+            slots = self.engine.fleet.find(list(entry.units))
+            self.engine.fleet.announce(slots[slots >= 0])  # a unit is stored with its row
+            self._forget_units(entry.units.keys() - self.engine.fleet.slots.keys())
+        return outcomes
 
     def release_due(self, now: float) -> None:
         for partition, shard in self.held.items():
@@ -80,87 +110,73 @@ class Shards:
     def ingest(self, batch: Batch, partition: str = LOCAL) -> NDArray[np.uint8]:
         """Every live reading reaches the engine here, also when the journal is replayed."""
         shard = self.held[partition]
-        ingested = self.engine.ingest(batch)
-        shard.ledger.record(batch, ingested.outcomes)
-        shard.changes += 1
-        if partition != LOCAL and not shard.feeds.issuperset(batch.names):
-            known = self.engine.fleet.slots
-            self._arrived(
-                [n for n in batch.names if n not in shard.feeds and n in known], partition
-            )
-        for feed in self.placement.split.intersection(batch.names) if self.placement.split else ():
-            self.held[self.placement.homes[feed]].changes += 1
+        with self.placement.arriving_on(partition):
+            ingested = self.engine.ingest(batch)
+        shard.books.record(batch, ingested.outcomes)
+        shard.deliveries += 1
+        if partition != LOCAL:
+            self.placement.place(batch.names, ingested.slots, partition)
         if self.on_ingest:
             self.on_ingest(batch, ingested)
         return ingested.outcomes
 
-    def capture(self, partitions: list[str]) -> Iterator[Checkpoint]:
-        """A copy of each, which later readings leave alone."""
-        fleet, homes = self.engine.fleet, self.placement.homes
-        feeds: dict[str, list[str]] = {partition: [] for partition in self.held}
-        for name in fleet.names:
-            feeds[homes.get(name, LOCAL)].append(name)
-        for partition in partitions:
-            shard, names = self.held[partition], feeds[partition]
-            notes = Notes(
-                {outcome.label: int(shard.ledger.totals[outcome]) for outcome in Outcome},
-                {name: dict(drops) for name, drops in shard.ledger.drops.items()},
-                {name: str(self.balances[name]) for name in self.balances.keys() & names},
-                {name: self.units[name] for name in self.units.keys() & names},
-                {source: progress.bookmark() for source, progress in shard.progress.items()},
-            )
-            slots = np.array([fleet.slots[name] for name in names], np.intp)
-            yield Checkpoint.of(names, fleet.table.take(slots, axis=0), notes)
+    def hold(self, partition: str, shard: Shard) -> None:
+        """Take a shard in. If it was stored, `load` its rows next."""
+        self.held[partition], self._books[partition] = shard, shard.books
+        self.engine.ledger.add(shard.books.ledger)
+        self._add_up_evicted()
 
-    def restore(self, partition: str, checkpoint: Checkpoint, place: str) -> None:
-        names, notes = checkpoint.head.names, checkpoint.notes
-        load_rows(self.engine.fleet, checkpoint, place, self._relearn)
-        self.balances |= {name: Decimal(text) for name, text in notes.balances.items()}
-        self.units |= notes.units
-        shard = self.held[partition] = Shard(changes=int(self._relearn))
-        shard.progress = {source: Progress(mark) for source, mark in notes.bookmarks.items()}
-        shard.ledger.totals[:] = [notes.outcomes.get(outcome.label, 0) for outcome in Outcome]
-        shard.ledger.drops = {name: Counter(drops) for name, drops in notes.drops.items()}
-        self.engine.ledger.add(shard.ledger)
+    def load(self, partition: str, rows: Rows, place: str) -> Loaded:
+        """The budget is left to the caller, so that the slots hold."""
+        with self.placement.arriving_on(partition):
+            loaded = load_rows(self.engine, rows, place, self._relearn)
+        self.units |= rows.units
         if partition != LOCAL:
-            shard.saved_position = self.progress(source_of(partition), partition).position
-            self._arrived(names, partition)
+            self.placement.place(rows.names, loaded.slots, partition)
+        return loaded
 
     def remove(self, partition: str) -> None:
-        leaving = self.placement.remove(partition)
+        leaving, books = self.placement.remove(partition), self._books.pop(partition)
         self.engine.fleet.remove(leaving)
-        self.engine.ledger.subtract(self.held.pop(partition).ledger)
-        for shard in self.held.values():
-            shard.feeds -= leaving
-        for name in leaving:
-            self.balances.pop(name, None)
-            self.units.pop(name, None)
+        self.engine.ledger.subtract(self.held.pop(partition).books.ledger)
+        self._add_up_evicted()
+        self._forget_units([*leaving, *books.balances])
 
-    def _arrived(self, feeds: list[str], partition: str) -> None:
-        self.held[partition].feeds.update(feeds)
-        self.placement.place(feeds, partition)
-        self.held[LOCAL].changes += 1  # it may have had some of them, from history
+    def _add_up_evicted(self) -> None:
+        tallies = np.concatenate([shard.evicted for shard in self.held.values()])
+        self.engine.retention.totals = added_up(tallies)
+
+    def _forget(self, evicted: Evicted) -> None:
+        """Their rows are still there, but for those of a flood that never got one."""
+        fleet, names = self.engine.fleet, evicted.names
+        slots = fleet.find(names)
+        fleet.announce(slots[slots >= 0])  # a checkpoint under way needs their units
+        for home, own in self.placement.by_home(slots[evicted.readings > 1]).items():
+            shard = self.held[home]
+            shard.evicted = added_up(np.r_[shard.evicted, fleet.states["tally"][own]])
+        self.wallets.keep_openings(evicted, self.placement.are_local(slots))
+        self._forget_units(names)
+        if self.placement.split:
+            self.placement.split.difference_update(names)
+        if drops := self.engine.ledger.drops:
+            dropping = drops.keys() & names
+            for name in dropping:
+                del drops[name]
+            for books in self._books.values():
+                books.forget_drops(dropping)
+
+    def _forget_units(self, names: Collection[str]) -> None:
+        """But for those in which a balance or a waiting reading is kept."""
+        if self.units and (unused := self.units.keys() & names):
+            unused -= self.wallets.among(unused)
+            for name in unused.difference(*(shard.awaited for shard in self.held.values())):
+                del self.units[name]
 
     def _release(self, progress: Progress, partition: str, now: float) -> None:
         if batch := progress.release(now):
-            self.ingest(self._settled(batch, progress), partition)
+            self.ingest(self._settled(batch, progress, partition), partition)
 
-    def _settled(self, batch: Batch, progress: Progress) -> Batch:
-        """Balances for transfers. A feed with other history goes on from its last value."""
+    def _settled(self, batch: Batch, progress: Progress, partition: str) -> Batch:
         if progress.opening_balance is None:
             return batch
-        fleet = self.engine.fleet
-        for feed, name in enumerate(batch.names):
-            if name not in self.balances and name in fleet.slots:
-                state = fleet.states[fleet.slots[name]]
-                if state["readings"]:
-                    own = (batch.feeds == feed) & (batch.outcomes == Outcome.ACCEPTED)
-                    counted = own & (batch.times <= state["cadence"]["last_time"])
-                    batch.outcomes[counted] = Outcome.LATE
-                    if (own & ~counted).any():
-                        self.balances[name] = Decimal(repr(float(state["last_value"])))
-        settled = Transfers(progress.opening_balance, balances=self.balances).settle(batch)
-        if len(fleet) >= fleet.settings.max_feeds:  # the engine will refuse new names
-            for name in set(batch.names) - fleet.slots.keys():
-                self.balances.pop(name, None)
-        return settled
+        return self.wallets.settle(batch, progress.opening_balance, partition)

@@ -121,6 +121,11 @@ def pipeline() -> Dashboard:
     dropped = f'{outcomes}{{{_JOB}, outcome!="accepted"}}'
     checkpoint_age = f"time() - {of('stalewise_checkpoint_timestamp_seconds')}"
     lag, worker = of("stalewise_clock_lag_seconds"), "{{instance}}"
+    used = f"{of('stalewise_feeds')} / {of('stalewise_max_feeds')}"
+    evictions = {
+        "{{reason}}": f"sum by (reason) ({rate('stalewise_evictions_total')})",
+        "returns": f"sum({rate('stalewise_eviction_returns_total')})",
+    }
     return _with(
         board("pipeline", "pipeline"),
         figure("Workers down", f"sum(1 - {of('up')})", bad_from=1),
@@ -138,6 +143,9 @@ def pipeline() -> Dashboard:
         lines("Checkpoint age", {worker: checkpoint_age}, "s"),
         lines("Journal", {worker: of("stalewise_journal_bytes")}, "bytes"),
         lines("Kafka partitions", {worker: of("stalewise_partitions")}),
+        lines("Budget of feeds in use", {worker: used}, "percentunit"),
+        lines("Evictions a second", evictions),
+        lines("Loss from returns a second", {worker: rate("stalewise_eviction_loss_total")}),
         lines("Processor", {worker: rate("process_cpu_seconds_total")}, "percentunit", 12),
         lines("Memory", {worker: of("process_resident_memory_bytes")}, "bytes", 12),
     )

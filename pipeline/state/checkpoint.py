@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import IO, Any
+from decimal import Decimal
+from typing import IO, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -12,11 +13,12 @@ from numpy.typing import NDArray
 
 from ..readings import Batch
 from ..recurrence.state import Feed
-from .frames import Damaged, StateError, framed, packed, read_frame, unpacked
+from ..retention.evicted import Remembered
+from .frames import Damaged, Parts, StateError, framed, packed, read_frame, unpacked
 
-# After a release, any change to `Feed` or to the records below raises VERSION and adds a step to
-# MIGRATIONS. A record's new field needs only a default.
-VERSION = 1
+# After a release, any change to `Feed`, `USE`, `Remembered` or the stored records raises VERSION,
+# and gives the last format a reader like `format1`. A record's new field needs only a default.
+VERSION = 2
 
 _MAGIC = b"stalewise state\n"
 
@@ -24,8 +26,10 @@ Field = tuple[str, str, tuple[int, ...], int]  # the path, element type, shape a
 
 
 class Head(msgspec.Struct):
+    """The same in every format, so that each release can tell what it cannot read."""
+
     version: int
-    names: list[str]
+    names: list[str]  # only format 1 has its feeds here
     layout: list[Field]
 
 
@@ -34,71 +38,100 @@ class Bookmark(msgspec.Struct):
 
     position: str | None = None  # in the source's own terms
     receipts: list[int] = []  # digests of the latest messages, which may be sent again
-    transfer_ids: list[tuple[str, str]] = []
     opening_balance: float | None = None  # None unless its readings are transfers
     waiting: Batch | None = None  # readings that wait for earlier ones
     due: list[float] = []  # when each stops waiting
 
 
 class Notes(msgspec.Struct):
-    """All that a checkpoint holds beside the feeds' rows."""
+    """The small part of a checkpoint, which is written whole each time."""
 
     outcomes: dict[str, int]
-    drops: dict[str, dict[str, int]]
-    balances: dict[str, str]  # exact decimals
-    units: dict[str, str]
     bookmarks: dict[str, Bookmark]
+    units: dict[str, str] = {}  # of the readings that wait
+    evicted: bytes = b""  # the summed Tally of the feeds that were evicted from here
     # The rest is set only in a service's own checkpoint, not in a partition's.
     identity: str = ""
     journal: int = 0  # the first segment that this checkpoint does not cover
     heard: float | None = None
     mappings: dict[str, str] = {}  # a digest of each source's mapping
+    warmed: float | None = None  # the end of the history that was replayed into it
+    logged: int = 0  # bytes in the log of evictions
+
+
+class Page(msgspec.Struct):
+    """Changes to what is kept by name, and not in a row. None strikes an entry out."""
+
+    balances: dict[str, Decimal | None] = {}
+    openings: dict[str, tuple[float, float] | None] = {}  # a last time and value
+    drops: dict[str, dict[str, int] | None] = {}
+    transfer_ids: dict[str, list[tuple[str, str]]] = {}  # by source, to be added
+    units: dict[str, str] = {}  # of those balances and openings
+
+    @property
+    def sizes(self) -> list[int]:
+        return list(
+            map(len, (self.balances, self.openings, self.drops, *self.transfer_ids.values()))
+        )
+
+
+class Rows(NamedTuple):
+    """Some feeds, with all that is stored of each."""
+
+    names: list[str]
+    table: NDArray[np.uint8]
+    uses: NDArray[np.void]  # see `Retention.uses`
+    units: dict[str, str]
+
+
+class Piece(NamedTuple):
+    """A file of rows or a page, which later checkpoints may share."""
+
+    file: str
+    size: int  # rows or entries
+
+
+class Lot(NamedTuple):
+    """The rows of a piece that still count, and their places in it."""
+
+    rows: Rows
+    piece: Piece | None  # None if they have to be written anew
+    places: NDArray[np.intp]
 
 
 @dataclass(slots=True)
 class Checkpoint:
-    head: Head
+    """As it is being read. The large parts come a piece at a time, and only once."""
+
+    place: str
     notes: Notes
-    table: NDArray[np.uint8]  # a row for each name
-
-    @classmethod
-    def of(cls, names: list[str], table: NDArray[np.uint8], notes: Notes) -> Checkpoint:
-        return cls(Head(VERSION, names, list(_fields(Feed.dtype))), notes, table)
-
-    def parts(self) -> list[bytes | memoryview]:
-        contents = packed(self.head), packed(self.notes), self.table.reshape(-1).data
-        return [_MAGIC, *(part for content in contents for part in framed(content))]
+    names: list[str]  # in the order of their slots
+    pages: Iterable[tuple[Page, Piece | None]]
+    lots: Iterable[Lot]
+    retention: tuple[Remembered, str] | None = None  # with its file
 
 
-# Each step takes a checkpoint of its version to the next, layout and rows included.
-MIGRATIONS: dict[int, Callable[[Checkpoint], Checkpoint]] = {}
+def head_parts() -> Parts:
+    return [_MAGIC, *framed(packed(Head(VERSION, [], list(_fields(Feed.dtype)))))]
 
 
-def read_head(file: IO[bytes]) -> Head:
+def read_head(file: IO[bytes], place: str) -> Head:
+    """Raises Damaged or StateError, so that no row is ever misread."""
     if file.read(len(_MAGIC)) != _MAGIC:
         raise Damaged("it does not begin as a checkpoint does")
-    return unpacked(read_frame(file), Head)
-
-
-def read_checkpoint(file: IO[bytes], place: str) -> Checkpoint:
-    """The checkpoint in today's form. Raises Damaged or StateError, and never misreads."""
-    head = read_head(file)
+    head = unpacked(read_frame(file), Head)
     if head.version > VERSION:
         raise StateError(
             f"{place} has state format {head.version}, and this stalewise reads up to {VERSION}. "
             "Upgrade stalewise."
         )
-    notes, rows = unpacked(read_frame(file), Notes), np.frombuffer(read_frame(file), np.uint8)
-    checkpoint = Checkpoint(head, notes, rows.reshape(len(head.names), -1 if head.names else 0))
-    for version in range(head.version, VERSION):
-        checkpoint = MIGRATIONS[version](checkpoint)
-    if differing := set(checkpoint.head.layout) ^ set(_fields(Feed.dtype)):
+    if differing := set(head.layout) ^ set(_fields(Feed.dtype)):
         raise StateError(
             f"{place} lays out a feed's state in another way than this stalewise does, first at "
             f"{min(differing, key=lambda field: field[3])[0]}. Run the build that wrote it, or "
             "move the state away to start afresh."
         )
-    return checkpoint
+    return head
 
 
 def _fields(dtype: np.dtype[Any], path: str = "", offset: int = 0) -> Iterator[Field]:

@@ -12,10 +12,12 @@ import numpy as np
 from ..readings import InputError
 
 Record = TypeVar("Record")
+Parts = list[bytes | memoryview]  # of a file, in order
 
 # The head has a checksum of its own, so that a damaged length is never taken for a cut-off file.
 _HEAD = struct.Struct("<QI")  # the content's length and CRC-32
 _CHECK = struct.Struct("<I")
+_STRETCH = 2**24  # bytes
 
 
 class StateError(InputError):
@@ -30,20 +32,26 @@ class CutShort(Damaged):
     """The file ends within a frame."""
 
 
-def framed(content: bytes | memoryview) -> list[bytes | memoryview]:
+def framed(content: bytes | memoryview) -> Parts:
     head = _HEAD.pack(len(content), zlib.crc32(content))
     return [head + _CHECK.pack(zlib.crc32(head)), content]
 
 
 def read_frame(file: IO[bytes]) -> bytes:
-    head, check = _exactly(file, _HEAD.size), _exactly(file, _CHECK.size)
-    if check != _CHECK.pack(zlib.crc32(head)):
-        raise Damaged("a checksum does not match")
-    length, checksum = _HEAD.unpack(head)
+    length, checksum = _head(file)
     content = _exactly(file, length)
-    if zlib.crc32(content) != checksum:
-        raise Damaged("a checksum does not match")
+    _compare(zlib.crc32(content), checksum)
     return content
+
+
+def check_frame(file: IO[bytes]) -> int:
+    """Pass a frame that is too large to hold, and give the position of its content."""
+    length, checksum = _head(file)
+    start, found = file.tell(), 0
+    for done in range(0, length, _STRETCH):
+        found = zlib.crc32(_exactly(file, min(_STRETCH, length - done)), found)
+    _compare(found, checksum)
+    return start
 
 
 def packed(record: object) -> bytes:
@@ -61,6 +69,17 @@ def unpacked(content: bytes, kind: type[Record]) -> Record:
 def _array(_: type, stored: Any) -> Any:
     element, content = stored
     return np.frombuffer(content, element).copy()
+
+
+def _head(file: IO[bytes]) -> tuple[int, int]:
+    head = _exactly(file, _HEAD.size)
+    _compare(zlib.crc32(head), *_CHECK.unpack(_exactly(file, _CHECK.size)))
+    return _HEAD.unpack(head)
+
+
+def _compare(found: int, stored: int) -> None:
+    if found != stored:
+        raise Damaged("a checksum does not match")
 
 
 def _exactly(file: IO[bytes], length: int) -> bytes:

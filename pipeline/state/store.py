@@ -5,20 +5,18 @@ from __future__ import annotations
 import os
 import secrets
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
-from .checkpoint import Checkpoint, read_checkpoint, read_head
-from .frames import Damaged, StateError
+from .frames import Damaged, Parts, StateError
 
-_ENDING = ".checkpoint"
 _ABANDONED = 3600  # seconds after which a half-written file is no other worker's work in hand
 
 
 class Store:
-    """Checkpoints by name. A write replaces one whole or not at all; a failure is an OSError."""
+    """Files by name. One appears whole or not at all, and a failure is an OSError."""
 
     def __init__(self, location: str) -> None:
         from fsspec.core import url_to_fs
@@ -30,41 +28,34 @@ class Store:
         self._location = location.rstrip("/")
 
     def place(self, name: str) -> str:
-        return f"{self._location}/{name}{_ENDING}"
-
-    def read(self, name: str, remedy: str) -> Checkpoint | None:
-        try:
-            with self._opened(name) as file:
-                return read_checkpoint(file, self.place(name))
-        except FileNotFoundError:
-            return None
-        except Damaged as error:
-            raise StateError(f"{self.place(name)} is damaged: {error}. {remedy}") from error
-
-    def feeds(self, name: str) -> list[str]:
-        """The feeds in a checkpoint, without reading their rows. Damage is its owner's to tell."""
-        with suppress(Damaged, FileNotFoundError), self._opened(name) as file:
-            return read_head(file).names
-        return []
+        return f"{self._location}/{name}"
 
     def names(self, folder: str) -> list[str]:
-        with _as_os_error():
-            paths: list[str] = self._files.glob(f"{self._root}/{folder}/*{_ENDING}")
-        return [f"{folder}/{path.rpartition('/')[2].removesuffix(_ENDING)}" for path in paths]
-
-    def write(self, name: str, checkpoint: Checkpoint) -> None:
-        path = f"{self._root}/{name}{_ENDING}"
-        if "file" in self._files.protocol:
-            _replace(Path(path), checkpoint.parts())
-        else:
-            with _as_os_error():  # an object appears only once it is whole
-                self._files.pipe_file(path, b"".join(checkpoint.parts()))
+        with suppress(FileNotFoundError), _as_os_error():
+            if "file" in self._files.protocol:  # fsspec would fail on a file that has just gone
+                return [path.name for path in Path(self._root, folder).iterdir()]
+            paths: list[str] = self._files.ls(f"{self._root}/{folder}", detail=False)
+            return [path.rpartition("/")[2] for path in paths]
+        return []
 
     @contextmanager
-    def _opened(self, name: str) -> Generator[IO[bytes]]:
-        with _as_os_error(), self._files.open(f"{self._root}/{name}{_ENDING}", "rb") as file:
+    def opened(self, name: str) -> Generator[IO[bytes]]:
+        with _as_os_error(), self._files.open(f"{self._root}/{name}", "rb") as file:
             opened: Any = file
             yield opened
+
+    def write(self, name: str, parts: Parts) -> None:
+        path = f"{self._root}/{name}"
+        if "file" in self._files.protocol:
+            _replace(Path(path), parts)
+        else:
+            with _as_os_error():  # an object appears only once it is whole
+                self._files.pipe_file(path, b"".join(parts))
+
+    def delete(self, names: Iterable[str]) -> None:
+        for name in names:
+            with suppress(FileNotFoundError), _as_os_error():
+                self._files.rm_file(f"{self._root}/{name}")
 
 
 def sync_folder(folder: Path) -> None:
@@ -77,8 +68,15 @@ def sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-def _replace(path: Path, parts: Sequence[bytes | memoryview]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
+def _make_folder(folder: Path) -> None:
+    if not folder.exists():
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        sync_folder(folder.parent)
+
+
+def _replace(path: Path, parts: Parts) -> None:
+    _make_folder(path.parent)
     for left in path.parent.glob(f"{path.name}.*.part"):
         with suppress(FileNotFoundError):
             if left.stat().st_mtime < time.time() - _ABANDONED:

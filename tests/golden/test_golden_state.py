@@ -3,33 +3,67 @@
 import json
 import runpy
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+from msgspec.structs import asdict
 
 from stalewise.cli.config import Config
 from stalewise.cli.service.core import Service
+from stalewise.connectors.messages import Envelope, MessageMapping, Messages
+from stalewise.pipeline.readings import Outcome
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.parent.name for path in HERE.glob("*/feeds.json"))
 
 
+def opened(folder):
+    service = Service(Config(), folder / "state")
+    assert service.checkpoints.claim("kafka.main", ["kafka.main/topic-0"]) == ["200"]
+    return service
+
+
+def transfer(service, feed, time, amount):
+    inlet = service.inlet("push.bank", MessageMapping(transfer_in="value", transfer_id="time"))
+    message = json.dumps({"time": time, "feed": feed, "value": amount}).encode()
+    [outcome] = service.take(inlet, Messages([message], lambda _: Envelope("", 0, "")))[1]
+    return Outcome(outcome).label, service.view.last_values[service.view.slots[feed]]
+
+
+@pytest.mark.parametrize("saved_again", [False, True])
 @pytest.mark.parametrize("release", [*RELEASES, "this build"])
-def test_stored_state_opens(release, tmp_path):
+def test_stored_state_opens(release, saved_again, tmp_path):
     folder = tmp_path / "copy"
     if release in RELEASES:
         shutil.copytree(HERE / release, folder)
     else:
         runpy.run_path(HERE / "write_state.py")["write_state"](folder)
-    service = Service(Config(), folder / "state")
-    assert service.checkpoints.claim("kafka.main", ["kafka.main/topic-0"]) == ["200"]
+    if saved_again:
+        with closing(opened(folder)) as service:
+            assert service.checkpoints.save()
+        assert len(list(folder.rglob("*.index"))) == 2
     expected = json.loads((folder / "feeds.json").read_text())
-    found = dict(service.view.describe(expected["meter"]["belief"]["time"]))
-    service.close()
-    assert found.keys() == expected.keys()
-    for name, feed in expected.items():
-        for fact in ("readings", "last_time", "last_value"):
-            assert found[name][fact] == feed[fact]
-        # The model may improve from release to release, but a misread row would be far off.
-        for level in ("q05", "q50", "q95"):
-            assert found[name]["belief"][level] == pytest.approx(feed["belief"][level], rel=0.1)
+    with closing(opened(folder)) as service:
+        found = dict(service.view.describe(expected["meter"]["belief"]["time"]))
+        assert found.keys() == expected.keys()
+        for name, feed in expected.items():
+            for fact in ("readings", "dropped", "last_time", "last_value"):
+                assert found[name][fact] == feed[fact]
+            assert found[name]["scores"]["scored"] == feed["scores"]["scored"]
+            # The model may improve from release to release, but a misread row would be far off.
+            for level in ("q05", "q50", "q95"):
+                assert found[name]["belief"][level] == pytest.approx(feed["belief"][level], rel=0.1)
+
+        first_id, balance = 1_700_000_000, expected["wallet"]["last_value"]
+        assert transfer(service, "wallet", first_id, 1) == ("duplicate", balance)
+        assert transfer(service, "wallet", first_id + 20_000, 1) == ("accepted", balance + 1)
+        if release == "0.1.0":
+            assert service.view.ledger.accepted == 801
+        else:
+            retention = json.loads((folder / "retention.json").read_text())
+            assert asdict(service.view.evictions) == retention["counts"]
+            assert min(service.view.evictions.evicted, service.view.evictions.returns) > 0
+            for name, balance in retention["balances"].items():
+                assert name not in found
+                assert transfer(service, name, first_id + 20_000, 1) == ("accepted", balance + 1)

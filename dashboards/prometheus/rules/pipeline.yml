@@ -39,13 +39,32 @@ groups:
           summary: '{{ $value | humanizePercentage }} of readings are dropped as {{ $labels.outcome }}'
           description: Check the mapping and the clocks of the senders.
           runbook: docs/runbook.md#stalewisedroppingreadings
+      - alert: StalewiseBudgetReached
+        expr: sum without (reason) (increase(stalewise_evictions_total[1h])) > 0
+        labels:
+          severity: info
+        annotations:
+          summary: '{{ $labels.instance }} has reached max_feeds, and evicts feeds'
+          description: The log of evictions in its state folder names each. Look for ids or times in feed names.
+          runbook: docs/runbook.md#stalewisebudgetreached
+      - alert: StalewiseBudgetTooSmall
+        expr: |
+          rate(stalewise_eviction_loss_total[1h])
+            / ignoring (outcome) rate(stalewise_readings_total{outcome="accepted"}[1h]) > 0.05
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: 'Evictions at {{ $labels.instance }} cost {{ $value | humanizePercentage }} of the loss of persistence'
+          description: Evicted feeds keep coming back, and have to be learned again. Raise max_feeds, or add workers.
+          runbook: docs/runbook.md#stalewisebudgettoosmall
       - alert: StalewiseFeedLimit
         expr: increase(stalewise_readings_total{outcome="feed_limit"}[15m]) > 0
         labels:
           severity: warning
         annotations:
           summary: '{{ $labels.instance }} refuses new feeds'
-          description: Look for ids or times in feed names, or raise max_feeds.
+          description: Pinned feeds fill max_feeds, or there are too many wallets. Pin fewer, or raise it.
           runbook: docs/runbook.md#stalewisefeedlimit
       - alert: StalewiseMessagesLost
         expr: increase(stalewise_source_gaps_total[15m]) > 0

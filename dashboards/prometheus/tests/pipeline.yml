@@ -83,6 +83,53 @@ tests:
               description: Check the mapping and the clocks of the senders.
               runbook: docs/runbook.md#stalewisedroppingreadings
 
+  - name: evictions for any reason show for an hour
+    interval: 1m
+    input_series:
+      - series: 'stalewise_evictions_total{job="stalewise", instance="a", reason="newcomer"}'
+        values: 0 0 0 9x80
+      - series: 'stalewise_evictions_total{job="stalewise", instance="a", reason="least_worth"}'
+        values: 0 0 0 1x80
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: StalewiseBudgetReached
+        exp_alerts: []
+      - eval_time: 5m
+        alertname: StalewiseBudgetReached
+        exp_alerts:
+          - exp_labels: {job: stalewise, instance: a, severity: info}
+            exp_annotations:
+              summary: a has reached max_feeds, and evicts feeds
+              description: The log of evictions in its state folder names each. Look for ids or times in feed names.
+              runbook: docs/runbook.md#stalewisebudgetreached
+      - eval_time: 70m
+        alertname: StalewiseBudgetReached
+        exp_alerts: []
+
+  - name: returns matter only if they are dear against the readings
+    interval: 1m
+    input_series:
+      - series: 'stalewise_readings_total{job="stalewise", instance="a", outcome="accepted"}'
+        values: 0+100x60
+      - series: 'stalewise_eviction_loss_total{job="stalewise", instance="a"}'
+        values: 0+10x60
+      - series: 'stalewise_readings_total{job="stalewise", instance="b", outcome="accepted"}'
+        values: 0+1000x60
+      - series: 'stalewise_eviction_loss_total{job="stalewise", instance="b"}'
+        values: 0+10x60
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: StalewiseBudgetTooSmall
+        exp_alerts: []
+      - eval_time: 50m
+        alertname: StalewiseBudgetTooSmall
+        exp_alerts:
+          - exp_labels: {job: stalewise, instance: a, severity: warning}
+            exp_annotations:
+              summary: Evictions at a cost 10% of the loss of persistence
+              description: Evicted feeds keep coming back, and have to be learned again. Raise max_feeds, or add workers.
+              runbook: docs/runbook.md#stalewisebudgettoosmall
+
   - name: one refused feed is enough
     interval: 1m
     input_series:
@@ -95,7 +142,7 @@ tests:
           - exp_labels: {job: stalewise, instance: a, outcome: feed_limit, severity: warning}
             exp_annotations:
               summary: a refuses new feeds
-              description: Look for ids or times in feed names, or raise max_feeds.
+              description: Pinned feeds fill max_feeds, or there are too many wallets. Pin fewer, or raise it.
               runbook: docs/runbook.md#stalewisefeedlimit
       - eval_time: 25m
         alertname: StalewiseFeedLimit

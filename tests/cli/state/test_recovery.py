@@ -1,119 +1,76 @@
-"""The service in this process. Closing it writes nothing, so it leaves what a crash would."""
+"""Restarts: what is kept, and what is refused."""
 
 import json
 import random
 import resource
-import tomllib
-from dataclasses import dataclass
 
+import numpy as np
 import pytest
 
 from stalewise.cli.config import Config
-from stalewise.cli.config_check import checked
 from stalewise.cli.service.clock import Hearing
 from stalewise.cli.service.core import Service
 from stalewise.cli.state import dead_letters
-from stalewise.connectors.messages import Envelope, MessageMapping, Messages
-from stalewise.pipeline.readings import InputError, Outcome
+from stalewise.connectors.messages import MessageMapping
+from stalewise.pipeline.readings import InputError
 from stalewise.pipeline.state import checkpoint
 
 T = 1_700_000_000
 TRANSFERS = MessageMapping(transfer_in="value", transfer_id="id", opening_balance=100)
 
 
-@dataclass
-class Opener:
-    folder: object
-    service: Service | None = None
-
-    def __call__(self, settings="", folder=None, **options):
-        self.crash()
-        config = checked(tomllib.loads(settings), Config)
-        self.service = Service(config, folder or self.folder, **options)
-        return self.service
-
-    def crash(self):
-        if self.service:
-            self.service.close()
-
-
 @pytest.fixture
-def reopen(tmp_path):
-    opener = Opener(tmp_path / "state")
-    yield opener
-    opener.crash()
-
-
-def send(service, *rows, mapping=None, source="push", **transport):
-    """Each row is a time after T, a value, and perhaps other fields."""
-    records = [{"time": T + t, "feed": "a", "value": v, **dict(*more)} for t, v, *more in rows]
-    payloads = [json.dumps(record).encode() for record in records]
-    messages = Messages(payloads, lambda index: Envelope("", T, f"row {index}"), **transport)
-    _, outcomes = service.take(service.inlet(source, mapping or MessageMapping()), messages)
-    return [Outcome(outcome).label for outcome in outcomes]
-
-
-def feed(service, name="a"):
-    [(_, described)] = service.view.describe(T + 1000, [service.view.slots[name]])
-    return described
-
-
-def stored(reopen):
+def stored(reopen, send):
     """A checkpoint with two readings, and a journal with two entries after it."""
     service = reopen()
-    send(service, (0, 1), (1, 2))
+    send(service, (0, 1), (1, 2), (1, 2))
     service.checkpoints.save()
     send(service, (2, 3))
     send(service, (3, 4))
     reopen.crash()
-    return reopen.folder / "local.checkpoint", next(reopen.folder.glob("*.journal"))
+    patterns = "*.checkpoint", "*/*.index", "*/*.rows", "*/*.page", "*.journal"
+    return [path for pattern in patterns for path in reopen.folder.glob(pattern)]
 
 
-def test_any_damaged_byte_or_missing_file_is_refused_by_name(reopen):
+def test_any_damaged_byte_or_missing_file_is_refused_by_name(reopen, stored, feed):
     chance = random.Random(0)
-    for path in stored(reopen):
+    assert len(stored) == 5
+    for path in stored:
         whole = path.read_bytes()
-        for place in [0, 7, 17, len(whole) - 1, *chance.sample(range(len(whole)), 20)]:
+        for place in [0, 7, 17, len(whole) - 1, *chance.sample(range(len(whole)), 8)]:
             path.write_bytes(whole[:place] + bytes([whole[place] ^ 16]) + whole[place + 1 :])
             with pytest.raises(InputError, match=f"{path.name} is damaged.*move it away"):
                 reopen()
         path.unlink()
-        with pytest.raises(InputError, match=f"{path.name} is missing"):
+        with pytest.raises(InputError, match=f"{path.suffix} is missing"):
             reopen()
         path.write_bytes(whole)
     assert feed(reopen())["readings"] == 4
 
 
 @pytest.mark.parametrize(("cut", "padding", "readings"), [(5, b"", 3), (0, b"\0" * 99, 4)])
-def test_a_write_that_a_crash_cut_short_is_left_out(reopen, cut, padding, readings):
-    _, journal = stored(reopen)
+def test_a_write_that_a_crash_cut_short_is_left_out(
+    reopen, cut, padding, readings, stored, send, feed
+):
+    journal = stored[-1]
     journal.write_bytes(journal.read_bytes()[: -cut or None] + padding)
     send(reopen(), (9, 9))
     assert feed(reopen())["readings"] == readings + 1
 
 
-def test_another_layout_or_a_later_format_is_refused_and_an_earlier_migrated(reopen, monkeypatch):
-    path, _ = stored(reopen)
-    with path.open("rb") as file:
-        changed = checkpoint.read_checkpoint(file, "")
-    usual = changed.head.layout[0]
-    changed.head.layout[0] = ("renamed", *usual[1:])
-    for version, refusal in ((1, "Upgrade stalewise"), (0, "lays out a feed's state in another")):
-        changed.head.version = checkpoint.VERSION + version
-        path.write_bytes(b"".join(changed.parts()))
-        with pytest.raises(InputError, match=refusal):
+def test_another_layout_or_a_later_format_is_refused(reopen, stored, monkeypatch, feed):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(checkpoint, "VERSION", checkpoint.VERSION - 1)
+        with pytest.raises(InputError, match="Upgrade stalewise"):
             reopen()
-
-    def rename(old):
-        old.head.layout[0] = usual
-        return old
-
-    monkeypatch.setitem(checkpoint.MIGRATIONS, checkpoint.VERSION, rename)
-    monkeypatch.setattr(checkpoint, "VERSION", checkpoint.VERSION + 1)
+    with monkeypatch.context() as other:
+        other.setattr(checkpoint.Feed, "dtype", np.dtype([("first", checkpoint.Feed.dtype)]))
+        with stored[0].open("rb") as file, pytest.raises(InputError, match="in another way"):
+            checkpoint.read_head(file, "")
     assert feed(reopen())["readings"] == 4
 
 
-def test_changed_settings_apply_or_are_refused(reopen, caplog):
+def test_changed_settings_apply_or_are_refused(reopen, caplog, send, feed):
     service = reopen()
     send(service, (0, 1.5), (1, 2), (1, 5, {"feed": "b"}))
     service.checkpoints.save()
@@ -121,15 +78,13 @@ def test_changed_settings_apply_or_are_refused(reopen, caplog):
     assert feed(reopen("feeds.a.hold = 5000"))["belief"]["held"] == 2
     with pytest.raises(InputError, match=r'change on_off for "a".*--relearn'):
         reopen("feeds.a.on_off = true")
-    with pytest.raises(InputError, match="more feeds than max_feeds"):
-        reopen("max_feeds = 1")
     service = reopen("feeds.a.on_off = true", relearn=True)
     assert (feed(service)["readings"], feed(service, "b")["readings"]) == (0, 1)
     send(service, (2, 1), mapping=MessageMapping(scale=2))
     assert "push: its mapping has changed" in caplog.text
 
 
-def test_transfers_count_once_across_crashes_and_a_late_one_still_moves_money(reopen):
+def test_transfers_count_once_across_crashes_and_a_late_one_still_moves_money(reopen, send, feed):
     service = reopen()
     send(service, (0, 0.1, {"id": "x"}), (0, 0.1), (0, 0.1), mapping=TRANSFERS)
     service.checkpoints.save()
@@ -139,14 +94,14 @@ def test_transfers_count_once_across_crashes_and_a_late_one_still_moves_money(re
     assert feed(reopen())["last_value"] == 0
 
 
-def test_transfers_go_on_from_history_without_counting_it_again(reopen, stalewise):
+def test_transfers_go_on_from_history_without_counting_it_again(reopen, stalewise, send, feed):
     history = f"time,feed,value\n{T},a,500\n{T + 10},a,520\n"
     stalewise("replay", "-", "--state", reopen.folder, input=history)
     assert send(reopen(), (10, 20), (20, 5), mapping=TRANSFERS) == ["late", "accepted"]
     assert (feed(reopen())["last_value"], reopen.service.view.ledger.accepted) == (525, 3)
 
 
-def test_a_feed_keeps_its_unit_across_crashes(reopen):
+def test_a_feed_keeps_its_unit_across_crashes(reopen, send, feed):
     send(reopen(), (0, "950 W"))
     send(reopen(), (1, "1.2 kW"))
     reopen.service.checkpoints.save()
@@ -154,7 +109,9 @@ def test_a_feed_keeps_its_unit_across_crashes(reopen):
     assert feed(reopen.service)["last_value"] == 1500
 
 
-def test_readings_are_reordered_within_the_allowance_and_wait_out_a_crash(reopen, tmp_path):
+def test_readings_are_reordered_within_the_allowance_and_wait_out_a_crash(
+    reopen, tmp_path, send, feed
+):
     service = reopen(folder=tmp_path / "ordered")
     send(service, (10, 1), (20, 2), (30, 3))
     expected = feed(service)
@@ -173,7 +130,7 @@ def test_readings_are_reordered_within_the_allowance_and_wait_out_a_crash(reopen
     assert service.view.ledger.dropped == {"late": 1}
 
 
-def test_a_partition_moves_through_an_object_store(reopen, tmp_path):
+def test_a_partition_moves_through_an_object_store(reopen, tmp_path, send, feed):
     shared = f'service.shared_state = "memory://{tmp_path.name}"\n'
     shared += 'kafka.k = { url = "kafka://localhost", topics = ["t"] }'
     first = reopen(shared)
@@ -194,7 +151,7 @@ def test_a_partition_moves_through_an_object_store(reopen, tmp_path):
     assert second.health().split_feeds == 1
 
 
-def test_a_role_moves_with_its_inputs_and_is_refused_if_they_are_apart(reopen):
+def test_a_role_moves_with_its_inputs_and_is_refused_if_they_are_apart(reopen, send):
     def claimed(*partitions):
         service = reopen("roles.home.feeds = { a = {}, b = {} }")
         service.checkpoints.claim("kafka.k", [f"kafka.k/{name}" for name in partitions])
@@ -221,7 +178,7 @@ def test_a_backlog_holds_the_clock_but_a_long_outage_does_not(reopen):
     assert service.clock.wall() < service.now()
 
 
-def test_dead_letters_stay_within_their_bound(reopen, monkeypatch):
+def test_dead_letters_stay_within_their_bound(reopen, monkeypatch, send):
     monkeypatch.setattr(dead_letters, "LARGEST_FILE", 20_000)
     service = reopen()
     for number in range(30):

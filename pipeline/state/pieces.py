@@ -1,0 +1,85 @@
+"""The files that a checkpoint is made of, as bytes."""
+
+from __future__ import annotations
+
+import zlib
+from typing import IO
+
+import msgspec
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from ..recurrence.state import Feed
+from ..retention.evicted import Remembered
+from ..retention.ghosts import USE
+from .checkpoint import Notes, Page, Rows, head_parts, read_head
+from .frames import Parts, framed, packed, read_frame, unpacked
+
+ROWS_AT_ONCE = 8192  # in a piece: what is held in memory beside the table, on saving or restoring
+PLACE_BITS = 16  # a row's address is its piece's number, and then its place in that piece
+PLACES = (1 << PLACE_BITS) - 1
+
+
+class Index(msgspec.Struct):
+    """The file that is written last, and says which others count."""
+
+    notes: Notes
+    rows: list[str]
+    order: bytes  # each feed's address, by slot
+    pages: list[str]  # in the order in which they apply
+    retention: str | None = None
+
+    @property
+    def files(self) -> set[str]:
+        return {*self.rows, *self.pages, *filter(None, [self.retention])}
+
+    @property
+    def addresses(self) -> NDArray[np.int64]:
+        return np.cumsum(np.frombuffer(zlib.decompress(self.order), "<i8"))
+
+
+def order_of(addresses: NDArray[np.int64]) -> bytes:
+    """Neighbours mostly lie side by side, so their differences shrink to almost nothing."""
+    return zlib.compress(np.diff(addresses, prepend=0).astype("<i8", copy=False).data, 1)
+
+
+def index_parts(index: Index) -> Parts:
+    return [*head_parts(), *framed(packed(index))]
+
+
+def read_index(file: IO[bytes], place: str) -> Index:
+    read_head(file, place)
+    return unpacked(read_frame(file), Index)
+
+
+def rows_parts(rows: Rows) -> Parts:
+    arrays = rows.uses.view(np.uint8).data, rows.table.reshape(-1).data
+    return [p for each in (packed(rows.names), packed(rows.units), *arrays) for p in framed(each)]
+
+
+def read_names(file: IO[bytes]) -> list[str]:
+    return unpacked(read_frame(file), list[str])
+
+
+def read_rows(file: IO[bytes]) -> Rows:
+    names, units = read_names(file), unpacked(read_frame(file), dict[str, str])
+    uses, table = np.frombuffer(read_frame(file), USE), np.frombuffer(read_frame(file), np.uint8)
+    return Rows(names, table.reshape(-1, Feed.dtype.itemsize), uses, units)
+
+
+def page_parts(page: Page) -> Parts:
+    return framed(packed(page))
+
+
+def read_page(file: IO[bytes]) -> Page:
+    return unpacked(read_frame(file), Page)
+
+
+def retention_parts(remembered: Remembered) -> Parts:
+    """The table of evicted names is large, so it goes as it is."""
+    return [*framed(packed(replace(remembered, ghosts=b""))), *framed(remembered.ghosts)]
+
+
+def read_retention(file: IO[bytes]) -> Remembered:
+    return replace(unpacked(read_frame(file), Remembered), ghosts=read_frame(file))
