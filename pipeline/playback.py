@@ -37,11 +37,6 @@ class Played(NamedTuple):
     end: float  # the history's last time
 
 
-def warm_up(engine: Engine) -> None:
-    """Load the compiled code, which the first batch would otherwise wait for."""
-    engine.ingest(Batch.of([], [], [], []))
-
-
 def play(
     engine: Engine,
     batches: Iterable[Batch],

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import subprocess
 import sys
 
@@ -24,8 +25,19 @@ def pages(bench: Bench) -> list[Target]:
 
 def state(bench: Bench) -> list[Target]:
     """Checkpoints, restoring, scrapes and pages, for fleets of each size."""
-    _script("state.py", "--feeds", *sorted({1, bench.large.feeds, bench.crowd.feeds}))
-    return []
+    table = _script("state.py", "--feeds", *sorted({1, bench.large.feeds, bench.crowd.feeds}))
+    rows = (re.split(r"\s*[│|]\s*", line)[1:-1] for line in table.splitlines())
+    largest = {row[0]: re.findall(r"[\d.]+", row[-1].replace(",", "")) for row in rows if row}
+
+    def worst(label: str, place: int) -> float:
+        return max(float(cells[place]) for name, cells in largest.items() if name.startswith(label))
+
+    fleet = bench.crowd.fleet
+    return [
+        Target(f"the service with {fleet}, at its peak", worst("peak memory", 0), "GB", most=4),
+        Target("its longest stall for a checkpoint", worst("checkpoint", 1) / 1000, "s", most=1),
+        Target("a scrape of it", worst("scrape", 0) / 1000, "s", most=0.5),
+    ]
 
 
 def _script(name: str, *arguments: object) -> str:

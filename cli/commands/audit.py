@@ -15,7 +15,7 @@ from rich.padding import Padding
 from ...connectors.files import open_history
 from ...pipeline.engine import Engine
 from ...pipeline.health.findings import Finding
-from ...pipeline.playback import play, warm_up
+from ...pipeline.playback import play
 from ...pipeline.view import View
 from ...pipeline.wording import counted, moment, spoken
 from ..config import load_config
@@ -44,7 +44,6 @@ def run(args: Namespace) -> int:
         progress_bar() as progress,
         open_history(args.files, file_options(args), progress) as history,
     ):
-        history.read_during(lambda: warm_up(engine))
         played = play(engine, history)
     view = View(engine)
     cases = _cases(played.alerts, view.alerts(played.end))

@@ -5,8 +5,9 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from importlib import import_module
 from pathlib import Path
 from typing import Self
 
@@ -43,6 +44,7 @@ class History:
         self._spool = Spool()
         self._ledger = Ledger()  # for the ids of transfers, across files
         self._stages = ExitStack()
+        self._loading: Future[None] | None = None
         self._loaded = self._closed = False
 
     def __enter__(self) -> Self:
@@ -53,21 +55,21 @@ class History:
         self._stages.close()
         self._spool.close()
 
-    def read_during(self, work: Callable[[], object]) -> None:
-        """Do the work while large files are read. For small ones, or pipes, leave it undone."""
+    def begin_reading(self) -> None:
+        """Read large files on another thread from now on. A pipe could not be interrupted there."""
         if (self._total_bytes() or 0) >= _WORTH_A_THREAD:
-            loading = self._stages.enter_context(ThreadPoolExecutor(1)).submit(self._load)
-            # The readers need the interpreter often and briefly, and would wait 5 ms each time.
-            usual = sys.getswitchinterval()
-            sys.setswitchinterval(1e-4)
-            try:
-                work()
-            finally:
-                sys.setswitchinterval(usual)
-            loading.result()
+            # Both pandas and numba import these, and two threads should not do so at once.
+            for package in ("numpy.ma", "numpy.random"):
+                import_module(package)
+            # Reading needs the interpreter often and briefly, and would wait 5 ms each time.
+            self._stages.callback(sys.setswitchinterval, sys.getswitchinterval())
+            sys.setswitchinterval(2e-4)
+            self._loading = self._stages.enter_context(ThreadPoolExecutor(1)).submit(self._load)
 
     def __iter__(self) -> Iterator[Batch]:
-        if not self._loaded:
+        if self._loading:
+            self._loading.result()
+        elif not self._loaded:
             self._load()
         batches, done = self._stages.enter_context(closing(ahead(iter(self._spool)))), 0
         if self._options.columns.transfers:

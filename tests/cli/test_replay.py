@@ -163,3 +163,11 @@ def test_every_real_feed_replays_with_every_row_accounted_for(stalewise, data):
         assert set(dropped) <= {"duplicate"}, path
         assert set(report["feeds"]) == set(feeds), path
         assert sum(feed["readings"] for feed in report["feeds"].values()) == accepted, path
+
+
+def test_reading_can_begin_before_the_engine_is_imported():
+    code = (
+        "import sys, stalewise.cli.commands.replay, stalewise.cli.compile_notice as notice\n"
+        "notice.announce_compiling(); print('numba' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

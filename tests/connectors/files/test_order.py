@@ -3,6 +3,7 @@ import io
 import random
 import subprocess
 import sys
+import threading
 
 import pytest
 
@@ -125,3 +126,21 @@ def test_plain_files_are_read_without_importing_pandas():
     assert (
         subprocess.check_output([sys.executable, "-c", code], input=rows, text=True) == "2 False\n"
     )
+
+
+def test_reading_ahead_gives_the_same_rows_and_the_same_refusal(
+    tmp_path, small_blocks, monkeypatch
+):
+    monkeypatch.setattr("stalewise.connectors.files.history._WORTH_A_THREAD", 0)
+    path, rows, threads = tmp_path / "a.csv", arranged("shuffled", 50), threading.active_count()
+    path.write_text(table(rows))
+    with open_history([str(path)]) as history:
+        history.begin_reading()
+        assert [v for batch in history for v in batch.values] == [row[2] for row in by_time(rows)]
+    with open_history([str(path)]) as history:  # left early, as after an interrupt
+        history.begin_reading()
+    path.write_text(table(rows) + '1,"a,1\n')
+    with pytest.raises(InputError, match="line 1502"), open_history([str(path)]) as history:
+        history.begin_reading()
+        next(iter(history))
+    assert threading.active_count() <= threads

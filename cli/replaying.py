@@ -1,0 +1,91 @@
+"""An opened history, played through an engine into the outputs that `replay` was asked for."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+from msgspec.structs import asdict
+
+from ..connectors.files import History
+from ..connectors.overlap import behind
+from ..connectors.tables import TableWriter, replacing
+from ..dashboards.page.report import replay_report
+from ..pipeline.engine import Engine
+from ..pipeline.playback import ALERTS, BELIEFS, FORECASTS, Played, Sink, alert_table, play
+from ..pipeline.recording import RecordingEngine
+from ..pipeline.retention.table import EVICTIONS, evictions_table
+from ..pipeline.settings import Settings, matches
+from ..pipeline.traces import Traces
+from ..pipeline.view import View
+from .state.warming import warming
+from .summary import print_alert_counts, print_roles, print_summary
+from .terminal import plain_console, print_json
+
+
+class Replayed(NamedTuple):
+    view: View
+    played: Played
+    notes: list[str]
+
+    def print_json(self) -> None:
+        view, end = self.view, self.played.end
+        head = {
+            "readings": {"accepted": view.ledger.accepted, "dropped": view.ledger.dropped},
+            "retention": {"max_feeds": view.budget, **asdict(view.evictions)},
+            "notes": self.notes,
+            "scores": view.overall().json(),
+            "challengers": view.standings(),
+            "roles": view.roles(end),
+        }
+        print_json(head, view.describe(end))
+
+    def print_summary(self, *, stderr: bool) -> None:
+        console = plain_console(stderr=stderr)
+        print_summary(console, self.view, self.notes)
+        print_roles(console, self.view, self.played.end)
+        print_alert_counts(console, self.played.alerts)
+
+
+def replay(history: History, settings: Settings, args: Namespace) -> Replayed:
+    """Outputs and state are replaced only if all goes well."""
+    engine = RecordingEngine(settings) if args.report else Engine(settings)
+    with ExitStack() as stack:
+
+        def sink(path: str | None, schema: pa.Schema) -> Sink | None:
+            return None if path is None else stack.enter_context(TableWriter(path, schema)).write
+
+        if args.state:
+            stack.enter_context(warming(Path(args.state), engine, args.relearn))
+        forecasts, beliefs = sink(args.forecasts, FORECASTS), sink(args.beliefs, BELIEFS)
+        alerts = sink(args.alerts, ALERTS)
+        if evictions := sink(args.evictions, EVICTIONS):
+            engine.retention.listeners.append(lambda lot: evictions(evictions_table(lot)))
+        report = stack.enter_context(replacing(args.report)) if args.report else None
+        with (
+            _overlapped(forecasts, args.forecasts) as forecasts,
+            _overlapped(beliefs, args.beliefs) as beliefs,
+        ):
+            played = play(engine, history, forecasts=forecasts, beliefs=beliefs, every=args.every)
+        if alerts:
+            alerts(alert_table(played.alerts))
+        notes = [*_idle_patterns(settings.feeds, engine.fleet.names), *history.notes]
+        if report and isinstance(engine, RecordingEngine):
+            report.write(replay_report(Traces(engine, engine.history), played.end, notes))
+    return Replayed(View(engine), played, notes)
+
+
+def _overlapped(sink: Sink | None, path: str | None) -> AbstractContextManager[Sink | None]:
+    """Standard output may stall for good, and only the main thread can be interrupted."""
+    return nullcontext(sink) if sink is None or path == "-" else behind(sink)
+
+
+def _idle_patterns(patterns: Iterable[str], names: Sequence[str]) -> Iterator[str]:
+    """A mistyped pattern is valid, and would otherwise do nothing in silence."""
+    for pattern in patterns:
+        if pattern not in names and not any(matches(pattern, name) for name in names):
+            yield f'No feed matches the pattern "{pattern}".'
