@@ -6,14 +6,17 @@ The River estimators are in `stalewise.api.river`.
 from ..pipeline.health.findings import Finding
 from ..pipeline.readings import InputError
 from ..pipeline.settings import FeedSettings, RoleInput, RoleSettings, Settings
+from .advice import Advice, PollPlan
 from .history import Replay, replay
 from .tracker import Belief, Tracker, Update
 
 __all__ = [
+    "Advice",
     "Belief",
     "FeedSettings",
     "Finding",
     "InputError",
+    "PollPlan",
     "Replay",
     "RoleInput",
     "RoleSettings",

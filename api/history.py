@@ -11,9 +11,10 @@ import pandas as pd
 
 from ..connectors.frames import frame_batch
 from ..connectors.mapping import Rules
-from ..pipeline.readings import InputError
+from ..pipeline.readings import EARLIEST_TIME, InputError
 from ..pipeline.settings import Settings
-from .tracker import Tracker
+from .advice import Advice
+from .tracker import Time, Tracker
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Replay:
     alerts: pd.DataFrame  # each time that one was raised
     counts: dict[str, int]
     tracker: Tracker  # as the history left it, ready for live readings and questions
+
+    def advise(self, at: Time | None = None, *, top: int | None = None) -> Advice:
+        """As `Tracker.advise`, but by default at the history's last reading."""
+        last = max(self.tracker._view.latest_time, EARLIEST_TIME)
+        return self.tracker.advise(last if at is None else at, top=top)
 
 
 def replay(

@@ -17,6 +17,7 @@ import pyarrow as pa
 from ..connectors.frames import frame_batch
 from ..connectors.mapping import Columns, Mapper, Rules, to_column
 from ..pipeline.challengers import Challenger
+from ..pipeline.decisions.advice import USUAL_SPACING, Advisor
 from ..pipeline.engine import Beliefs, Engine
 from ..pipeline.health.findings import Finding
 from ..pipeline.playback import BELIEFS, FORECASTS, play
@@ -24,6 +25,7 @@ from ..pipeline.readings import EARLIEST_TIME, LATEST_TIME, Batch, InputError, O
 from ..pipeline.settings import Settings
 from ..pipeline.view import View
 from . import frames
+from .advice import Advice, PollPlan
 
 Time = float | datetime | np.datetime64 | str
 
@@ -66,7 +68,7 @@ class Tracker:
     ) -> None:
         self._engine = Engine(settings)
         self._engine.challengers += [Challenger(*entry) for entry in (challengers or {}).items()]
-        self._view = View(self._engine)
+        self._view, self._advisor = View(self._engine), Advisor(self._engine)
 
     def update(self, feed: str, value: Any, time: Time | None = None) -> Update:
         """Forecast one reading, score the forecast, and then learn from the reading."""
@@ -146,6 +148,18 @@ class Tracker:
     def roles(self, at: Time | None = None) -> dict[str, dict[str, Any]]:
         """Each declared role's z, and its scores against its reference."""
         return self._view.roles(_moment(at))
+
+    def advise(self, at: Time | None = None, *, top: int | None = None) -> Advice:
+        """Which feeds to poll, and whether to act, wait or consult. `top` shortens each list."""
+        if top is not None and not (isinstance(top, numbers.Integral) and top > 0):
+            raise InputError(f"top is a number of rows, and {top!r} is not.")
+        return Advice.of(self._advisor.advise(_moment(at), top or len(self._view.names)))
+
+    def plan_polls(
+        self, deadline: Time, at: Time | None = None, *, spacing: float = USUAL_SPACING
+    ) -> PollPlan:
+        """The order of polls, `spacing` seconds apart, that leaves least error at the deadline."""
+        return PollPlan.of(self._advisor.before(_moment(deadline), _moment(at), spacing))
 
     def last_time(self, feed: str) -> float | None:
         """When the feed was last heard, in Unix seconds."""

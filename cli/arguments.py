@@ -29,6 +29,13 @@ def build_parser() -> argparse.ArgumentParser:
     _demo(command("demo", "serve a simulated home and wallet fleet"))
     _replay(command("replay", "forecast and score the readings in files", on_files))
     _audit(command("audit", "print the alerts that a history raises", on_files))
+    _advise(
+        command(
+            "advise",
+            "tell which feeds to poll, and whether to act",
+            "%(prog)s FILE...|URL [options]",
+        )
+    )
     _sweep(command("sweep", "find out whether decay helps the value or the uncertainty", on_files))
     _run(command("run", "serve live beliefs and Prometheus metrics"))
     _check(command("check", "validate settings, and show how the first messages would be read"))
@@ -66,6 +73,18 @@ def _audit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--active", action="store_true", help="exit with 3 only for alerts that never cleared"
     )
+    add_input_options(parser)
+
+
+def _advise(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "In place of files, name a running service, such as http://127.0.0.1:8471."
+    _files(parser)
+    add = parser.add_argument
+    add("--at", metavar="TIME", help="ISO 8601, Unix seconds, or such as +2h (default: the end)")
+    add("--top", metavar="N", help="rows in each list (default: 20)")
+    add("--deadline", metavar="TIME", help="also order polls to know most by then, as in +1h")
+    add("--spacing", metavar="DURATION", help="between those polls (default: 60s)")
+    _settings(parser)
     add_input_options(parser)
 
 

@@ -56,6 +56,14 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
         if sum(file.path == "-" for file in self.follow.values()) > 1:
             raise ValueError("follow: only one source can read standard input")
 
+    @property
+    def pollers(self) -> dict[str, PollSettings]:
+        """By their place in the settings, such as "poll.weather"."""
+        kinds = ("poll", "prometheus", "ethereum")
+        return {
+            f"{kind}.{name}": its for kind in kinds for name, its in getattr(self, kind).items()
+        }
+
     def with_budget(self, max_feeds: int | None) -> Config:
         """A budget from the command line wins over the file's."""
         return self if max_feeds is None else replace(self, max_feeds=max_feeds)

@@ -6,6 +6,7 @@ from ..connectors.live.following import FollowedFile, StandardInput
 from ..connectors.live.polling.poller import Poller
 from ..connectors.live.source import Source
 from ..pipeline.readings import InputError
+from .budgets import budget_of
 from .config import Config
 
 
@@ -20,12 +21,12 @@ def build_sources(config: Config) -> dict[str, Source]:
         from ..connectors.live.mqtt.subscriber import MqttSource
 
         sources[f"mqtt.{name}"] = MqttSource(mqtt)
-    for kind in ("poll", "prometheus", "ethereum"):
-        for name, endpoint in getattr(config, kind).items():
-            try:
-                sources[f"{kind}.{name}"] = Poller(name, endpoint)
-            except InputError as error:
-                raise InputError(f"{kind}.{name}: {error}") from error
+    for place, endpoint in config.pollers.items():
+        try:
+            sources[place] = Poller(place.partition(".")[2], endpoint)
+            budget_of(endpoint)
+        except InputError as error:
+            raise InputError(f"{place}: {error}") from error
     for name, file in config.follow.items():
         sources[f"follow.{name}"] = StandardInput(file) if file.path == "-" else FollowedFile(file)
     return sources

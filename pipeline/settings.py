@@ -8,6 +8,7 @@ from functools import cache
 from typing import Annotated, Any, Literal
 
 import msgspec
+import numpy as np
 
 from .readings import LARGEST_VALUE, LONGEST_FEED_NAME, InputError
 from .retention.settings import RetentionSettings
@@ -15,6 +16,7 @@ from .retention.settings import RetentionSettings
 MOST_ROLE_INPUTS = 16
 
 Limit = Annotated[float, msgspec.Meta(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
+Cost = Annotated[float, msgspec.Meta(ge=1e-12, le=1e12)]
 FeedClass = Literal["accumulator", "event", "regime"]
 # fmt: off
 FamilyName = Literal[
@@ -38,6 +40,12 @@ class FeedSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     above: Limit | None = None
     probability: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
     pinned: bool | None = None
+    # What advice weighs. With `below` or `above`, the first two make up a decision.
+    miss_cost: Cost | None = None
+    false_alarm_cost: Cost | None = None
+    error_cost: Cost | None = None
+    poll_cost: Cost | None = None
+    pollable: bool | None = None
 
     def __post_init__(self) -> None:
         if self.below is not None and self.above is not None and self.below >= self.above:
@@ -96,7 +104,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     def checked(self) -> Settings:
         """A validated copy. msgspec checks only what it converts, not what is constructed."""
         try:
-            return msgspec.convert(msgspec.to_builtins(self), Settings)
+            return msgspec.convert(msgspec.to_builtins(self, enc_hook=_plain), Settings)
         except msgspec.ValidationError as error:
             raise InputError(f"Settings: {error}.") from error
 
@@ -113,6 +121,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             return FeedSettings(**declared)
         except ValueError:  # two patterns' limits cross, so the later pattern stands alone
             return [each for pattern, each in self.feeds.items() if matches(pattern, name)][-1]
+
+
+def _plain(value: object) -> object:
+    """A limit that was worked out from data is often a numpy number."""
+    return value.item() if isinstance(value, np.generic) else repr(value)
 
 
 def matches(pattern: str, name: str) -> bool:

@@ -96,6 +96,10 @@ class _Trial:
         finally:
             self.stopping.set()
 
+    def choose(self, targets: Sequence[str]) -> Sequence[str]:
+        """A check spends no more of a budget than it has messages to show."""
+        return targets[: self._wanted]
+
     def deliver(self, messages: Messages) -> None:
         if self.stopping.is_set():
             return

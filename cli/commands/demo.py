@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 from ...connectors.simulator import SETTINGS, Simulator
 from ...dashboards.health import SourceHealth
 from ...pipeline.readings import InputError
+from ...pipeline.settings import FeedSettings
 from ...pipeline.wording import counted, spoken
 from ..config import Config, ServiceSettings
 from ..logs import start_logging
@@ -21,6 +22,8 @@ from ..service.lifecycle import serve
 from ..summary import print_roles, print_summary
 from ..targets import load_target
 from ..terminal import plain_console, table
+
+_COSTS = {"wallet/*": FeedSettings(pollable=True, miss_cost=200, false_alarm_cost=20)}
 
 
 def run(args: Namespace) -> None:
@@ -33,7 +36,7 @@ def _serve(args: Namespace) -> int:
     listener = listen(args.listen, token) if args.listen else _usual_or_free(token)
     # With state and a source, it has every metric that the shipped dashboards show.
     with listener, TemporaryDirectory(prefix="stalewise-demo-") as state:
-        service = Service(Config(feeds=SETTINGS.feeds, roles=SETTINGS.roles), Path(state))
+        service = Service(Config(feeds=SETTINGS.feeds | _COSTS, roles=SETTINGS.roles), Path(state))
         simulator = Simulator(service.now(), args.seed)
         source = service.sources["simulator"] = SourceHealth(up=True)
 
@@ -88,6 +91,7 @@ def _usual_or_free(token: str | None) -> socket.socket:
 def _where_to_look(url: str, seconds: float | None) -> str:
     return f"""
   See it live        {url}
+  What to poll next  {url}/#advice
   A belief, as JSON  {url}/feeds/kitchen/temperature
   Prometheus metrics {url}/metrics
   Send a reading     curl {url}/readings -H 'Content-Type: application/json' \\

@@ -19,6 +19,7 @@ from ...connectors.live.source import Source
 from ...dashboards.health import SourceHealth
 from ...pipeline.readings import InputError
 from .access import url_of
+from .advising import Advising
 from .core import Service
 from .routes import build_app
 from .supervision import ServiceOutlet, Supervisor
@@ -38,7 +39,7 @@ def serve(
     greeting: str = "",
 ) -> None:
     """Serve until SIGINT or SIGTERM, for this many seconds, or until a source fails for good."""
-    stopping, finished = Event(), Event()
+    stopping, finished, advising = Event(), Event(), Advising(service)
 
     async def tick() -> None:
         while True:
@@ -51,8 +52,9 @@ def serve(
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-        runner = web.AppRunner(build_app(service, token), access_log=None, shutdown_timeout=_GRACE)
-        outlets = [ServiceOutlet(service, name, each, stopping) for name, each in sources.items()]
+        app = build_app(service, token, advising)
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=_GRACE)
+        outlets = [ServiceOutlet(advising, name, each, stopping) for name, each in sources.items()]
         saving = partial(
             service.checkpoints.keep_saving, service.settings.checkpoint_every, stopping
         )
@@ -78,6 +80,7 @@ def serve(
         if errors:
             raise errors[0]  # what is in memory is then in doubt, and what is on disk is not
         # 3. Write the last checkpoint.
+        await service.call(advising.save)
         if not await asyncio.to_thread(service.checkpoints.save):
             raise InputError("the last checkpoint failed. The next start recovers without it.")
 

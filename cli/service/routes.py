@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import msgspec
 from aiohttp import web
-from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from ...dashboards.polling import PollingCollector
+from ...pipeline.readings import InputError
+from ..advice_question import Question
 from .access import guard, refusal
+from .advising import Advising
 from .core import Service
 from .pages import page_routes
 from .push import Push
@@ -20,7 +24,10 @@ _SAFETY_HEADERS = {
 }
 
 
-def build_app(service: Service, token: str | None) -> web.Application:
+def build_app(
+    service: Service, token: str | None, advising: Advising | None = None
+) -> web.Application:
+    advising = advising or Advising(service)
     view, scrapes, push = service.view, Scrapes(service), Push(service)
 
     async def health(_: web.Request) -> web.Response:
@@ -36,6 +43,8 @@ def build_app(service: Service, token: str | None) -> web.Application:
 
     async def metrics(_: web.Request) -> web.Response:
         page = await scrapes.page()
+        if advising.schedules:
+            page += generate_latest(PollingCollector(await service.call(advising.spending)))
         return web.Response(body=page, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def feed(request: web.Request) -> web.Response:
@@ -53,11 +62,20 @@ def build_app(service: Service, token: str | None) -> web.Application:
 
         return await service.call(describe)
 
+    async def advice(request: web.Request) -> web.Response:
+        try:
+            question = Question.read(request.query)
+            report = await service.call(lambda: advising.answer(question))
+        except InputError as error:
+            return refusal(400, str(error))
+        return web.json_response(body=msgspec.json.encode(report))
+
     app = web.Application(middlewares=[guard(token)])
     app.on_response_prepare.append(_add_safety_headers)
     app.add_routes(page_routes(service))
     app.router.add_get("/healthz", health)
     app.router.add_get("/metrics", metrics)
+    app.router.add_get("/advice", advice)
     app.router.add_get(r"/feeds/{name:[\s\S]+}", feed)
     app.router.add_post("/readings", push.post)
     app.router.add_post("/readings/{name}", push.post)

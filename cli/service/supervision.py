@@ -15,8 +15,8 @@ from threading import Event
 from ...connectors.live.source import Source, SourceDown
 from ...connectors.messages import Messages
 from ...dashboards.health import SourceHealth
+from .advising import Advising
 from .clock import Hearing
-from .core import Service
 from .intake import NotTaken
 
 log = logging.getLogger(__name__)
@@ -71,13 +71,16 @@ class Supervisor:
 class ServiceOutlet:
     """The Outlet through which one source reaches the service."""
 
-    def __init__(self, service: Service, name: str, source: Source, stopping: Event) -> None:
+    def __init__(self, advising: Advising, name: str, source: Source, stopping: Event) -> None:
+        service = advising.service
         keeper = service.keeper
         self.stopping = stopping
         self.identity = keeper and f"{keeper.identity}{zlib.crc32(name.encode()) % 2**16:04x}"
         self.clock = service.clock.wall
         self._service, self._name, self._source = service, name, source
         self._inlet = service.inlet(name, source.mapping)
+        self._advising = advising
+        advising.overhear(self._inlet)
         self._supervisor = Supervisor(name, self._inlet.health, stopping)
         self._in_hand: deque[tuple[Future[None], int]] = deque()  # each with its size
         before = keeper and keeper.heard
@@ -97,6 +100,9 @@ class ServiceOutlet:
 
     def position(self) -> str | None:
         return self._service.wait(lambda: self._service.shards.progress(self._name).position)
+
+    def choose(self, targets: Sequence[str]) -> Sequence[str]:
+        return self._service.wait(lambda: self._advising.choose(self._name))
 
     def deliver(self, messages: Messages) -> None:
         while True:

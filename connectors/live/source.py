@@ -47,6 +47,10 @@ class Outlet(Protocol):
         """The position of the last delivery, also from before a restart."""
         ...
 
+    def choose(self, targets: Sequence[str]) -> Sequence[str]:
+        """Which of a poller's targets to ask now. Its messages then have those as their origins."""
+        ...
+
     def deliver(self, messages: Messages) -> None:
         """Returns once a crash would not lose them. A slow service thus slows its sources."""
         ...

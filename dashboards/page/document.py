@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 _STATIC = files(__package__ or "") / "static"
-_SCRIPTS = ("text", "parts", "plots", "sources", "fleet", "feed", "sweep", "main")
+_SCRIPTS = ("text", "parts", "plots", "sources", "fleet", "feed", "advice", "sweep", "main")
 
 
 class Document(NamedTuple):

@@ -129,6 +129,17 @@ def test_a_feed_shows_its_readings_its_widening_band_and_its_scores(visit, demo)
     expect(page.locator(".tile").nth(2)).to_contain_text("pinball loss is")
 
 
+def test_the_advice_shows_the_draining_wallet_and_what_cannot_be_polled(visit, demo):
+    page = visit(home(demo), 375)
+    page.get_by_role("link", name="Advice").click()
+    expect(page.locator("h1")).to_have_text("1 to act on")
+    decisions, ranked, apart = page.locator(".list").all()
+    expect(decisions.locator("tbody tr")).to_contain_text(["wallet/relayeract"])
+    expect(ranked.locator("td a")).to_contain_text(["wallet/"] * 3)
+    expect(apart).to_contain_text("garden/temperature")
+    assert fits(page)
+
+
 def test_an_update_keeps_the_readers_zoom(visit, demo):
     page = visit(home(demo))
     page.get_by_role("link", name="market/price").click()
@@ -223,6 +234,9 @@ def test_a_replays_report_works_offline(visit, stalewise, history, tmp_path):
     open_each(page, {name: name for name in (HOSTILE[1], HOSTILE[4])})
     page.get_by_role("searchbox").fill("PROTO")
     expect(page.locator("td a")).to_have_text(["__proto__"])
+    page.get_by_role("link", name="Advice").click()
+    expect(page.locator("h2")).to_have_text(["Poll next"])
+    expect(page.locator("td.name").filter(has_text=HOSTILE[0])).to_have_count(1)
 
 
 def test_a_sweeps_report_plots_what_its_json_says(visit, stalewise, history, tmp_path):

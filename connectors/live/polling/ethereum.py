@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Any, Generic, Literal
 
 import msgspec
@@ -25,7 +26,14 @@ class EthereumSettings(PollSettings, frozen=True, kw_only=True):
     decimals: Annotated[int, Meta(ge=0, le=77)] = 18
     block: Literal["latest", "safe", "finalized"] = "latest"
 
-    async def ask(self, fetch: Fetch) -> list[bytes]:
+    @property
+    def named_targets(self) -> Sequence[str]:
+        return list(self.wallets)
+
+    def batches(self, targets: Sequence[str]) -> list[Sequence[str]]:
+        return [targets] if targets else []
+
+    async def ask(self, fetch: Fetch, targets: Sequence[str]) -> list[bytes]:
         """All balances are those of one block, and carry its time."""
 
         async def call(method: str, kind: Any, *params: Any) -> Any:
@@ -43,7 +51,8 @@ class EthereumSettings(PollSettings, frozen=True, kw_only=True):
             if re.fullmatch("0x[0-9a-fA-F]{64}", told) and int(told, 16) != self.decimals:
                 raise InputError(f"{self.contract} needs decimals = {int(told, 16)}.")
         readings = []
-        for name, address in self.wallets.items():
+        for name in filter(self.wallets.__contains__, targets):
+            address = self.wallets[name]
             if self.contract:
                 question = {"to": self.contract, "data": _BALANCE_OF + address[2:].rjust(64, "0")}
                 balance = await call("eth_call", str, question, block.number)

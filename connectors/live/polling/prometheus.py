@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -14,7 +15,7 @@ from .settings import Fetch, PollSettings, decoded
 class PrometheusSettings(PollSettings, frozen=True, kw_only=True):
     query: str
 
-    async def ask(self, fetch: Fetch) -> list[bytes]:
+    async def ask(self, fetch: Fetch, targets: Sequence[str]) -> list[bytes]:
         data = decoded(await fetch("/api/v1/query", {"query": self.query}), _QueryAnswer).data
         result = data.result
         if data.kind == "scalar":

@@ -54,7 +54,11 @@ async function refresh() {
 
 function route() {
   const name = new URLSearchParams(location.hash.slice(1)).get("feed");
-  view = (source.sweep ? sweepView : name === null ? fleetView : feedView)(source, refresh, name);
+  const advising = location.hash === "#advice";
+  view = (source.sweep ? sweepView : advising ? adviceView : name === null ? fleetView : feedView)(source, refresh, name);
+  const tabs = document.querySelector("nav");
+  tabs.hidden = Boolean(source.sweep);
+  [...tabs.children].forEach((tab, place) => (tab.ariaCurrent = place === Number(advising) ? "page" : null));
   mount(...view.root);
   scrollTo(0, 0);
   refresh();

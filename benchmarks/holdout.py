@@ -1,0 +1,86 @@
+"""Whether the holdout's interval covers the true gain, in fleets where every value is known.
+
+    python -m benchmarks.holdout [TRIALS]
+
+The truth is the holdout's error less the advised targets', in every round after the baseline,
+averaged over all trials. The schedule sees only what it polls.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from stalewise.pipeline.decisions.advice import Advisor
+from stalewise.pipeline.decisions.holdout import Gain
+from stalewise.pipeline.decisions.schedule import Answer, Budget, Schedule
+from stalewise.pipeline.engine import Engine
+from stalewise.pipeline.readings import Batch
+from stalewise.pipeline.settings import FeedSettings, Settings
+
+from .forecasts.feeds import Floats
+from .forecasts.measures import show
+
+TARGETS, ROUNDS, BASELINE, EVERY = 40, 500, 200, 60.0
+BUDGET = Budget(polls_per_hour=600, every=EVERY, holdout=0.25, baseline=BASELINE * EVERY)
+NAMES = [f"{target:02d}" for target in range(TARGETS)]
+WORLDS = ("noise", "walks and noise", "walks and thresholds")
+
+
+class Outcome(NamedTuple):
+    reported: Gain | None
+    true_gain: float
+
+
+def values_in(world: str, random: np.random.Generator) -> Floats:
+    """By round, then by target, in units of all sizes. No schedule can help with noise."""
+    steps = random.standard_t(5, (ROUNDS, TARGETS))
+    walking = random.random(TARGETS) < (0.0, 0.4, 1.0)[WORLDS.index(world)]
+    return np.where(walking, steps.cumsum(axis=0), steps) * random.lognormal(0, 3, TARGETS)
+
+
+def trial(world: str, seed: int) -> Outcome:
+    values, decisions = values_in(world, np.random.default_rng(seed)), world == WORLDS[2]
+    engine = Engine(Settings(feeds={"*": FeedSettings(above=0.0)} if decisions else {}), threads=1)
+    slots = engine.fleet.admit(NAMES)
+    schedule = Schedule(Advisor(engine), f"trial {seed}", NAMES, BUDGET, seed)
+    medians = np.empty(values.shape)
+    for place, truth in enumerate(values):
+        now = place * EVERY
+        medians[place] = engine.beliefs(now, slots).quantiles[:, 0, 3]
+        chosen = schedule.choose(now)
+        read = truth[list(map(int, chosen))]
+        schedule.hear(now, map(Answer, chosen, chosen, read))
+        engine.ingest(Batch.of(chosen, range(len(chosen)), [now] * len(chosen), read))
+
+    holdout, spreads = schedule.spending().holdout, schedule.saved().probes.spreads
+    assert holdout
+    units = np.array([spreads.get(name, np.nan) for name in NAMES])
+    errors = (medians > 0) != (values > 0) if decisions else abs(medians - values) / units
+    means, held = errors[BASELINE:].mean(axis=0), np.isin(NAMES, holdout.targets)
+    return Outcome(holdout.result, float(np.nanmean(means[held]) - np.nanmean(means[~held])))
+
+
+def summary(outcomes: list[Outcome]) -> dict[str, float]:
+    truth = float(np.mean([outcome.true_gain for outcome in outcomes]))
+    gains = [outcome.reported for outcome in outcomes if outcome.reported]
+    return {
+        "true gain": truth,
+        "mean estimate": float(np.mean([gain.gain for gain in gains])),
+        "covered": float(np.mean([gain.low <= truth <= gain.high for gain in gains])),
+        "found a gain": float(np.mean([gain.low > 0 for gain in gains])),
+        "found a loss": float(np.mean([gain.high < 0 for gain in gains])),
+    }
+
+
+def main() -> None:
+    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    rows = {world: summary([trial(world, seed) for seed in range(trials)]) for world in WORLDS}
+    show(pd.DataFrame(rows).T, "fleet")
+
+
+if __name__ == "__main__":
+    main()

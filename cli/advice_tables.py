@@ -1,0 +1,116 @@
+"""Advice on a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import Console
+from rich.table import Table
+
+from ..pipeline.decisions.advice import DeadlinePlan, Decision, Ranked
+from ..pipeline.decisions.schedule import Spending
+from ..pipeline.wording import counted, moment, rounded, spoken
+from .advice_question import Report
+from .terminal import table
+from .wording import figure, printable
+
+_KEY = (
+    "Loss is what not knowing costs now: a decision's expected regret, or else the expected error "
+    "in the feed's own spreads. Value is the loss that a reading would save, summed over hours. "
+    "Score is value x confidence / cost."
+)
+
+
+def print_advice(console: Console, report: Report) -> None:
+    def section(title: str, *parts: Table | str) -> None:
+        console.print(f"\n{printable(title)}", style="bold")
+        for part in parts:
+            console.print(part)
+
+    feeds = counted(report.feeds, "feed")
+    console.print(f"As of {moment(report.time)}: {feeds}, {report.pollable:,} that can be polled.")
+    if report.decisions:
+        counts = ", ".join(f"{count:,} {choice}" for choice, count in report.choices.items())
+        section(f"Decisions: {counts}", _decisions(report.decisions))
+    if report.ranked:
+        section("Poll next", _ranked(report.ranked, scored=True))
+    if report.unpollable:
+        section("Valuable, but cannot be polled", _ranked(report.unpollable, scored=False))
+    if report.ranked or report.unpollable:
+        console.print(f"\n{_KEY}", style="dim")
+    if report.deadline:
+        section(f"Polls before {moment(report.deadline.time)}", *_deadline(report.deadline))
+    for source, spending in report.pollers.items():
+        section(source, *_spending(spending, report.time))
+
+
+def _ranked(rows: Sequence[Ranked], *, scored: bool) -> Table:
+    heads = ["Feed", "for", "age", "loss", "value", "confidence", "cost", "score"]
+    shown = slice(None if scored else -2)
+
+    def cells(row: Ranked) -> list[str]:
+        figures = (f"{each:.3g}" for each in (row.loss, row.value))
+        ends = f"{row.confidence:.2f}", f"{row.cost:g}", f"{row.score:.3g}"
+        return [row.feed, row.basis, spoken(row.age), *figures, *ends][shown]
+
+    return table(heads[shown], map(cells, rows), words=2)
+
+
+def _decisions(rows: Sequence[Decision]) -> Table:
+    def cells(row: Decision) -> list[str]:
+        sides = {"below": row.below, "above": row.above}
+        limits = " or ".join(f"{side} {at:,.12g}" for side, at in sides.items() if at is not None)
+        costs = (figure(cost, ".3g") for cost in (row.act_cost, row.wait_cost, row.consult_cost))
+        return [row.feed, row.choice, limits, f"{row.probability:.1%}", *costs]
+
+    heads = ["Feed", "choice", "act if", "chance", "cost to act", "to wait", "to consult"]
+    return table(heads, map(cells, rows), words=3)
+
+
+def _deadline(plan: DeadlinePlan) -> Iterator[Table | str]:
+    if not plan.polls:
+        yield "No feed can be polled."
+        return
+    rows = (
+        [
+            poll.feed,
+            spoken(plan.time - poll.time),
+            f"{poll.error:.3g}",
+            f"{poll.error_unpolled:.3g}",
+        ]
+        for poll in plan.polls
+    )
+    yield table(["Feed", "before the deadline", "error then", "if not polled"], rows)
+    left = f" {counted(plan.unpolled, 'feed')} did not fit." if plan.unpolled else ""
+    yield (
+        f"This order leaves {plan.premium:.1%} less error than stalest first: {plan.error:.3g} "
+        f"against {plan.naive_error:.3g}, in each feed's mean moves.{left}"
+    )
+
+
+def _spending(spending: Spending, now: float) -> Iterator[str]:
+    yield (
+        f"{rounded(spending.budget, 6)} polls an hour for {counted(spending.targets, 'target')}, "
+        f"none waiting over {spoken(spending.longest_wait)}."
+    )
+    if spending.expected_error is None:
+        yield "The beliefs are too young to say what that buys."
+    else:
+        yield (
+            f"The expected error is {spending.expected_error:.3g}, and one more poll an hour would "
+            f"take {figure(spending.shadow_price, '.3g')} off it."
+        )
+        if spending.target_error:
+            least = spending.smallest_budget
+            needs = f"{rounded(least, 3)} polls an hour" if least else "more than a poll each round"
+            yield f"An error of {spending.target_error:g} needs {needs}."
+    if (holdout := spending.holdout) and (result := holdout.result):
+        yield (
+            f"Against {counted(result.holdout.targets, 'target')} on round robin, advice avoids an "
+            f"error of {result.gain:.3g} (95% interval {result.low:.3g} to {result.high:.3g}), and "
+            f"leaves {result.advised.after:.3g}."
+        )
+    elif holdout and holdout.advised_from and holdout.advised_from > now:
+        yield f"All are on round robin for the baseline, until {moment(holdout.advised_from)}."
+    elif holdout:
+        yield "The holdout has too few probes for a result."

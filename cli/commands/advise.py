@@ -1,0 +1,114 @@
+"""`stalewise advise`: which feeds to poll and whether to act, from files or a running service."""
+
+from __future__ import annotations
+
+import math
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Iterator, Sequence
+
+import msgspec
+import numpy as np
+
+from ...connectors.files import open_history
+from ...pipeline.decisions.advice import Advisor
+from ...pipeline.engine import Engine
+from ...pipeline.playback import play
+from ...pipeline.readings import Batch, InputError
+from ..advice_question import KEYS, Question, Report
+from ..advice_tables import print_advice
+from ..config import Config, load_config
+from ..input_options import file_options
+from ..summary import print_accounts
+from ..terminal import plain_console, progress_bar
+
+_PATIENCE = 120  # seconds, for a service's answer
+
+
+def run(args: Namespace) -> None:
+    words = {key: text for key in KEYS if (text := getattr(args, key)) is not None}
+    question = Question.read(words)
+    if any(name.startswith(("http://", "https://")) for name in args.files):
+        if len(args.files) > 1 or args.config or args.counter or args.max_feeds:
+            raise InputError("a service has its own feeds and settings. Give its URL alone.")
+        report = _from_service(args.files[0], words)
+    else:
+        report = _from_files(args, question)
+    if args.json:
+        sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
+    else:
+        print_advice(plain_console(), report)
+
+
+def _from_files(args: Namespace, question: Question) -> Report:
+    config = load_config(args.config).with_budget(args.max_feeds)
+    engine = Engine(config.engine_settings(args.counter))
+    with (
+        progress_bar() as progress,
+        open_history(args.files, file_options(args), progress) as history,
+    ):
+        batches = history if question.at.relative else _until(history, question.at.seconds)
+        end = play(engine, batches, watch_to_end=False).end
+    if not args.json:
+        print_accounts(plain_console(), engine.ledger, history.notes)
+    if end == -math.inf or not engine.ledger.accepted:
+        by_then = "" if question.at.relative else " by that time"
+        raise InputError(f"there is no usable reading{by_then}, and so nothing to advise on.")
+    return question.answer(Advisor(engine, _polled(config, engine.fleet.names)), end, {})
+
+
+def _until(batches: Iterable[Batch], time: float) -> Iterator[Batch]:
+    """Advice on the past must not know what came next."""
+    for batch in batches:
+        if len(known := batch[np.logical_not(batch.times > time)]):
+            yield known
+
+
+def _polled(config: Config, names: Sequence[str]) -> set[str] | None:
+    """Files do not say where a reading came from, so this goes by what pollers would call it."""
+    if not config.pollers:
+        return None
+    endpoints = config.pollers.values()
+    stems = {each.prefix + target for each in endpoints for target in each.named_targets}
+    prefixes = tuple(each.prefix for each in endpoints if each.feed or not each.named_targets)
+    return {
+        name
+        for name in names
+        if name.startswith(prefixes) or name in stems or name.rpartition("/")[0] in stems
+    }
+
+
+def _from_service(url: str, words: dict[str, str]) -> Report:
+    import asyncio
+
+    import aiohttp  # slow to import, and files do without it
+
+    from ..service.access import token_from_environment
+
+    token = token_from_environment()
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    address = f"{url.rstrip('/').removesuffix('/advice')}/advice"
+
+    async def ask() -> tuple[int, bytes]:
+        async with (
+            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_PATIENCE)) as session,
+            session.get(address, params=words, headers=headers, allow_redirects=False) as answer,
+        ):
+            return answer.status, await answer.read()
+
+    try:
+        status, body = asyncio.run(ask())
+    except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+        raise InputError(f"no answer from the service: {error or 'it took too long'}.") from error
+    if status == 401:
+        raise InputError("the service needs its token. Set STALEWISE_TOKEN.")
+    try:
+        if status == 200:
+            return msgspec.json.decode(body, type=Report)
+        raise InputError(msgspec.json.decode(body, type=_Refusal).error)
+    except msgspec.DecodeError as error:
+        raise InputError(f"that is no stalewise with advice: status {status}.") from error
+
+
+class _Refusal(msgspec.Struct):
+    error: str

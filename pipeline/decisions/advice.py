@@ -1,0 +1,169 @@
+"""Which feeds to look at next, and what to do about each declared decision."""
+
+from __future__ import annotations
+
+import msgspec
+import numpy as np
+
+from ...scoring.scores import finite
+from ..engine import Engine, Floats, Indexes
+from ..view import View
+from .appraisal import appraise, payoffs
+from .deadline import order_polls
+from .terms import Terms
+from .utility import Choice, choice_utilities, discernment
+
+USUAL_TOP = 20
+USUAL_SPACING = 60.0
+SHORTLIST = 10_000  # feeds that are weighed in full
+
+_FEEDS_AT_ONCE = 16_384
+_AGES = np.array([0.1, 0.45, 1.0])  # shares of a feed's age at which its loss is looked at
+_URGENT_FIRST = (Choice.ACT, Choice.CONSULT, Choice.WAIT)
+
+
+class Ranked(msgspec.Struct, frozen=True):
+    feed: str
+    basis: str  # "decision" or "error"
+    age: float
+    loss: float
+    value: float
+    confidence: float
+    cost: float
+    score: float
+
+
+class Decision(msgspec.Struct, frozen=True):
+    """The three costs are expected ones, and the choice is the least of them."""
+
+    feed: str
+    choice: str
+    below: float | None
+    above: float | None
+    probability: float
+    act_cost: float
+    wait_cost: float
+    consult_cost: float | None  # None where the feed cannot be polled
+
+
+class Advice(msgspec.Struct, frozen=True):
+    """The counts are of all feeds, and the lists hold the first few."""
+
+    time: float
+    feeds: int
+    pollable: int
+    choices: dict[str, int]
+    ranked: list[Ranked]
+    unpollable: list[Ranked]
+    decisions: list[Decision]
+
+
+class TimedPoll(msgspec.Struct, frozen=True):
+    feed: str
+    time: float
+    error: float
+    error_unpolled: float
+
+
+class DeadlinePlan(msgspec.Struct, frozen=True):
+    time: float
+    polls: list[TimedPoll]
+    unpolled: int
+    error: float
+    naive_error: float
+    premium: float
+    exact: bool
+
+
+class Advisor:
+    """Keep one for each engine. Asking changes no belief."""
+
+    def __init__(self, engine: Engine, polled: set[str] | None = None) -> None:
+        self.engine, self.terms = engine, Terms(engine.fleet, polled)
+
+    @classmethod
+    def behind(cls, view: View) -> Advisor:
+        return cls(view._engine)
+
+    def advise(self, at: float, top: int = USUAL_TOP) -> Advice:
+        slots, names = self._heard(), self.engine.fleet.names
+        pollable, shortlist = self.terms.pollable(slots), SHORTLIST + 2 * top
+        figures = self._appraise(slots, at, _AGES if len(slots) <= shortlist else _AGES[-1:])
+        ages, loss, value, chance, confidence, cost = figures
+        if len(slots) > shortlist:  # one look at every feed, and the rest at those that may lead
+            worth = value * confidence
+            rows = np.r_[
+                _highest(worth / cost, np.flatnonzero(pollable), shortlist),
+                _highest(worth, np.flatnonzero(~pollable), shortlist),
+            ]
+            figures[:, rows] = self._appraise(slots[rows], at, _AGES)
+        score = discernment(value, pollable, confidence, cost)
+
+        def listed(rows: Indexes) -> list[Ranked]:
+            figures = np.array(
+                [each[rows] for each in (ages, loss, value, confidence, cost, score)]
+            )
+            bases = np.where(np.isnan(chance[rows]), "error", "decision").tolist()
+            return [
+                Ranked(names[int(slot)], basis, *its)
+                for slot, basis, its in zip(slots[rows], bases, figures.T.tolist(), strict=True)
+            ]
+
+        ranked = listed(_highest(score, np.flatnonzero(pollable), top))
+        apart = listed(_highest(value * confidence, np.flatnonzero(~pollable & (value > 0)), top))
+        rows = np.flatnonzero(~np.isnan(chance))
+        consulting = np.where(pollable[rows], -cost[rows], -np.inf)
+        choices, decisions = self._decide(slots[rows], chance[rows], consulting, top)
+        return Advice(at, len(slots), int(pollable.sum()), choices, ranked, apart, decisions)
+
+    def before(self, deadline: float, at: float, spacing: float = USUAL_SPACING) -> DeadlinePlan:
+        """The order in which to poll the feeds that can be, to know most at the deadline."""
+        slots = self._heard()
+        slots = slots[self.terms.pollable(slots)]
+        candidates = len(slots)
+        if candidates > SHORTLIST:
+            _, loss, *_ = self._appraise(slots, deadline, _AGES[-1:])
+            slots = slots[_highest(loss, np.arange(candidates), SHORTLIST)]
+        order = order_polls(self.engine, slots, now=at, deadline=deadline, spacing=spacing)
+        polls = [TimedPoll(*poll) for poll in order.polls]
+        errors = order.error, order.naive_error, order.premium
+        return DeadlinePlan(deadline, polls, candidates - len(polls), *errors, order.exact)
+
+    def _appraise(self, slots: Indexes, at: float, shares: Floats) -> Floats:
+        """Rows of age, loss, value, chance, confidence and cost."""
+        figures = np.empty((6, len(slots)))
+        for first in range(0, len(slots), _FEEDS_AT_ONCE):
+            some = slice(first, first + _FEEDS_AT_ONCE)
+            ages = np.maximum(at - self.engine.fleet.states["cadence"]["last_time"][slots[some]], 0)
+            found = appraise(self.engine, self.terms, slots[some], ages[:, None] * shares)
+            now = (each[:, -1] for each in (found.loss, found.value, found.chance))
+            figures[:, some] = ages, *now, found.confidence, found.cost
+        return figures
+
+    def _heard(self) -> Indexes:
+        """A role's row has no readings."""
+        return np.flatnonzero(self.engine.fleet.states["readings"] > 0)
+
+    def _decide(
+        self, slots: Indexes, chance: Floats, consulting: Floats, top: int
+    ) -> tuple[dict[str, int], list[Decision]]:
+        """Act comes first and wait last, each by what waiting would cost."""
+        fleet = self.engine.fleet
+        costs = 0.0 - choice_utilities(chance, payoffs(self.terms.of(slots)), consulting)
+        chosen, decisions = costs.argmin(axis=1), []
+        for choice in _URGENT_FIRST:
+            alike = np.flatnonzero(chosen == choice)
+            for row in _highest(costs[:, Choice.WAIT], alike, top - len(decisions)):
+                slot, (wait, act, consult) = int(slots[row]), costs[row].tolist()
+                limits = (
+                    finite(fleet.states["declared"][side][slot]) for side in ("below", "above")
+                )
+                figures = float(chance[row]), act, wait, finite(consult)
+                decisions.append(Decision(fleet.names[slot], choice.label, *limits, *figures))
+        return {each.label: int((chosen == each).sum()) for each in _URGENT_FIRST}, decisions
+
+
+def _highest(keys: Floats, rows: Indexes, count: int) -> Indexes:
+    if len(rows) > count:
+        rows = np.sort(rows[np.argpartition(-keys[rows], count)[:count]])
+    return rows[np.argsort(-keys[rows], kind="stable")]

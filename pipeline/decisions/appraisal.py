@@ -1,0 +1,144 @@
+"""What not knowing a feed's value costs as its belief ages, and so what a fresh reading is worth.
+
+A reading removes today's loss, and goes on saving some until the next one. If the loss grows as
+age ** b, the price at which polling just pays at age a (Whittle's index) is
+
+    a * loss(a) - accrued(a)  =  b * accrued(a),    accrued(a) = the loss summed over ages up to a
+
+The right side is used, with b = 1/2 as for diffusion: a belief knows the size of its error far
+better than the slope. The index only rises with age, so no feed is starved or polled in a loop.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...scoring.persistence import MOVES_KEPT
+from ...scoring.tally import PIT_BINS
+from ..engine import Engine, Floats, Indexes
+from ..recurrence.state import YES
+from .terms import Terms
+from .utility import discernment, value_of_information
+
+HOUR = 3600.0
+
+_LEVELS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
+_SHARES = np.array([0.04, 0.15, 0.21, 0.2, 0.21, 0.15, 0.04])  # of probability, around each level
+_GROWTH = 0.5
+_RECORD = 0.3  # the weight of a feed's record of errors, so that a lull hides it from no poll
+_LEAST_MEMORY = 0.1
+_ON_OFF_SPREAD = 0.5
+
+
+class Appraisal(NamedTuple):
+    """Indexed by feed, and then by age. Sums over time are in hours."""
+
+    loss: Floats  # expected at that age; for a decision, the value of information
+    accrued: Floats
+    value: Floats
+    chance: Floats  # of being past a declared limit; NaN with no decision
+    confidence: Floats  # these two by feed alone
+    cost: Floats
+
+    @property
+    def score(self) -> Floats:
+        """As if each feed could be polled."""
+        return discernment(self.value, 1.0, self.confidence[:, None], self.cost[:, None])
+
+
+class Scale(NamedTuple):
+    spread: Floats  # the unit of plain error; 0 until a feed has moved
+    memory: Floats  # how much one reading says of the next: near 0 for noise, and 1 for a drift
+
+
+def appraise(engine: Engine, terms: Terms, slots: Indexes, ages: Floats) -> Appraisal:
+    """Of feeds that have had a reading. `ages` has a rising row for each, in seconds."""
+    states, costs = engine.fleet.states, terms.of(slots)
+    decided = has_decision(states, slots)
+    loss, chance, growth = np.zeros(ages.shape), np.full(ages.shape, np.nan), np.ones(len(slots))
+    if decided.any():
+        chance[decided] = past = chance_past_limits(engine, slots[decided], ages[decided])
+        chances = np.stack([1.0 - past, past], axis=-1)
+        loss[decided] = value_of_information(chances, payoffs(costs[decided])[:, None])
+    if (plain := ~decided).any():
+        spread, memory = scale_of(states, slots[plain])
+        error = _plain_error(engine, slots[plain], ages[plain], spread)
+        loss[plain], growth[plain] = error * costs["error_cost"][plain, None], np.sqrt(memory)
+    slices = np.diff(ages, prepend=0.0) * (loss - 0.5 * np.diff(loss, prepend=0.0))
+    accrued = slices.cumsum(axis=1) / HOUR
+    value = _GROWTH * growth[:, None] * accrued
+    return Appraisal(loss, accrued, value, chance, _confidence(states, slots), costs["poll_cost"])
+
+
+def has_decision(states: NDArray[np.void], slots: Indexes) -> NDArray[np.bool_]:
+    return states["declared"]["probability"][slots] > 0
+
+
+def payoffs(costs: NDArray[np.void]) -> Floats:
+    """By feed, then wait or act, then within the limits or past them."""
+    table = np.zeros((len(costs), 2, 2))
+    table[:, 0, 1], table[:, 1, 0] = -costs["miss_cost"], -costs["false_alarm_cost"]
+    return table
+
+
+def chance_past_limits(engine: Engine, slots: Indexes, ages: Floats) -> Floats:
+    declared, chance = engine.fleet.states["declared"], np.zeros(ages.shape)
+    for side in ("below", "above"):
+        limits = declared[side][slots]
+        order = np.flatnonzero(np.isfinite(limits))
+        order = order[np.argsort(limits[order])]
+        for rows in np.split(order, np.flatnonzero(np.diff(limits[order])) + 1):
+            if len(rows):
+                each, limit = np.repeat(slots[rows], ages.shape[1]), float(limits[rows[0]])
+                beliefs = engine.beliefs(0.0, each, threshold=limit, ages=ages[rows].ravel())
+                chance[rows] += getattr(beliefs, side).reshape(len(rows), -1)
+    return np.clip(chance, 0.0, 1.0)
+
+
+def scale_of(states: NDArray[np.void], slots: Indexes) -> Scale:
+    """The spread is the standard deviation of the feed's last 65 distinct values.
+
+    Its moves over its whole life set a floor, so that a machine at rest is not all noise.
+    """
+    past, tally = states["persistence"], states["tally"]
+    moves, kept, unit = past["recent"][slots], past["kept"][slots] + 0.0, states["unit"][slots]
+    values = moves.cumsum(axis=1)
+    # Places that no move has filled yet repeat the oldest value.
+    oldest, unfilled = values[:, -1].astype(np.float64), MOVES_KEPT - kept
+    mean = (np.einsum("fm->f", values) - unfilled * oldest) / (kept + 1)
+    square = (np.einsum("fm,fm->f", values, values) - unfilled * oldest**2) / (kept + 1)
+    variance = np.maximum(square - mean**2, 1e-60)
+    step = np.einsum("fm,fm->f", moves, moves) / np.maximum(kept, 1) * (1 - past["stay"][slots])
+    lifelong = tally["persistence"]["squared"][slots] / np.maximum(tally["scored"][slots], 1)
+    spread = np.maximum(np.sqrt(variance) * unit, np.sqrt(lifelong / 2))
+    memory = np.clip(1.0 - step / (2 * variance), _LEAST_MEMORY, 1.0)
+    on_off = states["known_on_off"][slots]
+    return Scale(np.where(on_off, _ON_OFF_SPREAD, spread), np.where(on_off, 1.0, memory))
+
+
+def _plain_error(engine: Engine, slots: Indexes, ages: Floats, spread: Floats) -> Floats:
+    """The expected distance of the value from the belief's median, in spreads."""
+    states, each = engine.fleet.states, np.repeat(slots, ages.shape[1])
+    beliefs = engine.beliefs(0.0, each, levels=_LEVELS, ages=ages.ravel())
+    quantiles, on = beliefs.quantiles[:, 0], beliefs.mean.reshape(ages.shape)
+    # The levels are symmetric, so the median drops out of the distances from it.
+    believed = (quantiles @ (_SHARES * np.sign(np.subtract(_LEVELS, 0.5)))).reshape(ages.shape)
+
+    tally, pace = states["tally"], np.maximum(states["cadence"]["pace"][slots, None], 1e-9)
+    usual = tally["model"]["absolute"][slots] / np.maximum(tally["scored"][slots], 1)
+    recorded = np.minimum(usual[:, None] * np.sqrt(ages / pace), spread[:, None])
+    weight = _RECORD * (states["declared"]["on_change"][slots, None] != YES)
+    error = np.maximum(believed + weight * (recorded - believed), 0.0)
+    error = np.where(states["known_on_off"][slots, None], np.minimum(on, 1.0 - on), error)
+    return np.divide(error, spread[:, None], out=np.zeros(ages.shape), where=spread[:, None] > 0)
+
+
+def _confidence(states: NDArray[np.void], slots: Indexes) -> Floats:
+    """How much of the feed's PIT histogram overlaps a flat one."""
+    tally = states["tally"]
+    counts, scored = np.diff(tally["pit_below"][slots], prepend=0.0), tally["scored"][slots]
+    overlap = np.einsum("fb->f", np.minimum(counts, scored[:, None] / PIT_BINS))
+    return np.maximum(overlap / np.maximum(scored, 1), 1 / PIT_BINS)

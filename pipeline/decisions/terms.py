@@ -1,0 +1,69 @@
+"""What is declared about each feed's costs, and whether it can be polled."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..declarations import has_wildcard
+from ..fleet import Fleet, Indexes
+from ..settings import matches
+
+COSTS = ("miss_cost", "false_alarm_cost", "error_cost", "poll_cost")
+_UNSAID = -1
+_TERMS = np.dtype([*((cost, np.float64) for cost in COSTS), ("pollable", np.int8), ("read", bool)])
+
+
+class Terms:
+    """A feed's patterns are matched when it is first asked about, so ingestion pays nothing.
+
+    `polled` holds the feeds that pollers have brought, or is None where there are no pollers.
+    """
+
+    def __init__(self, fleet: Fleet, polled: set[str] | None = None) -> None:
+        self._fleet, self._polled = fleet, polled
+        unread = np.array((*[1.0] * len(COSTS), _UNSAID, False), _TERMS)
+        self._column = fleet.column(_TERMS, unread)
+        self._patterns = {
+            pattern: said
+            for pattern, declared in fleet.settings.feeds.items()
+            if (
+                said := {
+                    key: value
+                    for key in (*COSTS, "pollable")
+                    if (value := getattr(declared, key)) is not None
+                }
+            )
+        }
+        some_are = any(said.get("pollable") for said in self._patterns.values())
+        # With no word on which feeds can be polled, the question is which to look at by any means.
+        self._all_pollable = polled is None and not some_are
+
+    def of(self, slots: Indexes) -> NDArray[np.void]:
+        """Records with the fields in COSTS."""
+        cells = self._column.values
+        if self._patterns and len(unread := slots[~cells["read"][slots]]):
+            cells[unread] = self._read(cells[unread], [self._fleet.names[int(s)] for s in unread])
+        return cells[slots]
+
+    def pollable(self, slots: Indexes) -> NDArray[np.bool_]:
+        usual = np.full(len(self._fleet), self._all_pollable)
+        brought = self._fleet.find(list(self._polled or ()))
+        usual[brought[brought >= 0]] = True
+        said = self.of(slots)["pollable"]
+        return np.where(said == _UNSAID, usual[slots], said > 0)
+
+    def _read(self, terms: NDArray[np.void], names: Sequence[str]) -> NDArray[np.void]:
+        places = {name: row for row, name in enumerate(names) if name in self._patterns}
+        for pattern, said in self._patterns.items():
+            if has_wildcard(pattern):
+                rows = np.fromiter(map(partial(matches, pattern), names), np.bool_, len(names))
+            elif (rows := places.get(pattern)) is None:
+                continue
+            for key, value in said.items():
+                terms[key][rows] = value
+        terms["read"] = True
+        return terms
