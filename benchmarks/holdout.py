@@ -27,7 +27,7 @@ from .forecasts.measures import show
 TARGETS, ROUNDS, BASELINE, EVERY = 40, 500, 200, 60.0
 BUDGET = Budget(polls_per_hour=600, every=EVERY, holdout=0.25, baseline=BASELINE * EVERY)
 NAMES = [f"{target:02d}" for target in range(TARGETS)]
-WORLDS = ("noise", "walks and noise", "walks and thresholds")
+WORLDS = ("noise", "walks and noise", "walks and thresholds", "a few close decisions")
 
 
 class Outcome(NamedTuple):
@@ -38,12 +38,15 @@ class Outcome(NamedTuple):
 def values_in(world: str, random: np.random.Generator) -> Floats:
     """By round, then by target, in units of all sizes. No schedule can help with noise."""
     steps = random.standard_t(5, (ROUNDS, TARGETS))
-    walking = random.random(TARGETS) < (0.0, 0.4, 1.0)[WORLDS.index(world)]
-    return np.where(walking, steps.cumsum(axis=0), steps) * random.lognormal(0, 3, TARGETS)
+    walking = random.random(TARGETS) < (0.0, 0.4, 1.0, 0.3)[WORLDS.index(world)]
+    values = np.where(walking, steps.cumsum(axis=0), steps)
+    if world == WORLDS[3]:  # these keep coming back to their threshold, and the others never do
+        values = np.where(walking, np.sin(values / 3), values + 100)
+    return values * random.lognormal(0, 3, TARGETS)
 
 
 def trial(world: str, seed: int) -> Outcome:
-    values, decisions = values_in(world, np.random.default_rng(seed)), world == WORLDS[2]
+    values, decisions = values_in(world, np.random.default_rng(seed)), world in WORLDS[2:]
     engine = Engine(Settings(feeds={"*": FeedSettings(above=0.0)} if decisions else {}), threads=1)
     slots = engine.fleet.admit(NAMES)
     schedule = Schedule(Advisor(engine), f"trial {seed}", NAMES, BUDGET, seed)
@@ -77,7 +80,7 @@ def summary(outcomes: list[Outcome]) -> dict[str, float]:
 
 
 def main() -> None:
-    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 100
     rows = {world: summary([trial(world, seed) for seed in range(trials)]) for world in WORLDS}
     show(pd.DataFrame(rows).T, "fleet")
 

@@ -92,7 +92,7 @@ class Advising:
     def _hear(self, source: str, decoded: Decoded, messages: Messages) -> None:
         batch, fleet = decoded.batch, self.service.engine.fleet
         if len(self._polled) > 2 * len(fleet):  # the names of evicted feeds would pile up
-            self._polled &= fleet.slots.keys()
+            self._polled.difference_update(self._polled.difference(fleet.slots))
         rows = np.flatnonzero(
             (batch.outcomes == Outcome.ACCEPTED) & (abs(batch.values) <= LARGEST_VALUE)
         )
@@ -126,5 +126,5 @@ def _restore(schedule: Schedule, path: Path) -> None:
         schedule.restore(msgspec.json.decode(path.read_bytes(), type=Saved))
     except FileNotFoundError:
         pass
-    except (OSError, msgspec.DecodeError) as error:
+    except (OSError, ValueError, msgspec.DecodeError) as error:
         log.warning("%s cannot be read, so that schedule starts afresh: %s", path, error)

@@ -155,9 +155,8 @@ class Advisor:
             alike = np.flatnonzero(chosen == choice)
             for row in _highest(costs[:, Choice.WAIT], alike, top - len(decisions)):
                 slot, (wait, act, consult) = int(slots[row]), costs[row].tolist()
-                limits = (
-                    finite(fleet.states["declared"][side][slot]) for side in ("below", "above")
-                )
+                declared = fleet.states["declared"][slot]
+                limits = finite(declared["below"]), finite(declared["above"])
                 figures = float(chance[row]), act, wait, finite(consult)
                 decisions.append(Decision(fleet.names[slot], choice.label, *limits, *figures))
         return {each.label: int((chosen == each).sum()) for each in _URGENT_FIRST}, decisions

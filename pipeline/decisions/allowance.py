@@ -95,6 +95,6 @@ class Allowance:
         return int((np.arange(1, len(waits) + 1) - later).max(initial=0))
 
     def _worth_it(self, scores: Floats, pressing: int) -> int:
-        left = self.balance.credit - pressing - np.arange(1, len(scores) + 1)
+        left: Floats = self.balance.credit - pressing - np.arange(1.0, len(scores) + 1, dtype=float)
         pays = scores >= self.balance.price * np.exp(self._dearness(left))
         return int(np.count_nonzero(pays | (left >= self._saving)))

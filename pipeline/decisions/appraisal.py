@@ -29,7 +29,9 @@ _LEVELS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 _SHARES = np.array([0.04, 0.15, 0.21, 0.2, 0.21, 0.15, 0.04])  # of probability, around each level
 _GROWTH = 0.5
 _RECORD = 0.3  # the weight of a feed's record of errors, so that a lull hides it from no poll
-_LEAST_MEMORY = 0.1
+_NOVELTY = 2.0  # spreads: a jump to a second level, where the feed then spends half its time
+_LEAST_MEMORY = 0.03
+_FEW_MOVES = 5  # too few to tell noise from a drift
 _ON_OFF_SPREAD = 0.5
 
 
@@ -116,7 +118,8 @@ def scale_of(states: NDArray[np.void], slots: Indexes) -> Scale:
     spread = np.maximum(np.sqrt(variance) * unit, np.sqrt(lifelong / 2))
     memory = np.clip(1.0 - step / (2 * variance), _LEAST_MEMORY, 1.0)
     on_off = states["known_on_off"][slots]
-    return Scale(np.where(on_off, _ON_OFF_SPREAD, spread), np.where(on_off, 1.0, memory))
+    memory[on_off | (kept < _FEW_MOVES)] = 1.0
+    return Scale(np.where(on_off, _ON_OFF_SPREAD, spread), memory)
 
 
 def _plain_error(engine: Engine, slots: Indexes, ages: Floats, spread: Floats) -> Floats:
@@ -133,7 +136,13 @@ def _plain_error(engine: Engine, slots: Indexes, ages: Floats, spread: Floats) -
     weight = _RECORD * (states["declared"]["on_change"][slots, None] != YES)
     error = np.maximum(believed + weight * (recorded - believed), 0.0)
     error = np.where(states["known_on_off"][slots, None], np.minimum(on, 1.0 - on), error)
-    return np.divide(error, spread[:, None], out=np.zeros(ages.shape), where=spread[:, None] > 0)
+    error = np.divide(error, spread[:, None], out=np.zeros(ages.shape), where=spread[:, None] > 0)
+
+    # By the rule of succession, a feed may yet do what it never has. So one that is new, or has
+    # never moved, is worth a look too.
+    life = states["cadence"]["last_time"][slots, None] - states["health"]["first_time"][slots, None]
+    unheard = ages * (weight > 0)
+    return error + _NOVELTY * unheard / np.maximum(unheard + life, 1e-9)
 
 
 def _confidence(states: NDArray[np.void], slots: Indexes) -> Floats:

@@ -6,7 +6,7 @@ feed's last reading, so a curve is worked out once for each reading.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -54,11 +54,13 @@ class Curves:
         self._names: list[str] = []
         self._owners = self._readings = np.empty(0, np.intp)
 
-    def follow(self, feeds: Sequence[Sequence[str]]) -> None:
-        """These are now the feeds of each target."""
+    def follow(self, feeds: Sequence[Sequence[str]], changed: Collection[int]) -> None:
+        """These are now the feeds of each target. Those of the `changed` ones were others."""
+        kept = self._readings[~np.isin(self._owners, list(changed))]
         self._names = list(chain.from_iterable(feeds))
         self._owners = np.repeat(np.arange(len(feeds)), list(map(len, feeds)))
         self._readings = np.full(len(self._names), -1)
+        self._readings[~np.isin(self._owners, list(changed))] = kept
 
     def refresh(self) -> None:
         """Work out the targets whose feeds have been heard, or evicted, since the last call."""

@@ -98,7 +98,7 @@ class Schedule:
         self.longest_wait = budget.longest_wait or USUAL_WAIT * self._turn
         self._places = {target: place for place, target in enumerate(self.targets)}
         self._feeds: list[list[str]] = [[] for _ in targets]
-        self._feeds_changed = False
+        self._changed: set[int] = set()  # targets whose feeds the curves do not know yet
         self._asked, self._unanswered = np.full(count, -math.inf), np.zeros(count)
         self._curves = Curves(advisor, count, every, self.longest_wait)
 
@@ -143,8 +143,9 @@ class Schedule:
             latest.setdefault(self._places[target], {})[feed] = value
         for place, values in latest.items():
             self._unanswered[place] = 0
-            if (feeds := list(values)[:MOST_FEEDS]) != self._feeds[place]:
-                self._feeds[place], self._feeds_changed = feeds, True
+            if (feeds := sorted(values)[:MOST_FEEDS]) != self._feeds[place]:
+                self._feeds[place] = feeds
+                self._changed.add(place)
         probed = [
             (place, *reading)
             for place in self._probed & latest.keys()
@@ -192,7 +193,7 @@ class Schedule:
                     feeds,
                     -math.inf if asked is None else asked,
                 )
-        self._feeds_changed = True
+        self._changed.update(range(len(self.targets)))
         alike = msgspec.structs.replace(saved.budget, target_error=self.budget.target_error)
         if alike == self.budget and list(saved.feeds) == self.targets:
             self._advised_from, self._trial.probes = saved.advised_from, saved.probes
@@ -222,8 +223,8 @@ class Schedule:
         return targets[allowance.choose(now, deadlines, scores[targets])]
 
     def _refreshed(self) -> Curves:
-        if self._feeds_changed:
-            self._curves.follow(self._feeds)
-            self._feeds_changed = False
+        if self._changed:
+            self._curves.follow(self._feeds, self._changed)
+            self._changed.clear()
         self._curves.refresh()
         return self._curves

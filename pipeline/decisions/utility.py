@@ -45,7 +45,7 @@ def discernment(
     value: ArrayLike, addressable: ArrayLike, confidence: ArrayLike, cost: ArrayLike
 ) -> Floats:
     """The value of a look, as far as it can be had and believed, for each unit that it costs."""
-    return np.asarray(value, float) * addressable * confidence / cost
+    return np.divide(np.multiply(np.multiply(value, addressable), confidence), cost)
 
 
 def choice_utilities(chance: ArrayLike, payoffs: ArrayLike, consulting: ArrayLike) -> Floats:

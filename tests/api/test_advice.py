@@ -69,6 +69,12 @@ def test_polls_before_a_deadline_leave_out_what_cannot_be_polled():
     assert plan.error <= plan.naive_error
 
 
+def test_a_feed_that_was_heard_once_is_worth_more_than_one_that_has_long_been_flat():
+    once = np.where(np.arange(200) == 199, 3.0, np.nan)
+    ranked = played({"flat": WALK * 0 + 3, "once": once}).advise(END + 600).ranked
+    assert ranked.score["once"] > ranked.score["flat"] > 0
+
+
 def test_empty_and_newborn_fleets_and_a_bad_top():
     tracker = Tracker()
     assert tracker.advise().ranked.empty

@@ -2,15 +2,16 @@
 
 import json
 import math
-import os
 import time
 from collections import defaultdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import import_module
 from threading import Thread
 
 import numpy as np
 import pytest
 
+from stalewise.cli.arguments import build_parser
 from stalewise.cli.config import load_config
 from stalewise.cli.sources import build_sources
 from stalewise.pipeline.readings import InputError
@@ -23,7 +24,7 @@ class Stations(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.visits[self.path].append(time.monotonic())
         level = math.sin(time.time()) if self.path == "/tide" else 5.0
-        self.answer({"level": level}, 404 if self.path == "/gone" else 200)
+        self.answer({"level": level}, {"/gone": 404, "/busy": 429}.get(self.path[:5], 200))
 
     def do_POST(self):
         call = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -35,6 +36,7 @@ class Stations(BaseHTTPRequestHandler):
 
     def answer(self, content, status=200):
         self.send_response(status)
+        self.send_header("Retry-After", "600" if status == 429 else "0")
         self.end_headers()
         self.wfile.write(json.dumps(content).encode())
 
@@ -51,8 +53,20 @@ def site():
         server.shutdown()
 
 
+@pytest.fixture
+def command_here(capfd):
+    """Runs a command in this process, which spares its start, and returns what it printed."""
+
+    def run(*words):
+        args = build_parser().parse_args(list(map(str, words)))
+        import_module(f"stalewise.cli.commands.{args.command}").run(args)
+        return capfd.readouterr().out
+
+    return run
+
+
 def test_budgets_are_spent_by_rank_reported_and_kept(
-    start, stalewise, config, site, eventually, tmp_path
+    start, command_here, config, site, eventually, tmp_path, monkeypatch
 ):
     wallets = {f"w{number}": f"0x{number:040x}" for number in range(4)}
     settings = f"""
@@ -64,6 +78,10 @@ def test_budgets_are_spent_by_rank_reported_and_kept(
         budget = 72_000
         longest_wait = "1s"
         target_error = 0.5
+        [poll.busy]
+        url = "{site.url}/busy/{{target}}"
+        targets = {json.dumps([*"abcdefghij"])}
+        every = 0.1
         [poll.trial]
         url = "{site.url}"
         body = '{{"station": "{{target}}"}}'
@@ -82,22 +100,27 @@ def test_budgets_are_spent_by_rank_reported_and_kept(
     command = "run", config(settings), "--state", tmp_path / "state"
     # With a past, the beliefs need not first grow up on round robin.
     past = time.time() - np.arange(30, 0, -1) * 0.4
-    rows = [f"{at},{name},5" for at in past for name in STILL]
+    rows = [f"{at},{name},5" for at in (past[0] - 3600, *past) for name in STILL]
     rows += [f"{at},{name},{math.sin(at)}" for at in past for name in ("tide", "pushed")]
     history = config("\n".join(["time,feed,value", *rows]), "past.csv")
-    stalewise("replay", history, *command[2:])
+    command_here("replay", history, *command[2:])
     server = start(*command, token=TOKEN)
     eventually(lambda: len(site.visits["/tide"]) >= 20)
     secret = {"Authorization": f"Bearer {TOKEN}"}
-    advice, metrics = server.get("/advice", secret).json(), server.get("/metrics", secret).text
+    advice, metrics = (
+        server.get("/advice?top=50", secret).json(),
+        server.get("/metrics", secret).text,
+    )
     assert server.get("/advice").status == 401
     assert server.get("/advice?top=0", secret).status == 400
     assert server.get("/advice?at=1000", secret).status == 400
     assert server.get('/feeds/trial/a"b', secret).json()["last_value"] == 3
     asking = "advise", f"http://{server.address}", "--deadline", "+10s", "--spacing", "1s"
-    printed = stalewise(*asking, env=os.environ | {"STALEWISE_TOKEN": TOKEN}).stdout
+    monkeypatch.setenv("STALEWISE_TOKEN", TOKEN)
+    printed = command_here(*asking)
     assert "for gone" in server.stop()
 
+    assert 0 < sum(len(site.visits.pop(f"/busy/{name}", ())) for name in "abcdefghij") <= 4
     visits = {path: times for path, times in site.visits.items() if path.startswith("/")}
     span = np.ptp(np.concatenate(list(visits.values())))
     assert sum(map(len, visits.values())) <= 20 * span + 8
@@ -105,7 +128,7 @@ def test_budgets_are_spent_by_rank_reported_and_kept(
     assert len(visits["/tide"]) > 2 * len(visits["/gone"]) >= 4
     assert 4 <= sum(len(site.visits[address]) for address in wallets.values()) <= 2 * span + 4
     assert [row["feed"] for row in advice["unpollable"]] == ["pushed"]
-    assert advice["ranked"][0]["feed"] == "tide"
+    assert {"tide", "w0"} <= {row["feed"] for row in advice["ranked"]}
     assert advice["pollers"]["poll.sea"]["shadow_price"] >= 0
     assert 'stalewise_poll_smallest_budget_per_hour{source="poll.sea"}' in metrics
     assert all(words in printed for words in ("one more poll an hour", "stalest first", "baseline"))
@@ -115,7 +138,7 @@ def test_budgets_are_spent_by_rank_reported_and_kept(
     assert after["poll.sea"]["polls"]["advised"] >= before["poll.sea"]["polls"]["advised"]
 
     asked = "--json", "--at", past[19], "--config", command[1]
-    then = json.loads(stalewise("advise", history, *asked).stdout)
+    then = json.loads(command_here("advise", history, *asked))
     assert (then["time"], then["pollable"], then["feeds"]) == (past[19], 7, 8)
 
 
