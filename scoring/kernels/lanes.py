@@ -102,7 +102,7 @@ def totals(_: Any, items: Any) -> Any:
     return Vector(len(items), kind.bits)(items), lower
 
 
-def _of_mask(emit: Lowering) -> Callable[[Lanes], int]:
+def _of_mask(emit: Lowering) -> Callable[[Lanes], Any]:
     def as_number(builder: Any, mask: Any) -> Any:
         width = mask.type.count
         found = emit(builder, builder.bitcast(mask, ir.IntType(width)))

@@ -101,3 +101,23 @@ def test_lanes_mean_what_numpy_means(cases, name):
     given, found = cases
     expected = [EXPECTED[name](case) for case in given]
     np.testing.assert_allclose(found[name], expected, rtol=1e-5, atol=0 if name == "exp" else 2e-5)
+
+
+@pytest.mark.parametrize("features", [[], ["+avx2"], ["+avx2", "+avx512f"]], ids=str)
+def test_a_lookup_is_right_in_the_form_for_each_processor(cases, features, monkeypatch):
+    monkeypatch.setattr(lookup, "_processor_features", lambda _: features)
+
+    @njit
+    def look_up(inputs, outputs):
+        for row in range(len(inputs)):
+            g, found = given_at(inputs, row), found_at(outputs, row)
+            found.taken = lookup.take(g.table, g.places) + lookup.take(g.marks, g.places)
+            found.taken += lookup.last_at_most(g.xs, g.a)
+
+    given, found = cases[0], np.zeros(50, Found.dtype)
+    look_up(*(np.frombuffer(each, np.uint8).reshape(50, -1) for each in (given, found)))
+    expected = [
+        g.table[g.places] + g.marks[g.places] + np.searchsorted(g.xs[1:], g.a, "right")
+        for g in given
+    ]
+    np.testing.assert_allclose(found["taken"], expected, atol=1e-4)
