@@ -126,7 +126,8 @@ def run(
         )
         return log[: int(log[0, 0]) + 1].copy()
 
-    if len(slots) < 2 or len(groups.rows) + len(slots) * (len(ticks) + 1) < 2 * _LEAST_SHARE:
+    steps = len(groups.rows) + len(slots) * (len(ticks) + 1)
+    if len(slots) < 2 or steps < 2 * (_LEAST_SHARE if threads > 1 else _LARGEST_SHARE):
         return looks, [work((0, len(slots)))]
     steps_before = groups.starts + (len(ticks) + 1) * np.arange(len(slots) + 1)
     with ThreadPoolExecutor(threads) as pool:
