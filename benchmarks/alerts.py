@@ -96,8 +96,9 @@ def on_healthy_feeds(feeds: int = 500, readings: int = 10_000) -> pd.DataFrame:
     for name, pace in paces.items():
         gaps = (pace() for _ in range(feeds))
         made = (Feed(each.cumsum(), kinds[n % len(kinds)](each)) for n, each in enumerate(gaps))
-        shares[name] = np.mean([bool(findings(feed, feed.times[-1])) for feed in made])
-    return pd.Series(shares).to_frame("share that ever alert")
+        raised = [{each.alert.label for each in findings(feed, feed.times[-1])} for feed in made]
+        shares[name] = np.mean([("stale" in alerts, bool(alerts)) for alerts in raised], axis=0)
+    return pd.DataFrame(shares, index=["ever stale", "ever any alert"]).T
 
 
 if __name__ == "__main__":

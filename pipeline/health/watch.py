@@ -1,4 +1,4 @@
-"""When a feed's alerts are raised and cleared.
+"""When a feed is stale, frozen or saturated, and when it no longer is.
 
 An alert that falls due in a silence has a time that follows from the readings before it. So it is
 the same alert whether a live service finds it on the spot, or a replay at the next reading.
@@ -13,20 +13,14 @@ from ...scoring.kernels.records import clear
 from ..beliefs.clock import DAY
 from ..recurrence.cadence import hold
 from ..recurrence.state import Feed
-from . import bets, rearm, spells
+from . import log_normal, rearm, spells
+from .raising import raise_alert
 from .record import (
     FROZEN,
-    MISCALIBRATED,
     SATURATED,
     STALE,
-    THRESHOLD,
-    UNSKILLED,
-    Evidence,
     Log,
-    activate,
     clear_alert,
-    is_active,
-    write,
 )
 
 HISTORY = 20  # readings, before an undeclared feed can alert
@@ -36,40 +30,11 @@ ONE_SIDED = 50  # readings
 EVEN = 2.5  # gaps within this many times their mean are evenly paced
 UNBROKEN = 150  # evenly paced ONs, which random ones almost never are
 FEWEST_REPEATS = 15
-MISS_TOLERANCE = 0.125  # the 90% interval may miss this often
-LOSS_TOLERANCE = 0.03  # of persistence's usual loss
 
 
 @kernel
 def is_own_role(feed: Feed) -> bool:
     return not feed.numeric and (feed.said_on_off or feed.readings >= READINGS_FOR_A_ROLE)
-
-
-@kernel
-def evidence(feed: Feed, alert: int, time: float) -> Evidence:
-    health = feed.health
-    if alert == STALE:
-        return time - feed.cadence.last_time, health.silences.longest[0], feed.cadence.pace, 0.0
-    if alert == FROZEN:
-        return float(health.run_readings), health.runs.longest[0], feed.last_value, 0.0
-    if alert == SATURATED:
-        return time - health.run_start, health.runs.longest[0], float(health.run_readings), 0.0
-    if alert == THRESHOLD:
-        return health.past_limit, feed.declared.below, feed.declared.above, feed.last_value
-    return (health.misses if alert == MISCALIBRATED else health.losses).lately, 0.0, 0.0, 0.0
-
-
-@kernel
-def _raise(feed: Feed, slot: int, alert: int, time: float, log: Log) -> None:
-    if activate(feed.health, alert):
-        write(log, slot, time, alert, evidence(feed, alert, time))
-
-
-@kernel
-def write_active(feed: Feed, slot: int, time: float, log: Log) -> None:
-    for alert in range(THRESHOLD + 1):
-        if is_active(feed.health, alert):
-            write(log, slot, time, alert, evidence(feed, alert, time))
 
 
 @kernel
@@ -96,17 +61,18 @@ def pass_time(feed: Feed, slot: int, until: float, log: Log) -> None:
         # A detector that reports events has yet to show how quiet its nights are.
         first_day = not feed.numeric and life < DAY and cadence.longest > EVEN * cadence.pace
         if cadence.gaps + 1 >= HISTORY and not first_day:
-            limit = spells.limit(health.silences, life, cadence.pace, 0.0)
+            by_records = spells.limit(health.silences, life, cadence.pace, 0.0)
+            limit = max(by_records, log_normal.limit(cadence, health.silences.longest[2], life))
         elif cadence.declared_hold > 0.0:
             limit = max(2.0 * cadence.declared_hold, 4.0 * cadence.longest)
         due = cadence.last_time + max(limit, hold(cadence))
         if due < until:
-            _raise(feed, slot, STALE, due, log)
+            raise_alert(feed, slot, STALE, due, log)
     # Silence keeps a detector ON only if it is one that sends its OFFs.
     if is_own_role(feed) and feed.last_value == 1.0 and health.heard_off:
         due = run_due(feed, feed.readings, until)
         if due < until:
-            _raise(feed, slot, SATURATED, due, log)
+            raise_alert(feed, slot, SATURATED, due, log)
 
 
 @kernel
@@ -151,7 +117,7 @@ def _note_number(feed: Feed, slot: int, last: float, log: Log) -> None:
     has_moved = has_moved and not (rests and health.run_start - health.first_time < 2 * DAY)
     unusual = has_moved and run > max(FEWEST_REPEATS, health.runs.longest[0])
     if unusual and run > spells.limit(health.runs, before, 1.0, 4.0):
-        _raise(feed, slot, FROZEN, feed.cadence.last_time, log)
+        raise_alert(feed, slot, FROZEN, feed.cadence.last_time, log)
 
 
 @kernel
@@ -182,62 +148,4 @@ def _note_state(feed: Feed, slot: int, last: float, gap: float, log: Log) -> Non
             unbroken = health.run_readings >= UNBROKEN
             too_long = unbroken and time - health.run_start > 2.0 * health.runs.longest[0]
         if too_long or (evenly_on and one_sided):
-            _raise(feed, slot, SATURATED, time, log)
-
-
-@kernel
-def note_scores(
-    feed: Feed,
-    slot: int,
-    below: float,
-    at_or_below: float,
-    loss: float,
-    their_loss: float,
-    log: Log,
-) -> None:
-    """The reading's rank in its forecast, and the pinball losses of the model and persistence."""
-    health, tally = feed.health, feed.tally
-    span = max(at_or_below - below, 1e-9)
-    missed = min(max((0.05 - below) / span, 0.0) + max((below + span - 0.95) / span, 0.0), 1.0)
-    if feed.readings < HISTORY:
-        return
-    bets.play(health.misses, 1.0 + 2.5 * (missed - MISS_TOLERANCE), missed)
-    # Wins count in full, or many small losses would outweigh a few large wins that repay them.
-    excess = min((loss - their_loss) * tally.scored / max(tally.persistence.pinball, 1e-280), 2.0)
-    bets.play(health.losses, max(1.0 + 0.25 * (excess - LOSS_TOLERANCE), 0.0), loss > their_loss)
-    for alert, bet in ((MISCALIBRATED, health.misses), (UNSKILLED, health.losses)):
-        if bets.won(bet):
-            _raise(feed, slot, alert, feed.cadence.last_time, log)
-        elif bets.lost(bet):
-            clear_alert(health, alert)
-
-
-@kernel
-def next_check(feed: Feed) -> float:
-    """When to check the declared limits: on each reading, and then at ages that grow by a fifth."""
-    health, cadence = feed.health, feed.cadence
-    if not feed.declared.probability or feed.readings == 0:
-        return math.inf
-    if health.checks == 0:
-        return cadence.last_time
-    if is_active(health, THRESHOLD) or cadence.gaps == 0 or health.checks > 100:
-        return math.inf
-    return cadence.last_time + cadence.pace * 2.0 ** (0.25 * (health.checks - 5))
-
-
-@kernel
-def foresight(feed: Feed) -> float:
-    """A raised threshold is checked one mean gap ahead, so that it clears only with a margin."""
-    return feed.cadence.pace if is_active(feed.health, THRESHOLD) else 0.0
-
-
-@kernel
-def note_check(feed: Feed, slot: int, time: float, past_limit: float, log: Log) -> None:
-    health = feed.health
-    health.checks += 1
-    health.past_limit = past_limit
-    if is_active(health, THRESHOLD):
-        if past_limit < 0.125 * feed.declared.probability:
-            clear_alert(health, THRESHOLD)
-    elif past_limit >= feed.declared.probability:
-        _raise(feed, slot, THRESHOLD, time, log)
+            raise_alert(feed, slot, SATURATED, time, log)

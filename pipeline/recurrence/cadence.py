@@ -55,6 +55,15 @@ def note_gap(cadence: Cadence, gap: float) -> None:
 
 
 @kernel
+def log_gap_at(cadence: Cadence, level: float) -> float:
+    """The log of a quantile of the gaps, which are taken to spread evenly over each octave."""
+    shorter = _shorter(cadence)
+    octave = max(count(shorter < level), 1) - 1
+    share = (level - shorter[octave]) / max(shorter[octave + 1] - shorter[octave], 1e-9)
+    return math.log(_OCTAVES[0]) + math.log(2.0) * (octave + max(share, 0.0))
+
+
+@kernel
 def hold(cadence: Cadence) -> float:
     return long_gap(cadence) if math.isnan(cadence.declared_hold) else cadence.declared_hold
 

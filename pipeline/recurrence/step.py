@@ -20,7 +20,7 @@ from ...scoring.kernels.compiling import entry, kernel
 from ...scoring.kernels.lanes import Lanes, pack
 from ...scoring.kernels.records import prefetch
 from ...scoring.tally import count_pit, score
-from ..health import watch
+from ..health import raising, skill, thresholds, watch
 from ..health.record import Log
 from ..readings import Outcome
 from ..roles import dynamics
@@ -94,7 +94,7 @@ def _score(
     ours, theirs = tally.model.pinball - ours, tally.persistence.pinball - theirs
     below, at_or_below = probability_below(law, value, False), probability_below(law, value, True)
     count_pit(tally, below, at_or_below)
-    watch.note_scores(feed, slot, below, at_or_below, ours, theirs, log)
+    skill.note_scores(feed, slot, below, at_or_below, ours, theirs, log)
     return tail_chance(law, below, at_or_below)
 
 
@@ -138,11 +138,14 @@ def advance(
         origin = feed.cadence.last_time + ages[group] if len(ages) else 0.0
         heard, rarity = False, math.nan
         while True:
-            coming, check = times[position] if position < end else until, watch.next_check(feed)
+            coming, check = (
+                times[position] if position < end else until,
+                thresholds.next_check(feed),
+            )
             if check < coming or (
                 heard and check == feed.cadence.last_time and not feed.health.checks
             ):
-                task, time, value, row = _CHECK, check + watch.foresight(feed), math.nan, 0
+                task, time, value, row = _CHECK, check + thresholds.foresight(feed), math.nan, 0
             elif tick < len(ticks) and (position == end or ticks[tick] < coming):
                 task, time, value, row = _LOOK, origin + ticks[tick], math.nan, tick
                 tick += 1
@@ -172,7 +175,7 @@ def advance(
             if task == _CHECK:
                 past = probability_below(law, feed.declared.below, False)
                 past += 1.0 - probability_below(law, feed.declared.above, True)
-                watch.note_check(feed, slot, check, past, log)
+                thresholds.note_check(feed, slot, check, past, log)
                 continue
             expected = mean(law)
             predicted, theirs = quantiles(law, usual, asked if task == _LOOK else LEVELS)
@@ -195,4 +198,4 @@ def advance(
 @entry
 def active_alerts(table: NDArray[np.uint8], slots: NDArray[np.intp], time: float, log: Log) -> None:
     for slot in slots:
-        watch.write_active(feed_at(table, slot), slot, time, log)
+        raising.write_active(feed_at(table, slot), slot, time, log)

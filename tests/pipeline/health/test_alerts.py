@@ -63,6 +63,16 @@ def test_a_wallet_idle_for_as_long_as_it_often_is_raises_nothing():
     assert [time for _, time in alerts if time > wallet.time[100]] == []
 
 
+def test_log_normal_gaps_break_their_records_without_going_stale():
+    random = np.random.default_rng(0)
+    times = random.lognormal(4, 1.5, (300, 1000)).cumsum(axis=1)
+    feeds = [table(each, 2.5, f"f{n}") for n, each in enumerate(times)]
+    alerts = replay(pd.concat(feeds, ignore_index=True)).alerts
+    ended = alerts.time > alerts.feed.map({f"f{n}": each[-1] for n, each in enumerate(times)})
+    assert (~ended).sum() <= 3
+    assert kinds(raised(table(times[0], 2.5), until=3 * times[0, -1]))[-1] == "stale"
+
+
 def test_one_old_outage_does_not_blind_the_alert():
     feed = sensor(60_000)
     feed.loc[500:, "time"] += DAY
