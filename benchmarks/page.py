@@ -23,7 +23,8 @@ BATCH, READINGS = 10_000, 4_000_000
 
 
 def measure(feeds: int) -> None:
-    engine, history, random = Engine(), History(), np.random.default_rng(0)
+    engine, random = Engine(), np.random.default_rng(0)
+    history = History(engine.fleet)
     names = [f"site-{feed // 100}/sensor-{feed % 100}" for feed in range(feeds)]
     engine.ingest(Batch.of([], [], [], []))
     ingesting = recording = 0.0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import filterfalse, repeat
 
 import numpy as np
 
@@ -13,12 +14,12 @@ def joined(batches: Iterable[Batch]) -> Batch:
     """All the rows in order, under one list of names. A name that no feed may have is left out."""
     indexes: dict[str, int] = {}
 
-    def index(name: str) -> int:
-        usable = 0 < len(name) <= LONGEST_FEED_NAME
-        return indexes.setdefault(name, len(indexes)) if usable else NO_FEED
-
     def columns(batch: Batch) -> tuple[np.ndarray, ...]:
-        feeds = np.array([*map(index, batch.names), NO_FEED], np.int32)[batch.feeds]
+        for name in filterfalse(indexes.__contains__, batch.names):
+            if 0 < len(name) <= LONGEST_FEED_NAME:
+                indexes[name] = len(indexes)
+        numbers = map(indexes.get, batch.names, repeat(NO_FEED))
+        feeds = np.array([*numbers, NO_FEED], np.int32)[batch.feeds]
         return feeds, batch.times, batch.values, batch.worded, batch.outcomes
 
     parts = [columns(Batch.of([], [], [], [])), *map(columns, batches)]

@@ -14,6 +14,8 @@ gaps would give on average if they were shuffled.
 
 from __future__ import annotations
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import NormalDist
@@ -34,19 +36,15 @@ JITTER = 0.1  # gaps whose deviation is within this share of their mean are a co
 
 _ROUNDING = 1e-12
 _READINGS_AT_ONCE = 32_768  # few enough to stay in the processor's cache
+_MOST_THREADS = 4  # more would only wait for the interpreter
 
-# One feed at one rate. A spread is a sum of squared deviations from the mean.
-_SUMS = np.dtype(
-    [
-        (name, np.float64)
-        for group in (
-            ("pairs", "uneven", "squared_error"),
-            ("confidence", "confidence_spread", "error", "error_spread", "together"),
-            ("value_gain", "value_variance", "gap_gain", "gap_variance"),
-        )
-        for name in group
-    ]
+# A spread is a sum of squared deviations from the mean.
+_SUMS = (
+    *("pairs", "uneven", "squared_error"),
+    *("confidence", "confidence_spread", "error", "error_spread", "together"),
+    *("value_gain", "value_variance", "gap_gain", "gap_variance"),
 )
+Sums = dict[str, Floats]  # each of _SUMS, indexed by feed and then by rate
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,15 +73,26 @@ def sweep(
     `bounds` are the values that stand for -1 and +1. Without them a feed within [-1, 1] is left
     as it is, and any other is scaled by its own range.
     """
-    sums = np.zeros((len(starts) - 1, len(RATES)), _SUMS)
-    cuts = np.searchsorted(starts, np.arange(0, starts[-1], _READINGS_AT_ONCE))
-    with np.errstate(all="ignore"):
-        for first, last in pairwise(np.unique([*cuts, len(sums)])):
-            rows = slice(starts[first], starts[last])
-            feeds = _Runs(np.diff(starts[first : last + 1]))
+    sums = _zeros(len(starts) - 1)
+
+    def add_up(span: tuple[int, int]) -> None:
+        first, last = span
+        rows, feeds = slice(starts[first], starts[last]), _Runs(np.diff(starts[first : last + 1]))
+        paired = first + np.flatnonzero(feeds.sizes > 1)
+        with np.errstate(all="ignore"):
             scaled, centres = _scale(feeds, values[rows], bounds)
-            sums[first:last][feeds.sizes > 1] = _sums(feeds, times[rows], scaled, centres)
+            for name, part in _sums(feeds, times[rows], scaled, centres).items():
+                sums[name][paired] = part
+
+    cuts = np.searchsorted(starts, np.arange(0, starts[-1], _READINGS_AT_ONCE))
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        list(pool.map(add_up, pairwise(np.unique([*cuts, len(starts) - 1]).tolist())))
+    with np.errstate(all="ignore"):
         return _judge(sums), _judge(_pool(sums))
+
+
+def _zeros(feeds: int) -> Sums:
+    return {name: np.zeros((feeds, len(RATES)), order="F") for name in _SUMS}
 
 
 class _Runs:
@@ -120,7 +129,7 @@ def _scale(
     return scaled, centres * feeds.each(rescaled)
 
 
-def _sums(readings: _Runs, times: Floats, values: Floats, centres: Floats) -> NDArray[np.void]:
+def _sums(readings: _Runs, times: Floats, values: Floats, centres: Floats) -> Sums:
     """The sums of the feeds that have more than one reading."""
     feeds = _Runs(readings.sizes[readings.sizes > 1] - 1)
     before = np.delete(np.arange(len(times)), readings.starts) - 1
@@ -141,18 +150,16 @@ def _sums(readings: _Runs, times: Floats, values: Floats, centres: Floats) -> ND
         variance = np.maximum(feeds.sum(terms**2), blocks_by_feed.sum(by_block**2))
         return blocks_by_feed.sum(by_block), variance
 
-    sums = np.zeros((len(RATES), len(feeds.sizes)), _SUMS)
-    sums["pairs"], sums["error"], sums["error_spread"] = (
-        feeds.sizes,
-        mean_error,
-        feeds.sum(error**2),
-    )
+    sums = _zeros(len(feeds.sizes))
+    sums["pairs"].T[:], sums["error"].T[:] = feeds.sizes, mean_error
+    sums["error_spread"].T[:] = feeds.sum(error**2)
     # A zero gap is a burst or a duplicate, and says nothing of the cadence.
-    sums["uneven"] = (
+    sums["uneven"].T[:] = (
         feeds.sum(gaps > 0) * feeds.sum(gaps**2) > (1 + JITTER**2) * feeds.sum(gaps) ** 2
     )
     sums["uneven"] *= sums["error_spread"] > 0
-    for rate, at in zip(RATES, sums, strict=True):
+    for column, rate in enumerate(RATES):
+        at: dict[str, Floats] = {}
         kept = np.exp(np.maximum(-rate * gaps, -300))  # denormal numbers are slow
         lost = 1 - kept
         at["squared_error"] = feeds.sum((change + lost * last) ** 2)
@@ -164,13 +171,13 @@ def _sums(readings: _Runs, times: Floats, values: Floats, centres: Floats) -> ND
         at["gap_gain"], at["gap_variance"] = total_and_variance(
             feeds.centred(lost)[1] * weighted_error
         )
-    return sums.T
+        for name, of_feeds in at.items():
+            sums[name][:, column] = of_feeds
+    return sums
 
 
-def _pool(sums: NDArray[np.void]) -> NDArray[np.void]:
-    pooled = np.zeros((1, len(RATES)), _SUMS)
-    for name in _SUMS.names or ():
-        pooled[name] = sums[name].sum(axis=0)
+def _pool(sums: Sums) -> Sums:
+    pooled = {name: sums[name].sum(axis=0, keepdims=True) for name in _SUMS}
     pairs = sums["pairs"]
     for mean in ("confidence", "error"):
         pooled[mean] = (pairs * sums[mean]).sum(axis=0) / pooled["pairs"]
@@ -181,7 +188,7 @@ def _pool(sums: NDArray[np.void]) -> NDArray[np.void]:
     return pooled
 
 
-def _judge(sums: NDArray[np.void]) -> Sweep:
+def _judge(sums: Sums) -> Sweep:
     pairs = sums["pairs"]
     rmse = np.sqrt(sums["squared_error"] / pairs)
     value = _job(

@@ -79,6 +79,17 @@ def _finding(swept: Sweep, row: int) -> str:
     return "decay helps neither the value nor the uncertainty"
 
 
+def _findings(feeds: Sweep) -> Counter[str]:
+    """How many feeds have each finding. It is worded once for all that are alike."""
+    unknown = np.isnan(feeds.uncertainty.best_rate)
+    facts = [feeds.pairs > 0, unknown, feeds.value.helps, feeds.uncertainty.helps]
+    _, rows, counts = np.unique(np.packbits(facts, axis=0), return_index=True, return_counts=True)
+    findings: Counter[str] = Counter()
+    for row, count in sorted(zip(rows.tolist(), counts.tolist(), strict=True)):
+        findings[_finding(feeds, row)] += count
+    return findings
+
+
 def _verdict(swept: Sweep, row: int) -> str:
     half_lives = [
         f"{name} half-life {_half_life(job.best_rate[row])}"
@@ -142,7 +153,7 @@ def _print_pooled(console: Console, pooled: Sweep) -> None:
 def _print_feeds(console: Console, names: Sequence[str], feeds: Sweep) -> None:
     console.print()
     if len(names) > FEEDS_SHOWN:
-        findings = Counter(_finding(feeds, row) for row in range(len(names))).most_common()
+        findings = _findings(feeds).most_common()
         console.print(table(["Verdict", "feeds"], ([text, f"{n:,}"] for text, n in findings)))
         luck = f"Luck alone passes up to {FALSE_POSITIVES:.0%} of feeds. --json lists them all.\n"
         console.print(luck, style="dim")
