@@ -18,33 +18,38 @@ from running import Message, Running
 from senders import http_sender, kafka_sender, mqtt_sender
 
 FEEDS = 2000  # for each source
+BUDGET = 10_000
 EACH_SEND, SENDS_A_SECOND = 100, 10
 BROKEN_ONE_IN = 100
 SCRAPE_EVERY = 5  # seconds
 MOST_GROWTH = 0.02  # from the middle fifth of the run, when buffers have filled, to the last
 
 
-def endless(source: str) -> Iterator[Message]:
+def endless(source: str, flood: bool) -> Iterator[Message]:
     chance = Random(source)
     for number in count():
         feed, value = f"{source}/{chance.randrange(FEEDS)}", chance.gauss(20, 1)
-        text = f'{{"time":{1.7e9 + number},"feed":"{feed}","value":{value:.1f}}}'
+        cell = f"{value:.1f}"
+        if flood and number % 2:
+            feed, cell = f"{source}/once/{number}", f'"{cell} W"'
+        text = f'{{"time":{1.7e9 + number},"feed":"{feed}","value":{cell}}}'
         yield feed, (text if number % BROKEN_ONE_IN else text[:-1]).encode()
 
 
-def soak(folder: Path, broker: Mosquitto, seconds: int) -> None:
+def soak(folder: Path, broker: Mosquitto, seconds: int, flood: bool) -> None:
     cluster = MockKafka()
     cluster.create("soak", 4)
     (folder / "soak.toml").write_text(
+        f"max_feeds = {BUDGET}\n"
         f'[kafka.soak]\nurl = "kafka://{cluster.address}"\napi_version = "2.3"\ntopics = ["soak"]\n'
         f'[mqtt.soak]\nurl = "mqtt://{broker.address}"\ntopics = ["#"]\n'
     )
     with Running(str(folder / "soak.toml"), folder / "state") as service:
         service.wait_until_healthy()
         senders = [
-            (kafka_sender(cluster.address, "soak"), endless("kafka")),
-            (mqtt_sender(broker.port), endless("mqtt")),
-            (http_sender(service.address), endless("http")),
+            (kafka_sender(cluster.address, "soak"), endless("kafka", flood)),
+            (mqtt_sender(broker.port), endless("mqtt", flood)),
+            (http_sender(service.address), endless("http", flood)),
         ]
         began, memory = time.monotonic(), []
         for step in range(seconds * SENDS_A_SECOND):
@@ -56,6 +61,8 @@ def soak(folder: Path, broker: Mosquitto, seconds: int) -> None:
         sent = seconds * SENDS_A_SECOND * EACH_SEND * len(senders)
         service.wait_for_messages(sent)
         accepted, usable = service.accepted, sent - sent // BROKEN_ONE_IN
+        evicted = service.metric('stalewise_evictions_total{reason="newcomer"}')
+    print(f"{evicted:,.0f} newcomers evicted")
     fifths = [float(np.median(part)) for part in np.array_split(memory, 5)]
     print(f"{accepted:,} of {usable:,} usable readings accepted; {len(memory)} scrapes")
     print(f"resident MiB in each fifth of the run: {', '.join(f'{size:.1f}' for size in fifths)}")
@@ -66,11 +73,12 @@ def soak(folder: Path, broker: Mosquitto, seconds: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=10, choices=range(1, 1441), metavar="N")
-    minutes = parser.parse_args().minutes
+    parser.add_argument("--flood", action="store_true", help="a new name in every other message")
+    args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         broker = Mosquitto(shutil.which("mosquitto") or "/usr/sbin/mosquitto", Path(folder))
         try:
-            soak(Path(folder), broker, 60 * minutes)
+            soak(Path(folder), broker, 60 * args.minutes, args.flood)
         finally:
             broker.stop()
 

@@ -11,6 +11,7 @@ from __future__ import annotations
 import argparse
 import asyncio
 import gc
+import logging
 import resource
 import sys
 import tempfile
@@ -18,7 +19,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
-from itertools import count
+from itertools import count, repeat
 from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
@@ -29,10 +30,12 @@ from rich.table import Table
 
 from stalewise.cli.config import Config
 from stalewise.cli.service.core import Service
+from stalewise.cli.service.routes import build_app
 from stalewise.cli.service.scrapes import Scrapes
+from stalewise.connectors.messages import MessageMapping
+from stalewise.connectors.pushed import read_lines
 from stalewise.dashboards.page.feed import describe_feed
 from stalewise.dashboards.page.fleet import Query, describe_fleet
-from stalewise.pipeline.readings import Batch
 from stalewise.pipeline.traces import Traces
 
 Figures = dict[str, str]
@@ -44,42 +47,47 @@ class Trial:
     """The service as `stalewise run` sets it up, less its sockets."""
 
     def __init__(self, feeds: int, folder: Path) -> None:
-        self.service = Service(Config(max_feeds=max(feeds, Config().max_feeds)), folder)
+        self.service = Service(Config(max_feeds=feeds), folder)
+        self._app = build_app(self.service, None)
+        logging.disable()
         gc.freeze()
         gc.set_threshold(250_000, 100)
         sys.setswitchinterval(0.0005)
         self._feeds, self._folder = feeds, folder
         self._chance = np.random.default_rng(0)
-        self._times = count(time.time() - 3600)
+        self._times = count(int(time.time()) - 86400)
+        self._inlet = self.service.inlet("push", MessageMapping(feed="feed", value="value"))
 
-    def send(self, feeds: np.ndarray) -> None:
-        names = [f"site-{feed // 100:05d}/meter-{feed % 100:02d}" for feed in feeds.tolist()]
-        times, values = np.full(len(names), next(self._times)), self._chance.normal(size=len(names))
-        batch = Batch.of(names, np.arange(len(names)), times, values)
-        self.service.wait(partial(self.service.shards.ingest, batch))
+    def send(self, feeds: np.ndarray) -> float:
+        """The seconds until a push of one reading for each is synced and applied."""
+        line, now = '{"time":%d,"feed":"site-%05d/meter-%02d","value":%.2f}', next(self._times)
+        values = self._chance.normal(size=len(feeds)).tolist()
+        readings = zip(repeat(now), (feeds // 100).tolist(), (feeds % 100).tolist(), values)
+        messages, _ = read_lines("\n".join(map(line.__mod__, readings)).encode(), "", now)
+        return _seconds(
+            partial(self.service.wait, partial(self.service.take, self._inlet, messages))
+        )
 
-    def change(self, share: float) -> None:
-        chosen = self._chance.permutation(self._feeds)[: max(int(share * self._feeds), 1)]
-        for first in range(0, len(chosen), BATCH):
-            self.send(chosen[first : first + BATCH])
+    def change(self, share: float) -> float:
+        """The seconds that the slowest push took."""
+        chosen = self._chance.choice(self._feeds, max(int(share * self._feeds), 1), replace=False)
+        return max(self.send(chosen[at : at + BATCH]) for at in range(0, len(chosen), BATCH))
 
     def checkpoint(self, under_load: bool = False) -> str:
         """The stall is the longest that the engine left a request waiting, or took over a batch."""
-        before, start, stall = set(self._folder.rglob("*")), time.perf_counter(), 0.0
+        before, start, stall = set(self._folder.glob("*.pieces/*")), time.perf_counter(), 0.0
         with ThreadPoolExecutor(1) as saver:
             saving = saver.submit(self.service.checkpoints.save)
             while not saving.done():
-                asked = time.perf_counter()
                 if under_load:
-                    self.change(min(BATCH / self._feeds, 1))
+                    stall = max(stall, self.change(min(BATCH / self._feeds, 1)))
                 else:
+                    stall = max(stall, _seconds(partial(self.service.wait, int)))
                     time.sleep(0.001)
-                    self.service.wait(int)
-                stall = max(stall, time.perf_counter() - asked)
         if not saving.result():
             raise SystemExit("A checkpoint failed.")
         took = time.perf_counter() - start
-        written = sum(path.stat().st_size for path in set(self._folder.rglob("*")) - before)
+        written = sum(path.stat().st_size for path in set(self._folder.glob("*.pieces/*")) - before)
         return f"{_ms(took)}, {_ms(stall)}, {written / 1e6:,.2f} MB"
 
     def timed(self, work: Callable[[], object]) -> str:
@@ -110,8 +118,14 @@ def fill_and_save(feeds: int, folder: Path) -> Figures:
         ticks.append(_seconds(partial(service.wait, service.tick)))
         time.sleep(0.1)
     figures["watch: longest, share of the time"] = f"{_ms(max(ticks))}, {sum(ticks) / 3:.0%}"
+    figures["peak memory, running and saving"] = _peak()
+
+    for first in range(feeds, 3 * feeds, BATCH):
+        trial.send(np.arange(first, min(first + BATCH, 3 * feeds)))
+    figures["checkpoint, after a flood of twice as many"] = trial.checkpoint()
+    figures["peak memory, with the flood"] = _peak()
     service.close()
-    return figures | {"peak memory, running and saving": _peak()}
+    return figures
 
 
 def restore(feeds: int, folder: Path) -> Figures:
@@ -119,12 +133,12 @@ def restore(feeds: int, folder: Path) -> Figures:
     start = time.perf_counter()
     service = Trial(feeds, folder).service
     took = time.perf_counter() - start
-    if len(service.view.names) != feeds:
+    if len(service.view.names) + service.view.evictions.evicted != 3 * feeds:
         raise SystemExit("Feeds were lost.")
     service.close()
-    size = sum(path.stat().st_size for path in folder.rglob("*"))
+    size = sum(path.stat().st_size for path in folder.glob("*.pieces/*"))
     return {
-        "on disk": f"{size / 1e6:,.1f} MB",
+        "checkpoint on disk": f"{size / 1e6:,.1f} MB",
         "restore": _ms(took),
         "peak memory, restoring": _peak(),
     }

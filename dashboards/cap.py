@@ -31,7 +31,8 @@ class Cap:
         """Names, with their alert bits."""
         slots, rows = self._view.slots, np.flatnonzero(roll.bits)
         newcomer = ~np.isin(rows, [slots[name] for name in self._alerting if name in slots])
-        rows = rows[np.lexsort((newcomer, RANKS[roll.bits[rows]]))[: self._size]]
+        ranks = (2 * RANKS[roll.bits[rows]] + newcomer).astype(np.uint8)  # bytes sort quickest
+        rows = rows[np.argsort(ranks, kind="stable")[: self._size]]
         chosen = {roll.name(row): int(roll.bits[row]) for row in map(int, rows)}
         self._alerting = list(chosen)
         for name in chain(filter(self._matches, roles), self._first_matching()):

@@ -143,14 +143,14 @@ class Keeper:
 
     def _draft(self, journal: int) -> dict[str, Draft]:
         shards, slots = self._shards, np.arange(len(self._shards.engine.fleet))
-        homes, drafts = shards.placement.by_home(slots), {}
+        homes, logged, drafts = shards.placement.by_home(slots), self.evictions.size, {}
         for partition in sorted(shards.held, reverse=True):
             if draft := self._archives[partition].draft(homes.get(partition, slots[:0])):
                 drafts[partition] = draft
         if LOCAL in drafts:
             notes = drafts[LOCAL].notes
             notes.identity, notes.journal, notes.heard = self.identity, journal, self.heard
-            notes.mappings, notes.logged = dict(self.mappings), self.evictions.size
+            notes.mappings, notes.logged = dict(self.mappings), logged
             notes.warmed = shards.wallets.warmed
         return drafts
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.engine import Engine, Ingested
+from ...pipeline.fleet import picked
 from ...pipeline.readings import Batch, Outcome
 from ...pipeline.retention.evicted import Evicted
 from ...pipeline.state.checkpoint import Bookmark, Notes, Rows
@@ -97,9 +98,9 @@ class Shards:
             outcomes = self.ingest(self._settled(batch, progress, partition), partition)
         if entry.units:
             self.units |= entry.units
-            slots = self.engine.fleet.find(list(entry.units))
+            slots = self.engine.fleet.find(names := list(entry.units))
             self.engine.fleet.announce(slots[slots >= 0])  # a unit is stored with its row
-            self._forget_units(entry.units.keys() - self.engine.fleet.slots.keys())
+            self._forget_units(picked(names, np.flatnonzero(slots < 0)))
         return outcomes
 
     def release_due(self, now: float) -> None:

@@ -16,7 +16,7 @@ from ..retention.ghosts import USE
 from .checkpoint import Notes, Page, Rows, head_parts, read_head
 from .frames import Parts, framed, packed, read_frame, unpacked
 
-ROWS_AT_ONCE = 8192  # in a piece: what is held in memory beside the table, on saving or restoring
+ROWS_AT_ONCE = 4096  # in a piece: what is held in memory beside the table, on saving or restoring
 PLACE_BITS = 16  # a row's address is its piece's number, and then its place in that piece
 PLACES = (1 << PLACE_BITS) - 1
 

@@ -13,6 +13,7 @@ from typing import IO, Any
 from .frames import Damaged, Parts, StateError
 
 _ABANDONED = 3600  # seconds after which a half-written file is no other worker's work in hand
+_READ_AHEAD = 2**18  # bytes; a driver's default would fetch a piece's rows along with its names
 
 
 class Store:
@@ -40,7 +41,7 @@ class Store:
 
     @contextmanager
     def opened(self, name: str) -> Generator[IO[bytes]]:
-        with _as_os_error(), self._files.open(f"{self._root}/{name}", "rb") as file:
+        with _as_os_error(), self._files.open(f"{self._root}/{name}", "rb", _READ_AHEAD) as file:
             opened: Any = file
             yield opened
 

@@ -12,7 +12,9 @@ from msgspec.structs import asdict
 from stalewise.cli.config import Config
 from stalewise.cli.service.core import Service
 from stalewise.connectors.messages import Envelope, MessageMapping, Messages
-from stalewise.pipeline.readings import Outcome
+from stalewise.pipeline.readings import InputError, Outcome
+from stalewise.pipeline.state import format1
+from stalewise.pipeline.state.store import Store
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.parent.name for path in HERE.glob("*/feeds.json"))
@@ -67,3 +69,26 @@ def test_stored_state_opens(release, saved_again, tmp_path):
             for name, balance in retention["balances"].items():
                 assert name not in found
                 assert transfer(service, name, first_id + 20_000, 1) == ("accepted", balance + 1)
+
+
+def test_format_1_is_read_in_pieces_and_stands_until_its_successor_is_whole(tmp_path, monkeypatch):
+    def rows():
+        with closing(opened(folder)) as service:
+            fleet = service.engine.fleet
+            return fleet.names, fleet.table[: len(fleet)].tobytes()
+
+    def fail_at_the_end(store, name, parts):
+        if name == "local.checkpoint":
+            raise OSError("no room")
+        write(store, name, parts)
+
+    folder, write = shutil.copytree(HERE / "0.1.0", tmp_path / "copy"), Store.write
+    old, expected = (folder / "state/local.checkpoint").read_bytes(), rows()
+    monkeypatch.setattr(format1, "ROWS_AT_ONCE", 2)
+    monkeypatch.setattr(Store, "write", fail_at_the_end)
+    with closing(opened(folder)) as service:
+        assert not service.checkpoints.save()
+    assert rows() == expected
+    (folder / "state/local.checkpoint").write_bytes(old[:-1] + bytes([old[-1] ^ 1]))
+    with pytest.raises(InputError, match=r"local\.checkpoint is damaged"):
+        rows()
