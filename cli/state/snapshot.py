@@ -77,6 +77,7 @@ class Snapshot:
         while claimed.owed and not self._failure and not len(slots):
             if not len(claimed.slots):  # the rest have moved
                 claimed.slots = np.flatnonzero(_within(-addresses, tickets))
+                assert len(claimed.slots), "a row was removed unannounced"
             seen = claimed.slots[claimed.slots < len(addresses)]
             seen = seen[_within(-addresses[seen], tickets)]
             slots, claimed.slots = seen[:ROWS_AT_ONCE], seen[ROWS_AT_ONCE:]

@@ -14,8 +14,8 @@ from stalewise.pipeline.view import View
 
 
 class Exporter:
-    def __init__(self, max_feeds=10, patterns=("*",), **settings):
-        self.engine = Engine(msgspec.convert(settings, Settings))
+    def __init__(self, max_feeds=10, patterns=("*",), budget=1000, **settings):
+        self.engine = Engine(msgspec.convert(settings | {"max_feeds": budget}, Settings))
         self.now, self.registry = 0.0, CollectorRegistry()
         self.random = np.random.default_rng(0)
         self.view = View(self.engine)
@@ -111,6 +111,22 @@ def test_the_cap_is_stable_and_visible_and_totals_stay_complete():
         assert exporter.feeds() == {"home/m", "home/z"}
     assert (exporter.value("feeds"), exporter.value("feeds_omitted")) == (4, 2)
     assert exporter.value("forecasts_total") == 5 * 50 - 4
+
+
+def test_evictions_lower_no_total_even_by_rounding_and_free_their_places():
+    exporter, before = Exporter(max_feeds=2, patterns=["home/*"], budget=12), {}
+    for turn in range(40):
+        exporter.walk(f"f{turn % 30}" if turn % 3 else f"home/{turn}", 30 if turn < 12 else 1)
+        if turn == 20:
+            exporter.engine.retention.budget = 5
+        for family in exporter.families():
+            for name, labels, value, *_ in family.samples if family.type != "gauge" else ():
+                assert value >= before.get((name, str(labels)), 0) or "feed" in labels, name
+                before[name, str(labels)] = value
+        at_home = {name for name in exporter.view.names if name.startswith("home/")}
+        assert len(exporter.feeds() & at_home) == min(len(at_home), 2)
+    evicted = [exporter.value("evictions_total", reason=why) for why in ("newcomer", "least_worth")]
+    assert (sum(evicted) + exporter.value("feeds"), min(evicted) > 0) == (40, True)
 
 
 def test_no_counter_ever_falls():
