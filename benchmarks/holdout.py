@@ -1,6 +1,6 @@
 """Whether the holdout's interval covers the true gain, in fleets where every value is known.
 
-    python -m benchmarks.holdout [TRIALS]
+    python -m benchmarks.holdout [--trials N] [--targets N] [--rounds N] [--fleet NAME]
 
 The truth is the holdout's error less the advised targets', in every round after the baseline,
 averaged over all trials. The schedule sees only what it polls.
@@ -8,7 +8,7 @@ averaged over all trials. The schedule sees only what it polls.
 
 from __future__ import annotations
 
-import sys
+import argparse
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +24,7 @@ from stalewise.pipeline.settings import FeedSettings, Settings
 from .forecasts.feeds import Floats
 from .forecasts.measures import show
 
-TARGETS, ROUNDS, BASELINE, EVERY = 40, 500, 200, 60.0
-BUDGET = Budget(polls_per_hour=600, every=EVERY, holdout=0.25, baseline=BASELINE * EVERY)
-NAMES = [f"{target:02d}" for target in range(TARGETS)]
+EVERY = 60.0
 WORLDS = ("noise", "walks and noise", "walks and thresholds", "a few close decisions")
 
 
@@ -35,21 +33,28 @@ class Outcome(NamedTuple):
     true_gain: float
 
 
-def values_in(world: str, random: np.random.Generator) -> Floats:
+def values_in(world: str, random: np.random.Generator, targets: int, rounds: int) -> Floats:
     """By round, then by target, in units of all sizes. No schedule can help with noise."""
-    steps = random.standard_t(5, (ROUNDS, TARGETS))
-    walking = random.random(TARGETS) < (0.0, 0.4, 1.0, 0.3)[WORLDS.index(world)]
+    steps = random.standard_t(5, (rounds, targets))
+    walking = random.random(targets) < (0.0, 0.4, 1.0, 0.3)[WORLDS.index(world)]
     values = np.where(walking, steps.cumsum(axis=0), steps)
     if world == WORLDS[3]:  # these keep coming back to their threshold, and the others never do
         values = np.where(walking, np.sin(values / 3), values + 100)
-    return values * random.lognormal(0, 3, TARGETS)
+    return values * random.lognormal(0, 3, targets)
 
 
-def trial(world: str, seed: int) -> Outcome:
-    values, decisions = values_in(world, np.random.default_rng(seed)), world in WORLDS[2:]
+def trial(world: str, seed: int, targets: int, rounds: int) -> Outcome:
+    values, decisions = (
+        values_in(world, np.random.default_rng(seed), targets, rounds),
+        world in WORLDS[2:],
+    )
+    names, baseline = [f"{target:02d}" for target in range(targets)], rounds * 2 // 5
+    budget = Budget(
+        polls_per_hour=15 * targets, every=EVERY, holdout=0.25, baseline=baseline * EVERY
+    )
     engine = Engine(Settings(feeds={"*": FeedSettings(above=0.0)} if decisions else {}), threads=1)
-    slots = engine.fleet.admit(NAMES)
-    schedule = Schedule(Advisor(engine), f"trial {seed}", NAMES, BUDGET, seed)
+    slots = engine.fleet.admit(names)
+    schedule = Schedule(Advisor(engine), f"trial {seed}", names, budget, seed)
     medians = np.empty(values.shape)
     for place, truth in enumerate(values):
         now = place * EVERY
@@ -61,9 +66,9 @@ def trial(world: str, seed: int) -> Outcome:
 
     holdout, spreads = schedule.spending().holdout, schedule.saved().probes.spreads
     assert holdout
-    units = np.array([spreads.get(name, np.nan) for name in NAMES])
+    units = np.array([spreads.get(name, np.nan) for name in names])
     errors = (medians > 0) != (values > 0) if decisions else abs(medians - values) / units
-    means, held = errors[BASELINE:].mean(axis=0), np.isin(NAMES, holdout.targets)
+    means, held = errors[baseline:].mean(axis=0), np.isin(names, holdout.targets)
     return Outcome(holdout.result, float(np.nanmean(means[held]) - np.nanmean(means[~held])))
 
 
@@ -80,8 +85,17 @@ def summary(outcomes: list[Outcome]) -> dict[str, float]:
 
 
 def main() -> None:
-    trials = int(sys.argv[1]) if len(sys.argv) > 1 else 100
-    rows = {world: summary([trial(world, seed) for seed in range(trials)]) for world in WORLDS}
+    parser = argparse.ArgumentParser(description=__doc__)
+    for flag, usual in (("--trials", 100), ("--targets", 40), ("--rounds", 500)):
+        parser.add_argument(flag, type=int, default=usual)
+    parser.add_argument("--fleet", choices=WORLDS)
+    args = parser.parse_args()
+    rows = {
+        world: summary(
+            [trial(world, seed, args.targets, args.rounds) for seed in range(args.trials)]
+        )
+        for world in ([args.fleet] if args.fleet else WORLDS)
+    }
     show(pd.DataFrame(rows).T, "fleet")
 
 
