@@ -103,7 +103,7 @@ def advised(world: World, turn: float, share: float, decisions: bool, carry_over
 def error(world: World, polls: Polls, decisions: bool) -> float:
     """The share of wrong decisions, or the median's error in the feed's standard deviations."""
     engine, truth = Engine(threads=1), world.values[:, WARM_UP:]
-    ticks = np.arange(WARM_UP, ROUNDS) * world.every
+    ticks = np.arange(WARM_UP, ROUNDS, dtype=np.float64) * world.every
     ingested = engine.ingest(world.readings(polls), ticks=ticks)
     medians = ingested.beliefs.quantiles[np.argsort(ingested.looked_at), :, 3]
     medians = np.where(polls[:, WARM_UP:], truth, medians)
