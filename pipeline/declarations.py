@@ -46,7 +46,7 @@ def pinned(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
     for declared, rows in _alike(names, settings):
         pins[rows] = names[rows[0]] in named if declared.pinned is None else declared.pinned
     if settings.roles:  # a role is kept whatever the patterns say, and so are its feeds
-        pins |= np.fromiter(map(_of_roles(settings).__contains__, names), np.bool_, len(names))
+        pins |= np.fromiter(map(named_by_roles(settings).__contains__, names), np.bool_, len(names))
     return pins
 
 
@@ -70,10 +70,10 @@ def has_wildcard(pattern: str) -> bool:
 
 def named_in(settings: Settings) -> set[str]:
     """The feeds and roles that the settings name in full."""
-    return set(filterfalse(has_wildcard, settings.feeds)) | _of_roles(settings)
+    return set(filterfalse(has_wildcard, settings.feeds)) | named_by_roles(settings)
 
 
-def _of_roles(settings: Settings) -> set[str]:
+def named_by_roles(settings: Settings) -> set[str]:
     return {name for role, its in settings.roles.items() for name in (role, *its.listened_to)}
 
 

@@ -29,7 +29,7 @@ class Ledger:
     def add(self, other: Ledger) -> None:
         self.totals += other.totals
         for name, drops in other.drops.items():
-            if name in self.drops or len(self.drops) < MOST_NAMES:
+            if self._has_room(name):
                 self.drops.setdefault(name, Counter()).update(drops)
 
     def subtract(self, other: Ledger) -> None:
@@ -49,8 +49,12 @@ class Ledger:
             *(a.tolist() for a in np.unique(keys, return_counts=True)), strict=True
         ):
             feed, reason = divmod(int(key), len(Outcome))
-            self.totals[reason] += count
-            name = batch.names[feed] if 0 <= feed < len(batch.names) else ""
-            has_room = name in self.drops or len(self.drops) < MOST_NAMES
-            if has_room and 0 < len(name) <= LONGEST_FEED_NAME:
-                self.drops.setdefault(name, Counter())[Outcome(reason).label] += count
+            self.count(batch.names[feed] if 0 <= feed < len(batch.names) else "", reason, count)
+
+    def count(self, name: str, outcome: int, readings: int = 1) -> None:
+        self.totals[outcome] += readings
+        if outcome and 0 < len(name) <= LONGEST_FEED_NAME and self._has_room(name):
+            self.drops.setdefault(name, Counter())[Outcome(outcome).label] += readings
+
+    def _has_room(self, name: str) -> bool:
+        return name in self.drops or len(self.drops) < MOST_NAMES

@@ -1,0 +1,76 @@
+"""One reading or one question at a time, without the cost of building arrays for each."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .declarations import named_by_roles
+from .engine import Engine
+from .health.findings import Finding, read_logs
+from .health.record import Alert, new_log
+from .readings import EARLIEST_TIME, LARGEST_VALUE, LATEST_TIME, Batch
+from .recurrence.calls import NONE, USUAL_QUESTION, question
+from .recurrence.grouping import Groups
+from .recurrence.step import FORECAST_COLUMNS, LOOK_WIDTH, advance
+
+_QUESTIONS = {False: USUAL_QUESTION, True: question(reading_arrives=True)}
+
+
+class Single:
+    """A batch of one that is made once and filled again, for the engine's own compiled loop."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._fleet = engine, engine.fleet
+        self._of_roles = named_by_roles(engine.fleet.settings)
+        self._slots, row = np.zeros(1, np.intp), np.zeros(1, np.intp)
+        self._times, self._values = np.zeros(1), np.zeros(1)
+        self._worded, self._outcomes = np.zeros(1, np.bool_), np.zeros(1, np.uint8)
+        self._groups = Groups(row, np.arange(2), row, self._times, self._values)
+        forecasts, looks = np.empty((1, len(FORECAST_COLUMNS))), np.empty((1, 1, LOOK_WIDTH))
+        self._forecast, self._look = forecasts[0], looks[0, 0, : len(FORECAST_COLUMNS)]
+        self._log = new_log(2 * len(Alert))
+        reading = (row, self._times, self._values, self._worded, self._outcomes, forecasts, NONE)
+        no_looks = np.empty((1, 0, LOOK_WIDTH))
+        self._taking = (self._groups.starts, *reading, NONE, NONE, USUAL_QUESTION, no_looks)
+        self._looking = {
+            arrives: (np.zeros(2, np.intp), *reading, self._times, NONE, asked, looks)
+            for arrives, asked in _QUESTIONS.items()
+        }
+
+    def take(
+        self, name: str, time: float, value: float, worded: bool
+    ) -> tuple[int, list[float], list[Finding]]:
+        """The reading's Outcome, its forecast or else NaNs, and the alerts that it raised."""
+        engine, fleet = self._engine, self._fleet
+        slot = fleet.slots.get(name)
+        if (
+            slot is None
+            or engine.challengers
+            or name in self._of_roles
+            or not (EARLIEST_TIME <= time <= LATEST_TIME and abs(value) <= LARGEST_VALUE)
+        ):
+            return self.take_batch(Batch.of([name], [0], [time], [value], [worded]))
+        self._slots[0], self._times[0], self._values[0] = slot, time, value
+        self._worded[0], self._forecast[0] = worded, np.nan
+        fleet.announce(self._slots)
+        advance(fleet.table, self._slots, *self._taking, self._log)
+        engine.retention.note(self._slots, self._groups, self._outcomes)
+        outcome, alerts = self._outcomes.item(), []
+        engine.ledger.count(name, outcome)
+        if outcome:
+            self._outcomes[0] = 0
+        if self._log.item(0):
+            alerts = read_logs([self._log], fleet.names)
+            self._log[0, 0] = 0.0
+        return outcome, self._forecast.tolist(), alerts
+
+    def take_batch(self, batch: Batch) -> tuple[int, list[float], list[Finding]]:
+        ingested = self._engine.ingest(batch, forecasts=True)
+        return ingested.outcomes.item(), ingested.forecasts[0].tolist(), ingested.alerts
+
+    def look(self, slot: int, at: float, *, reading_arrives: bool) -> list[float]:
+        """The mean and quantiles, as `Engine.beliefs` gives them."""
+        self._slots[0], self._times[0] = slot, at
+        self._look.fill(np.nan)
+        advance(self._fleet.table, self._slots, *self._looking[reading_arrives], self._log)
+        return self._look.tolist()
