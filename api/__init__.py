@@ -5,6 +5,7 @@ The River estimators are in `stalewise.api.river`.
 
 from ..pipeline.health.findings import Finding
 from ..pipeline.readings import InputError
+from ..pipeline.retention.settings import RetentionSettings
 from ..pipeline.settings import FeedSettings, RoleInput, RoleSettings, Settings
 from .advice import Advice, PollPlan
 from .history import Replay, replay
@@ -18,6 +19,7 @@ __all__ = [
     "InputError",
     "PollPlan",
     "Replay",
+    "RetentionSettings",
     "RoleInput",
     "RoleSettings",
     "Settings",

@@ -23,6 +23,7 @@ class _Tracking:
         self.time, self.feed, self.settings = time, feed, settings
         self.tracker = Tracker(settings)
         self._gaps: dict[str, float] = {}
+        self._most_gaps = 2 * (settings or Settings()).max_feeds
 
     def _place(self, x: Features | None, steps: int) -> tuple[str, Time]:
         """With no time among the features, a step is as long as the last, and at first 1 s."""
@@ -37,6 +38,8 @@ class _Tracking:
         self.tracker.update(feed, y, time)
         if before is not None and (gap := (self.tracker.last_time(feed) or 0.0) - before) > 0.0:
             self._gaps[feed] = gap
+            if len(self._gaps) > self._most_gaps:  # the others were evicted
+                self._gaps = {n: self._gaps[n] for n in self._gaps.keys() & self.tracker.feeds}
 
     def _predict(self, x: Features | None, steps: int) -> float:
         feed, time = self._place(x, steps)

@@ -23,11 +23,16 @@ from ..pipeline.health.findings import Finding
 from ..pipeline.playback import BELIEFS, FORECASTS, play
 from ..pipeline.readings import EARLIEST_TIME, LATEST_TIME, Batch, InputError, Outcome
 from ..pipeline.settings import Settings
+from ..pipeline.single import Single
 from ..pipeline.view import View
 from . import frames
 from .advice import Advice, PollPlan
 
 Time = float | datetime | np.datetime64 | str
+
+# Made once, since a single reading takes only microseconds.
+_NUMBERS, _REALS, _NUMPY_SCALARS = (float, int), (float, int, numbers.Real), (np.number, np.bool_)
+_LABELS = [outcome.label for outcome in Outcome]
 
 
 class Belief(NamedTuple):
@@ -69,13 +74,20 @@ class Tracker:
         self._engine = Engine(settings)
         self._engine.challengers += [Challenger(*entry) for entry in (challengers or {}).items()]
         self._view, self._advisor = View(self._engine), Advisor(self._engine)
+        self._single = Single(self._engine)
 
     def update(self, feed: str, value: Any, time: Time | None = None) -> Update:
         """Forecast one reading, score the forecast, and then learn from the reading."""
-        ingested = self._engine.ingest(_reading(feed, value, _seconds(time)), forecasts=True)
-        forecast = ingested.forecasts[0].tolist()
-        made = None if math.isnan(forecast[0]) else Belief(*forecast)
-        return Update(Outcome(ingested.outcomes[0]).label, made, ingested.alerts)
+        name, seconds = str(feed), _seconds(time)
+        if isinstance(value, _NUMPY_SCALARS):
+            value = value.item()
+        if isinstance(value, _NUMBERS) and abs(value) < 1e300:
+            read = value, isinstance(value, bool), 0
+        else:
+            read = _read_text(value) if isinstance(value, str) else _read_cell(value)
+        outcome, forecast, alerts = self._single.take(name, seconds, *read)
+        made = None if math.isnan(forecast[0]) else Belief._make(forecast)
+        return Update(_LABELS[outcome], made, alerts)
 
     def update_many(
         self,
@@ -115,12 +127,11 @@ class Tracker:
 
     def belief(self, feed: str, at: Time | None = None) -> Belief:
         """The value at this time, given silence since the last reading."""
-        return Belief(*self._look(feed, at).looks[0, 0, : len(Belief._fields)].tolist())
+        return Belief._make(self._single.look(self._slot(feed), _moment(at), reading_arrives=False))
 
     def forecast(self, feed: str, at: Time | None = None) -> Belief:
         """The value at this time, given that a reading arrives then."""
-        looks = self._look(feed, at, reading_arrives=True).looks
-        return Belief(*looks[0, 0, : len(Belief._fields)].tolist())
+        return Belief._make(self._single.look(self._slot(feed), _moment(at), reading_arrives=True))
 
     def quantile(self, feed: str, level: float, at: Time | None = None) -> float:
         if not 0.0 < level < 1.0:
@@ -163,8 +174,7 @@ class Tracker:
 
     def last_time(self, feed: str) -> float | None:
         """When the feed was last heard, in Unix seconds."""
-        slot, view = self._view.slots.get(str(feed)), self._view
-        return float(view.last_times[slot]) if slot is not None and view.readings[slot] else None
+        return self._single.last_time(str(feed))
 
     @property
     def feeds(self) -> Sequence[str]:
@@ -174,6 +184,12 @@ class Tracker:
     def counts(self) -> dict[str, int]:
         """Readings accepted, and dropped for each reason."""
         return {"accepted": self._view.ledger.accepted, **self._view.ledger.dropped}
+
+    @property
+    def evictions(self) -> dict[str, float]:
+        """Feeds that the budget pushed out for each reason, their returns, and what those cost."""
+        counts = self._view.evictions
+        return {**counts.evictions, "returns": counts.returns, "loss": counts.loss}
 
     def beliefs(self, at: Time | None = None) -> pd.DataFrame:
         return frames.belief_frame(self._view, _moment(at))
@@ -199,9 +215,11 @@ class Tracker:
 
     def _slot(self, feed: str) -> int:
         feed = str(feed)
-        if feed not in self._view.slots or feed in self._engine.roles.declared:
-            raise KeyError(f'No feed is named "{feed}".')
-        return self._view.slots[feed]
+        slot = self._engine.fleet.slots.get(feed)
+        if slot is None or feed in self._engine.roles.declared:
+            evicted = " It may have been evicted." if self._view.evictions.evicted else ""
+            raise KeyError(f'No feed is named "{feed}".{evicted}')
+        return slot
 
     def _look(self, feed: str, at: Time | None, **question: Any) -> Beliefs:
         if math.isnan(question.get("threshold", 0.0)):
@@ -212,7 +230,7 @@ class Tracker:
 def _seconds(time: Time | None) -> float:
     if time is None:
         return clock.time()
-    if isinstance(time, float | int | numbers.Real):
+    if isinstance(time, _REALS):
         return float(time)
     try:
         stamp = pd.Timestamp(datetime.fromisoformat(time) if isinstance(time, str) else time)
@@ -231,18 +249,11 @@ def _moment(time: Time | None) -> float:
     return seconds
 
 
-def _reading(feed: str, value: Any, time: float) -> Batch:
-    if isinstance(value, np.number | np.bool_):
-        value = value.item()
-    if isinstance(value, float | int) and abs(value) < 1e300:
-        return Batch.of([str(feed)], [0], [time], [value], [isinstance(value, bool)])
-    read = _read_text(value) if isinstance(value, str) else _read_cell(value)
-    return Batch.of([str(feed)], [0], [time], read.values, read.worded, read.outcomes)
-
-
-def _read_cell(value: Any) -> Batch:
+def _read_cell(value: Any) -> tuple[float, bool, int]:
+    """The number, whether it was a word, and the Outcome."""
     cells = {"time": to_column([0]), "value": to_column([value])}
-    return Mapper(Columns(time=("time",), value=("value",))).read(cells)
+    read = Mapper(Columns(time=("time",), value=("value",))).read(cells)
+    return read.values.item(), read.worded.item(), read.outcomes.item()
 
 
 _read_text = lru_cache(1024)(_read_cell)  # words such as "ON" come again and again

@@ -11,6 +11,7 @@ from .health.record import Alert, new_log
 from .readings import EARLIEST_TIME, LARGEST_VALUE, LATEST_TIME, Batch
 from .recurrence.calls import NONE, USUAL_QUESTION, question
 from .recurrence.grouping import Groups
+from .recurrence.state import Feed
 from .recurrence.step import FORECAST_COLUMNS, LOOK_WIDTH, advance
 
 _QUESTIONS = {False: USUAL_QUESTION, True: question(reading_arrives=True)}
@@ -22,6 +23,7 @@ class Single:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._fleet = engine, engine.fleet
         self._of_roles = named_by_roles(engine.fleet.settings)
+        self._table = self._readings = self._last_times = NONE  # the last two view the first
         self._slots, row = np.zeros(1, np.intp), np.zeros(1, np.intp)
         self._times, self._values = np.zeros(1), np.zeros(1)
         self._worded, self._outcomes = np.zeros(1, np.bool_), np.zeros(1, np.uint8)
@@ -37,19 +39,37 @@ class Single:
             for arrives, asked in _QUESTIONS.items()
         }
 
+    def __reduce__(self) -> tuple[type[Single], tuple[Engine]]:
+        """A copy of these arrays would no longer share their memory."""
+        return Single, (self._engine,)
+
+    def last_time(self, name: str) -> float | None:
+        slot = self._fleet.slots.get(name)
+        if self._table is not self._fleet.table:
+            self._table = self._fleet.table
+            states = self._table.view(Feed.dtype)[:, 0]
+            self._readings, self._last_times = states["readings"], states["cadence"]["last_time"]
+        return self._last_times.item(slot) if slot is not None and self._readings[slot] else None
+
     def take(
-        self, name: str, time: float, value: float, worded: bool
+        self, name: str, time: float, value: float, worded: bool, outcome: int
     ) -> tuple[int, list[float], list[Finding]]:
-        """The reading's Outcome, its forecast or else NaNs, and the alerts that it raised."""
+        """The reading's Outcome, its forecast or else NaNs, and the alerts that it raised.
+
+        It comes with an outcome other than 0 if it could not be read.
+        """
         engine, fleet = self._engine, self._fleet
         slot = fleet.slots.get(name)
         if (
             slot is None
+            or outcome
             or engine.challengers
             or name in self._of_roles
             or not (EARLIEST_TIME <= time <= LATEST_TIME and abs(value) <= LARGEST_VALUE)
         ):
-            return self.take_batch(Batch.of([name], [0], [time], [value], [worded]))
+            batch = Batch.of([name], [0], [time], [value], [worded], [outcome])
+            ingested = engine.ingest(batch, forecasts=True)
+            return ingested.outcomes.item(), ingested.forecasts[0].tolist(), ingested.alerts
         self._slots[0], self._times[0], self._values[0] = slot, time, value
         self._worded[0], self._forecast[0] = worded, np.nan
         fleet.announce(self._slots)
@@ -63,10 +83,6 @@ class Single:
             alerts = read_logs([self._log], fleet.names)
             self._log[0, 0] = 0.0
         return outcome, self._forecast.tolist(), alerts
-
-    def take_batch(self, batch: Batch) -> tuple[int, list[float], list[Finding]]:
-        ingested = self._engine.ingest(batch, forecasts=True)
-        return ingested.outcomes.item(), ingested.forecasts[0].tolist(), ingested.alerts
 
     def look(self, slot: int, at: float, *, reading_arrives: bool) -> list[float]:
         """The mean and quantiles, as `Engine.beliefs` gives them."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,11 @@ class Ghosts:
     """Each name has one place. A much-used name holds it against rarer ones, but wears down."""
 
     def __init__(self, budget: int) -> None:
-        self._places = np.zeros(min(max(_FOR_EACH_FEED * budget, _FEWEST), _MOST), USE)
+        self._size = min(max(_FOR_EACH_FEED * budget, _FEWEST), _MOST)
+
+    @cached_property
+    def _places(self) -> NDArray[np.void]:
+        return np.zeros(self._size, USE)
 
     @property
     def entries(self) -> NDArray[np.void]:
@@ -56,4 +61,4 @@ class Ghosts:
         return found, uses
 
     def _place(self, hashed: NDArray[np.uint64]) -> NDArray[np.intp]:
-        return (hashed % np.uint64(len(self._places))).astype(np.intp)
+        return (hashed % np.uint64(self._size)).astype(np.intp)
