@@ -83,19 +83,19 @@ class Archive:
         """Of the shard with these feeds, unless nothing has changed."""
         shard, stock = self._shards.held[self._partition], self._stock
         books, addresses = shard.books, self._snapshot.addresses.values[slots]
-        saved, turnover = stock.holds(addresses), self._turnover
+        turnover = self._turnover
         figures = len(slots), shard.deliveries, turnover
         same = figures == (stock.feeds, stock.deliveries, stock.turnover)
-        if same and saved.all() and books.changes == Page():
+        if same and books.changes == Page() and stock.holds(addresses).all():
             return None
-        kept = stock.worth_keeping(addresses[saved])
+        kept = stock.worth_keeping(addresses)
         if not stock.pages or stock.has_too_many_pages(len(books)):
             books.changes = None
         pages = list(stock.pages) if books.changes else []
         coming = Stock(kept, pages, stock.retention, *figures)
         return Draft(
             shard.notes(self._shards.units),
-            self._snapshot.claim(slots, ~coming.holds(addresses)),
+            self._snapshot.claim(slots, addresses, ~coming.holds(addresses)),
             books.take_changes(),
             self._retention.remembered() if turnover != stock.turnover else None,
             coming,

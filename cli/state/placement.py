@@ -74,6 +74,8 @@ class Placement:
 
     def by_home(self, slots: Indexes) -> dict[str, Indexes]:
         """These slots, in their order, for every partition that has any."""
+        if len(self._numbers) == 1:
+            return {LOCAL: slots} if len(slots) else {}
         homes = self._homes.values[slots]
         counts = np.bincount(homes, minlength=len(self._numbers))
         groups = np.split(slots[np.argsort(homes, kind="stable")], np.cumsum(counts)[:-1])

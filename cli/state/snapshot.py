@@ -62,12 +62,11 @@ class Snapshot:
         self._failure: OSError | None = None
         self._fleet.before_change = self._before_change
 
-    def claim(self, slots: Indexes, wanted: NDArray[np.bool_]) -> Claimed:
+    def claim(self, slots: Indexes, addresses: Addresses, wanted: NDArray[np.bool_]) -> Claimed:
         first = self._claims[-1].tickets.stop if self._claims else 1
-        addresses, places = self.addresses.values, np.flatnonzero(wanted)
-        tickets = range(first, first + len(slots))
-        self._claims.append(Claimed(addresses[slots], tickets, slots[places], len(places)))
-        addresses[slots[places]] = -(first + places)
+        marks, owed = np.flatnonzero(wanted), slots[wanted]
+        self.addresses.values[owed] = np.subtract(-first, marks, out=marks)
+        self._claims.append(Claimed(addresses, range(first, first + len(slots)), owed, len(owed)))
         return self._claims[-1]
 
     def draw(self, claimed: Claimed, piece: int) -> Rows | None:
@@ -76,11 +75,13 @@ class Snapshot:
         slots = claimed.slots[:0]
         while claimed.owed and not self._failure and not len(slots):
             if not len(claimed.slots):  # the rest have moved
-                claimed.slots = np.flatnonzero(_within(-addresses, tickets))
+                claimed.slots = np.flatnonzero(_within(addresses, tickets))
                 assert len(claimed.slots), "a row was removed unannounced"
-            seen = claimed.slots[claimed.slots < len(addresses)]
-            seen = seen[_within(-addresses[seen], tickets)]
-            slots, claimed.slots = seen[:ROWS_AT_ONCE], seen[ROWS_AT_ONCE:]
+            seen = claimed.slots[: 16 * ROWS_AT_ONCE]
+            there = np.flatnonzero(seen < len(addresses))
+            there = there[_within(addresses[seen[there]], tickets)][:ROWS_AT_ONCE]
+            passed = there[-1] + 1 if len(there) else len(seen)
+            slots, claimed.slots = seen[there], claimed.slots[passed:]
         if self._failure:
             raise self._failure
         if not len(slots):
@@ -160,8 +161,8 @@ class Snapshot:
         return rows
 
 
-def _within(numbers: Addresses, tickets: range) -> NDArray[np.bool_]:
-    return (numbers >= tickets.start) & (numbers < tickets.stop)
+def _within(addresses: Addresses, tickets: range) -> NDArray[np.bool_]:
+    return (addresses <= -tickets.start) & (addresses > -tickets.stop)
 
 
 def _addresses(piece: int, size: int) -> Addresses:

@@ -14,6 +14,7 @@ from .snapshot import Addresses
 
 MOST_SMALL = 16  # pieces of rows that are under half the full size
 MOST_SPARE_PAGES = 64
+_RUN = 16 * ROWS_AT_ONCE  # addresses; the allocator would keep what a million at once take
 
 
 @dataclass(slots=True)
@@ -27,15 +28,18 @@ class Stock:
     turnover: int = 0  # evictions and returns
 
     def holds(self, addresses: Addresses) -> NDArray[np.bool_]:
-        return np.isin(addresses >> PLACE_BITS, list(self.rows))
+        numbers = np.array(list(self.rows), np.int64)
+        return np.concatenate([np.isin(run >> PLACE_BITS, numbers) for run in _runs(addresses)])
 
     def worth_keeping(self, addresses: Addresses) -> dict[int, Piece]:
-        """Given the rows that still count. Those of the other pieces are to be written again.
+        """Given the addresses of the shard's feeds. Rows of other pieces are to be written again.
 
         A piece goes once half of it is out of date, so the files take under twice the rows' room,
         and no more is written again than had changed.
         """
-        live = np.bincount(self._ranks(addresses), minlength=len(self.rows))
+        live = np.zeros(len(self.rows), np.intp)
+        for run in _runs(addresses):
+            live += np.bincount(self._ranks(run[self.holds(run)]), minlength=len(live))
         kept = 2 * live > [piece.size for piece in self.rows.values()]
         small = np.flatnonzero(kept & (2 * live < ROWS_AT_ONCE))
         if len(small) > MOST_SMALL:
@@ -47,9 +51,13 @@ class Stock:
         return stale or len(self.pages) > entries // PAGE + MOST_SPARE_PAGES
 
     def index(self, notes: Notes, addresses: Addresses) -> Index:
-        order = order_of(self._ranks(addresses) << PLACE_BITS | addresses & PLACES)
+        order = order_of(self._ranks(run) << PLACE_BITS | run & PLACES for run in _runs(addresses))
         rows, pages = ([piece.file for piece in each] for each in (self.rows.values(), self.pages))
         return Index(notes, rows, order, pages, self.retention)
 
     def _ranks(self, addresses: Addresses) -> NDArray[np.intp]:
         return np.searchsorted(np.array(list(self.rows), np.int64), addresses >> PLACE_BITS)
+
+
+def _runs(addresses: Addresses) -> list[Addresses]:
+    return np.array_split(addresses, len(addresses) // _RUN + 1)

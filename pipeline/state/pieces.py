@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import zlib
+from collections.abc import Iterable
 from typing import IO
 
 import msgspec
@@ -39,9 +40,13 @@ class Index(msgspec.Struct):
         return np.cumsum(np.frombuffer(zlib.decompress(self.order), "<i8"))
 
 
-def order_of(addresses: NDArray[np.int64]) -> bytes:
-    """Neighbours mostly lie side by side, so their differences shrink to almost nothing."""
-    return zlib.compress(np.diff(addresses, prepend=0).astype("<i8", copy=False).data, 1)
+def order_of(runs: Iterable[NDArray[np.int64]]) -> bytes:
+    """Neighbours mostly lie side by side, so their addresses' differences shrink to little."""
+    packer, parts, last = zlib.compressobj(1), [], 0
+    for run in filter(len, runs):
+        parts.append(packer.compress(np.diff(run, prepend=last).astype("<i8", copy=False).data))
+        last = run[-1]
+    return b"".join([*parts, packer.flush()])
 
 
 def index_parts(index: Index) -> Parts:

@@ -22,6 +22,7 @@ def _small_pieces(monkeypatch):
     for module in (snapshot, stock):
         monkeypatch.setattr(module, "ROWS_AT_ONCE", 8)
     monkeypatch.setattr(books, "PAGE", 16)
+    monkeypatch.setattr(stock, "_RUN", 25)
     monkeypatch.setattr("os.fsync", lambda _: None)  # no power is cut here
 
 
