@@ -76,7 +76,7 @@ class View:
         return feed_scores(self.tallies(slots))
 
     def overall(self) -> Scores:
-        return overall_scores(self.tallies(), np.array([self.fleet_tally()]))
+        return overall_scores(_without_bins(self.tallies()), np.array([self.fleet_tally()]))
 
     @property
     def feed_slots(self) -> NDArray[np.intp]:
@@ -175,6 +175,18 @@ class View:
         for name in path:
             column = column[name]
         return column if slots is None else column[np.asarray(slots, np.intp)]
+
+
+def _without_bins(tallies: NDArray[np.void]) -> NDArray[np.void]:
+    """A view with empty histograms. Those of a million feeds would be worked out in 250 MB."""
+    fields: Any = tallies.dtype.fields
+    layout: Any = {
+        "names": list(fields),
+        "formats": [(kind.base, (0,)) if kind.shape else kind for kind, *_ in fields.values()],
+        "offsets": [offset for _, offset, *_ in fields.values()],
+        "itemsize": tallies.itemsize,
+    }
+    return tallies.view(np.dtype(layout))
 
 
 def _by_feed(alerts: Iterable[Finding]) -> dict[str, list[dict[str, str]]]:
