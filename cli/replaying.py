@@ -14,7 +14,8 @@ from msgspec.structs import asdict
 from ..connectors.files import History
 from ..connectors.overlap import behind
 from ..connectors.tables import TableWriter, replacing
-from ..dashboards.page.report import replay_report
+from ..dashboards.page.report import MOST_ADVISED, replay_report
+from ..pipeline.decisions.advice import Advisor
 from ..pipeline.engine import Engine
 from ..pipeline.playback import ALERTS, BELIEFS, FORECASTS, Played, Sink, alert_table, play
 from ..pipeline.recording import RecordingEngine
@@ -75,7 +76,8 @@ def replay(history: History, settings: Settings, args: Namespace) -> Replayed:
             alerts(alert_table(played.alerts))
         notes = [*_idle_patterns(settings.feeds, engine.fleet.names), *history.notes]
         if report and isinstance(engine, RecordingEngine):
-            report.write(replay_report(Traces(engine, engine.history), played.end, notes))
+            advice = Advisor(engine).advise(played.end, MOST_ADVISED)
+            report.write(replay_report(Traces(engine, engine.history), played.end, advice, notes))
     return Replayed(View(engine), played, notes)
 
 

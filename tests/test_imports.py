@@ -21,6 +21,7 @@ ALSO = {
         for name in ("FeedSettings", "RoleInput", "RoleSettings", "Settings")
     ],
     "dashboards": [  # what the view's answers are made of, and patterns of feed names
+        "pipeline.decisions.advice.Advice",
         "pipeline.decisions.schedule.Spending",
         "pipeline.engine.Beliefs",
         "pipeline.explanation.CLASSES",
@@ -28,8 +29,6 @@ ALSO = {
         "pipeline.settings.matches",
     ],
 }
-# The report gets an Advisor, which holds the engine. It should be handed the advice instead.
-BREACHES = {"dashboards/page/report.py imports stalewise.pipeline.decisions.advice.Advisor"}
 
 
 def imported(source, package):
@@ -66,7 +65,7 @@ def test_imports_go_one_way(checkout, folder):
             (checkout / path).read_bytes(), ".".join(["stalewise", *path.parent.parts])
         )
     }
-    assert not found - BREACHES
+    assert not found
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...pipeline.decisions.advice import Advisor
+from ...pipeline.decisions.advice import Advice
 from ...pipeline.traces import Traces
 from .document import saved_document
 from .feed import describe_feed
@@ -16,11 +16,10 @@ MOST_OPENED = 100
 MOST_ADVISED = 25
 
 
-def replay_report(view: Traces, at: float, notes: Sequence[str]) -> bytes:
+def replay_report(view: Traces, at: float, advice: Advice, notes: Sequence[str]) -> bytes:
     """The worst feeds are listed, and the very worst can be opened."""
     fleet = describe_fleet(view, at, Query(size=MOST_LISTED))
     feeds = [describe_feed(view, at, row["name"]) for row in fleet["rows"][:MOST_OPENED]]
-    advice = Advisor.behind(view).advise(at, MOST_ADVISED)
     held = {"fleet": fleet, "feeds": feeds, "advice": advice, "notes": notes}
     return saved_document(held).html.encode()
 
