@@ -11,6 +11,7 @@ from importlib.metadata import version
 import msgspec
 from aiohttp import web
 
+from ...dashboards.page.absence import similar_names, why_absent
 from ...dashboards.page.document import Document, live_document, plot_library
 from ...dashboards.page.feed import describe_feed
 from ...dashboards.page.fleet import Query, describe_fleet
@@ -36,10 +37,18 @@ def page_routes(service: Service) -> list[web.RouteDef]:
         if first and not (first.isdecimal() and len(first) < 10):
             return refusal(400, "first is the number of rows to skip.")
         query = Query(search, _ALERTS[alert], int(first or 0))
-        return await answer(lambda now: describe_fleet(view, now, query))
+        return await answer(lambda now: describe_fleet(view, now, query) | failing())
 
     async def feed(request: web.Request) -> web.Response:
-        return await answer(lambda now: describe_feed(view, now, request.query.get("name", "")))
+        name = request.query.get("name", "")
+        return await answer(lambda now: describe_feed(view, now, name) or absent(name))
+
+    def failing() -> dict[str, object]:
+        down = [name for name, source in service.sources.items() if not source.up]
+        return {"down": down, "state_failing": not service.state_writable}
+
+    def absent(name: str) -> dict[str, object]:
+        return {"absent": why_absent(view), "similar": similar_names(view, name)}
 
     return [
         web.get("/", _index),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import msgspec
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from ...dashboards.polling import PollingCollector
@@ -12,6 +13,7 @@ from ..advice_question import Question
 from .access import guard, refusal
 from .advising import Advising
 from .core import Service
+from .lookup import look_up
 from .pages import page_routes
 from .push import Push
 from .scrapes import Scrapes
@@ -28,7 +30,7 @@ def build_app(
     service: Service, token: str | None, advising: Advising | None = None
 ) -> web.Application:
     advising = advising or Advising(service)
-    view, scrapes, push = service.view, Scrapes(service), Push(service)
+    scrapes, push = Scrapes(service), Push(service)
 
     async def health(_: web.Request) -> web.Response:
         # It needs no token, so it names no host and no cause. The log has those.
@@ -48,19 +50,7 @@ def build_app(
         return web.Response(body=page, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def feed(request: web.Request) -> web.Response:
-        def describe() -> web.Response:
-            name = request.match_info["name"]
-            if name in service.config.roles:
-                return web.json_response(body=msgspec.json.encode(view.roles(service.now())[name]))
-            if name not in view.slots and name in service.intake.seeds:
-                seed = {"last_time": None, "last_value": service.intake.seeds[name]}
-                return web.json_response({"readings": 0, **seed, "retained": True})
-            if name not in view.slots:
-                return refusal(404, f'No feed is named "{name}".')
-            [(_, described)] = view.describe(service.now(), [view.slots[name]])
-            return web.json_response(body=msgspec.json.encode(described))
-
-        return await service.call(describe)
+        return await service.call(lambda: look_up(service, request.match_info["name"]))
 
     async def advice(request: web.Request) -> web.Response:
         try:
@@ -70,7 +60,7 @@ def build_app(
             return refusal(400, str(error))
         return web.json_response(body=msgspec.json.encode(report))
 
-    app = web.Application(middlewares=[guard(token)])
+    app = web.Application(middlewares=[guard(token), _signpost])
     app.on_response_prepare.append(_add_safety_headers)
     app.add_routes(page_routes(service))
     app.router.add_get("/healthz", health)
@@ -80,6 +70,18 @@ def build_app(
     app.router.add_post("/readings", push.post)
     app.router.add_post("/readings/{name}", push.post)
     return app
+
+
+@web.middleware
+async def _signpost(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except web.HTTPNotFound:
+        paths = "GET /, /feeds/NAME, /advice, /metrics or /healthz, or POST /readings"
+        return refusal(404, f"Nothing is at this path. Try {paths}.")
+    except web.HTTPMethodNotAllowed as error:
+        allowed = error.headers["Allow"]
+        return refusal(405, f"This path takes {allowed}.", {"Allow": allowed})
 
 
 async def _add_safety_headers(_: web.Request, response: web.StreamResponse) -> None:

@@ -35,6 +35,9 @@ def describe_fleet(view: Traces, at: float, query: Query) -> dict[str, Any]:
         "roles": len(roles),
         "accepted": view.ledger.accepted,
         "dropped": view.ledger.dropped,
+        "budget": view.budget,
+        "evicted": view.evictions.evicted,
+        "returns": view.evictions.returns,
         "alerting": int(np.count_nonzero(roll.bits)),
         "alerts": count_alerts(roll.bits),
         # Ratios of sums need no feed's own scores, which would take ten times as long.

@@ -110,8 +110,18 @@ def test_any_name_can_be_looked_up(server, name):
 def test_slashes_need_no_escape_and_an_unknown_feed_is_not_found(server):
     server.post(reading("hall/motion", T, 1))
     assert server.get("/feeds/hall/motion").json()["readings"] == 1
-    assert server.get("/feeds/hall").status == 404
+    unknown = server.get("/feeds/Hall")
+    assert unknown.status == 404
+    assert 'Did you mean "hall/motion"?' in unknown.json()["error"]
+    assert "evicted" not in unknown.text
     assert "<title>stalewise" in server.get("/").text
+
+
+def test_a_wrong_path_or_method_is_told_the_right_one(server):
+    path, method = server.get("/feeds"), server.get("/readings")
+    assert (path.status, method.status, method.headers["Allow"]) == (404, 405, "POST")
+    assert "/feeds/NAME" in path.json()["error"]
+    assert "POST" in method.json()["error"]
 
 
 def test_lines_past_the_limits_are_refused_alone(server):

@@ -1,6 +1,7 @@
 """The page and the reports, in Chromium."""
 
 import json
+import socket
 import time
 
 import numpy as np
@@ -183,6 +184,27 @@ def test_it_follows_a_service_from_empty_to_alerting_to_gone(visit, start, tmp_p
     server.stop()
     update(page)
     expect(page.locator("#status")).to_contain_text("No answer")
+
+
+def test_it_tells_of_evictions_and_of_a_source_that_is_down(visit, start, tmp_path):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{deaf.getsockname()[1]}"
+        (tmp_path / "settings.toml").write_text(f'max_feeds = 2\n[poll.away]\nurl = "{url}"')
+        server = start("run", tmp_path / "settings.toml")
+        server.post(*walks(["hall/a", "hall/b"]))
+        server.post({"feed": "hall", "value": 1})
+        page = visit(home(server), 375)
+        expect(page.locator(".alert")).to_contain_text(
+            ["poll.away is failing", "The budget of 2 feeds was reached: 1 eviction"]
+        )
+        assert fits(page)
+        assert "within max_feeds (2)" in server.feed("hall")["error"]
+        page.goto(f"{home(server)}#feed=hall")
+        expect(page.locator(".lead").first).to_contain_text("within max_feeds (2)")
+        page.get_by_role("link", name="hall/b").click()
+        expect(page.locator("h1")).to_have_text("hall/b")
+        server.stop()
 
 
 def test_with_a_token_the_page_asks_for_it_and_names_stay_text(visit, start):

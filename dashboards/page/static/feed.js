@@ -65,11 +65,10 @@ function feedView(source, refresh, name) {
 
   function show(detail) {
     document.title = `${printable(name)} · stalewise`;
-    const { feed, role, trace } = detail ?? {};
-    const summary = feed ? `${capitalised(feed.explanation.hypothesis)}.` : role ? `A ${role.kind} role.` : "Nothing has been heard under this name.";
-    fill(title, backLink(), element("h1", nameOf(name)), element("p.lead", summary));
-    if (!detail) return;
-    fill(alerts, detail.alerts.map(({ alert, message }) => element(`p.alert.${gravity(alert)}`, badge(alert), element("span", evidence(name, message)))));
+    const { feed, role, trace, absent, similar, alerts: active = [] } = detail ?? {};
+    const summary = feed ? `${capitalised(feed.explanation.hypothesis)}.` : role ? `A ${role.kind} role.` : absent ? `No feed has this name. ${absent}` : "Nothing has been heard under this name.";
+    fill(title, backLink(), element("h1", nameOf(name)), element("p.lead", summary), similar?.length && element("p.lead", "Did you mean ", links(similar), "?"));
+    fill(alerts, active.map(({ alert, message }) => banner(gravity(alert), alert, evidence(name, message))));
     fill(tiles, feed ? feedTiles(detail) : role && roleTiles(detail));
     belief.hidden = !trace?.times.length;
     if (!belief.hidden) {
@@ -80,12 +79,12 @@ function feedView(source, refresh, name) {
       fill(hint, HINTS[role ? "role" : detail.on_off ? "onOff" : "number"]);
       drawBelief(plot, detail, span);
     }
-    const raised = detail.raised.map(({ time, alert, message }) => element("li", badge(alert), element("time", moment(time)), element("p.note", evidence(name, message))));
+    const raised = detail?.raised?.map(({ time, alert, message }) => element("li", badge(alert), element("time", moment(time)), element("p.note", evidence(name, message))));
     fill(about, (feed || role) && [
       card("What is known", "", element("dl", feed ? feedFacts(detail) : roleFacts(detail))),
       card("Alerts raised", !raised.length && (source.live ? "None since the service started." : "None."), element("ul", raised)),
     ]);
-    if (feed) calibration.update(feed.scores);
+    calibration.update(feed?.scores ?? {});
   }
 
   return { root: [title, alerts, tiles, belief, calibration.root, about], load: () => source.feed(name), show };

@@ -33,7 +33,7 @@ function spotlight() {
   const words = element(""), plot = plotBox("tiny", "Recent readings");
   const root = having(element("article.card.spot", words, plot), { hidden: true });
   function update(detail) {
-    root.hidden = !detail?.alerts.length;
+    root.hidden = !detail?.alerts?.length;
     if (root.hidden) return;
     const reasons = detail.alerts.map(({ message }) => element("p.note", evidence(detail.name, message)));
     fill(words, element("h2.badged", linkTo(detail.name), detail.alerts.map(({ alert }) => badge(alert))), reasons);
@@ -53,12 +53,22 @@ function accounts({ feeds, roles, accepted, dropped }) {
   return [counted(feeds, "feed"), roles && counted(roles, "role"), counted(accepted, "reading"), drops.length && `dropped: ${drops.join(", ")}`].filter(Boolean).join(" · ");
 }
 
+// What is wrong with the service itself, which no feed's alert would tell.
+function notices({ down = [], state_failing, budget, evicted, returns }) {
+  const sources = `${down.slice(0, 5).join(", ")}${down.length > 5 ? ` and ${number(down.length - 5)} more` : ""}`;
+  return [
+    state_failing && banner("bad", "state", "The state cannot be written. The service’s log says why."),
+    down.length && banner("bad", "down", `${sources} ${down.length === 1 ? "is" : "are"} failing, or not yet connected. The service’s log says why.`),
+    evicted && banner("warn", "budget", `The budget of ${counted(budget, "feed")} was reached: ${counted(evicted, "eviction")}, and ${number(returns)} heard again afterwards. If many come back, raise max_feeds.`),
+  ];
+}
+
 // It outlives the view, so that coming back from a feed finds the list as it was left.
 const fleetQuery = { search: "", alert: "", first: 0 };
 
 function fleetView(source, refresh) {
   const ask = (change) => refresh(having(fleetQuery, { first: 0 }, change));
-  const title = element(".title"), tiles = element(".tiles.three"), chips = element(".chips");
+  const title = element(".title"), troubles = element(".alerts"), tiles = element(".tiles.three"), chips = element(".chips");
   const list = element(""), pager = element(".pager"), spots = Array.from({ length: SPOTLIT }, spotlight);
   const search = having(searchBox((text) => ask({ search: text })), { value: fleetQuery.search });
   const calibration = calibrationCards();
@@ -79,6 +89,7 @@ function fleetView(source, refresh) {
     const { query: { alert, first }, found, rows, at_once } = fleet;
     document.title = `${fleet.alerting ? `(${number(fleet.alerting)}) ` : ""}stalewise`;
     fill(title, element("h1", headline(fleet)), element("p.note", accounts(fleet)));
+    fill(troubles, notices(fleet));
     spots.forEach((spot, place) => spot.update(fleet.details[place]));
     fill(tiles, scoreTiles(fleet.scores));
     const chip = ([kind, count]) => having(element(`button.chip.${gravity(kind)}`, `${kind} ${number(count)}`), { value: kind, ariaPressed: kind === alert });
@@ -93,5 +104,5 @@ function fleetView(source, refresh) {
 
   const key = element("p.note.key.wide", "Worst first. Value and uncertainty are against persistence, the forecast “same as last time”. The belief is a 90% interval, and coverage is how often it held.");
   const feeds = element("section.card.list", element(".tools", search, chips), list, pager, key, source.holds && element("p.note.key", source.holds));
-  return { root: [title, element(".spots", spots.map((spot) => spot.root)), tiles, feeds, calibration.root, notesCard(source.notes)], load, show };
+  return { root: [title, troubles, element(".spots", spots.map((spot) => spot.root)), tiles, feeds, calibration.root, notesCard(source.notes)], load, show };
 }

@@ -23,13 +23,15 @@ function fill(parent, ...children) {
   while (parent.childNodes.length > fresh.length) parent.lastChild.remove();
 }
 
-const nameOf = (name) => element("bdi", printable(name));
+// A long name wraps after a slash, where it has one.
+const nameOf = (name) => element("bdi", printable(name).split(/(?<=\/)/).flatMap((part, place) => [place && element("wbr"), part]));
 const linkTo = (name) => having(element("a", nameOf(name)), { href: `#feed=${encodeURIComponent(name)}` });
 const backLink = () => having(element("a.back", "← All feeds"), { href: "#" });
 
 const DOUBTS = ["stale", "starved", "miscalibrated", "unskilled"];
 const gravity = (alert) => (DOUBTS.includes(alert) ? "warn" : "bad");
 const badge = (alert) => element(`span.badge.${gravity(alert)}`, alert);
+const banner = (tone, label, text) => element(`p.alert.${tone}`, element(`span.badge.${tone}`, label), element("span", text));
 const verdict = (ratio) => (ratio == null || Math.abs(ratio - 1) < 0.01 ? "" : ratio < 1 ? "good" : "warn");
 
 // A message starts with the name and the alert, which the page has shown already.

@@ -21,7 +21,7 @@ function figure(value, spread = 0) {
   return number(value, {
     maximumSignificantDigits: Math.min(Math.max(digits, 2), 12),
     notation: size >= 1e13 || (size > 0 && size < 1e-6) ? "scientific" : large,
-  });
+  }).replace("E", "e");
 }
 
 function interval(low, high) {
