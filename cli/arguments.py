@@ -20,7 +20,7 @@ def build_parser() -> argparse.ArgumentParser:
         epilog="New here? Try: stalewise demo",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", parser_class=_Command)
 
     def command(name: str, purpose: str, usage: str | None = None) -> argparse.ArgumentParser:
         return commands.add_parser(name, help=purpose, description=purpose, usage=usage)
@@ -44,7 +44,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _demo(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--for", dest="seconds", type=_duration, help="stop after serving this long")
+    add("--for", dest="seconds", type=_duration, metavar="DURATION", help="stop after this long")
     place = parser.add_mutually_exclusive_group().add_argument
     place("--listen", metavar="HOST:PORT", help="default: the usual port, or else a free one")
     place("--to", metavar="URL", help="serve nothing, and send it to kafka://HOST:9092/TOPIC")
@@ -80,7 +80,7 @@ def _advise(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "In place of files, name a running service, such as http://127.0.0.1:8471."
     _files(parser)
     add = parser.add_argument
-    add("--at", metavar="TIME", help="ISO 8601, Unix seconds, or such as +2h (default: the end)")
+    add("--at", metavar="TIME", help="ISO 8601, Unix seconds, or +2h (default: the end, or now)")
     add("--top", metavar="N", help="rows in each list (default: 20)")
     add("--deadline", metavar="TIME", help="also order polls to know most by then, as in +1h")
     add("--spacing", metavar="DURATION", help="between those polls (default: 60s)")
@@ -176,6 +176,27 @@ def _range(text: str) -> tuple[float, float]:
     if not 0 < high - low < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not LO:HI with LO below HI, such as 0:100.")
     return low, high
+
+
+class _Command(argparse.ArgumentParser):
+    """Refuses unknown words itself, so that the usage shown is the command's own."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        parsed, unknown = super().parse_known_args(args, namespace)
+        if unknown:
+            self.error(self._complaint(unknown, "files" in parsed))
+        return parsed, []
+
+    def _complaint(self, unknown: list[str], takes_files: bool) -> str:
+        from difflib import get_close_matches
+
+        if unknown[0].startswith("--"):
+            flag = unknown[0].partition("=")[0]
+            close = get_close_matches(flag, self._option_string_actions, 1, 0.7)
+            return f"no flag {flag}." + "".join(f" Did you mean {each}?" for each in close)
+        if "://" in unknown[0] and not takes_files:  # not quoted, as it may hold a password
+            return "one URL at most. Name several sources in a settings file."
+        return f"unrecognized arguments: {' '.join(unknown)}"
 
 
 class _Version(argparse.Action):

@@ -16,18 +16,38 @@ from .config_check import checked
 
 PASSWORD_VARIABLE = "STALEWISE_PASSWORD"
 STATE_VARIABLE = "STALEWISE_STATE"
+_HISTORIES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".xlsx", ".gz")
 
 
 def load_target(target: str | None) -> Config:
     if target == "-":
         return checked({"follow": {"stdin": {"path": "-"}}}, Config)
     if target is None or "://" not in target:
-        return load_config(target)
+        return _from_file(target)
+    return _one_source(target)
+
+
+def _from_file(path: str | None) -> Config:
+    try:
+        return load_config(path)
+    except InputError as error:
+        if path and path.lower().endswith(_HISTORIES):
+            raise InputError(
+                f"{path} is not settings in TOML. Give a history to stalewise replay, or name a "
+                "file that grows under [follow.NAME]."
+            ) from error
+        raise
+
+
+def _one_source(url: str) -> Config:
     # Not urlsplit: in an MQTT topic, # is a wildcard and starts no fragment.
-    scheme, _, rest = target.partition("://")
+    scheme, _, rest = url.partition("://")
     kind = scheme.removesuffix("s")
     if kind not in ("kafka", "mqtt"):
-        raise InputError("a source in one line is kafka://HOST/TOPIC, mqtt://HOST/TOPIC or -.")
+        raise InputError(
+            "a source in one line is kafka://HOST/TOPIC, mqtt://HOST/TOPIC or -. "
+            "To poll a URL, name it in a settings file, under [poll.NAME]."
+        )
     rest, _, query = rest.partition("?")
     authority, _, path = rest.partition("/")
     username, _, hosts = authority.rpartition("@")

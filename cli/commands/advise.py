@@ -107,7 +107,9 @@ def _from_service(url: str, words: dict[str, str]) -> Report:
             return msgspec.json.decode(body, type=Report)
         raise InputError(msgspec.json.decode(body, type=_Refusal).error)
     except msgspec.DecodeError as error:
-        raise InputError(f"that is no stalewise with advice: status {status}.") from error
+        raise InputError(
+            f"that URL gave no advice (status {status}). Is it stalewise's?"
+        ) from error
 
 
 class _Refusal(msgspec.Struct):

@@ -5,6 +5,8 @@ from __future__ import annotations
 import logging
 import secrets
 
+_GARBLED = '. If that is a Kafka broker, name its protocol, as in api_version = "2.3"'
+
 
 class Complaints(logging.Handler):
     """Listens to one client, which must be given `client_id`: its thread is named after that."""
@@ -23,7 +25,10 @@ class Complaints(logging.Handler):
                     self.latest = str(detail)
 
     def explain(self, symptom: str) -> str:
-        return f"{symptom} ({self.latest})" if self.latest else symptom
+        if not self.latest:
+            return symptom
+        hint = _GARBLED if "Unable to decode" in self.latest else ""
+        return f"{symptom} ({self.latest}){hint}"
 
     def close(self) -> None:
         self._logger.removeHandler(self)
