@@ -24,6 +24,8 @@ from ..pipeline.settings import FeedSettings, Settings
 from .config_check import checked
 
 LARGEST_CONFIG = 16 * 2**20
+_POLLER_KINDS = ("poll", "prometheus", "ethereum")
+SOURCE_KINDS = ("kafka", "mqtt", "push", *_POLLER_KINDS, "follow")
 
 
 class ServiceSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -49,7 +51,7 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
     publish: PublishSettings | None = None
 
     def __post_init__(self) -> None:
-        for kind in ("kafka", "mqtt", "push", "poll", "prometheus", "ethereum", "follow"):
+        for kind in SOURCE_KINDS:
             for name in getattr(self, kind):
                 if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):  # it names a folder, too
                     raise ValueError(f'{kind}."{name}": a name takes letters, digits, - and _')
@@ -59,9 +61,10 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
     @property
     def pollers(self) -> dict[str, PollSettings]:
         """By their place in the settings, such as "poll.weather"."""
-        kinds = ("poll", "prometheus", "ethereum")
         return {
-            f"{kind}.{name}": its for kind in kinds for name, its in getattr(self, kind).items()
+            f"{kind}.{name}": its
+            for kind in _POLLER_KINDS
+            for name, its in getattr(self, kind).items()
         }
 
     def with_budget(self, max_feeds: int | None) -> Config:

@@ -1,9 +1,32 @@
-"""The manual's links lead somewhere, and the README's example runs."""
+"""The manual's links lead somewhere, its examples run, and it lists what the code has."""
 
 import re
+import shlex
 from urllib.parse import unquote, urlsplit
 
+import pytest
+
+from stalewise.cli.arguments import build_parser
+from stalewise.cli.config import SOURCE_KINDS
+from stalewise.pipeline.readings import Outcome
+
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def manual(checkout):
+    pages = [checkout / "README.md", *checkout.glob("docs/*.md")]
+    return {page.stem: page.read_text("utf-8") for page in pages}
+
+
+@pytest.fixture(scope="module")
+def flags():
+    """Each command's, by its name."""
+    commands = build_parser()._subparsers._group_actions[0].choices
+    return {
+        name: set(parser._option_string_actions) - {"-h", "--help"}
+        for name, parser in commands.items()
+    }
 
 
 def prose(page):
@@ -49,8 +72,45 @@ def test_a_broken_link_is_caught(tmp_path):
     assert broken == ["#comment", "page.md#twice-2", "gone.png"]
 
 
-def test_the_readmes_python_runs(checkout):
-    blocks = FENCED.findall((checkout / "README.md").read_text("utf-8"))
+def test_the_python_blocks_run(manual):
+    blocks = FENCED.findall("\n".join(manual.values()))
     examples = [code for language, code in blocks if language == "python"]
     assert examples
-    exec("\n".join(examples), {})
+    for example in examples:
+        exec(example, {})
+
+
+def test_every_command_line_shown_is_accepted(manual):
+    text = "\n".join(manual.values()).replace("\\\n", "")
+    lines = re.findall(r"^(?:    |\$ |    \$ )(?:.*\| )?stalewise ([a-z]+\b.*)", text, re.MULTILINE)
+    examples = [re.split(r" [#|&>]", line)[0] for line in lines if " [" not in line]
+    assert len(examples) > 25
+    for example in examples:
+        build_parser().parse_args(shlex.split(example))
+
+
+def test_every_command_and_flag_is_in_the_reference(manual, flags):
+    assert set(re.findall(r"^\| \[`stalewise (\w+)", manual["commands"], re.MULTILINE)) == {*flags}
+    pages = {"advise": "decisions", "sweep": "sweep", "run": "service", "check": "sources"}
+    for command, known in flags.items():
+        reference = manual["commands"] + manual["files"] + manual[pages.get(command, "commands")]
+        assert known <= set(re.findall(r"--[a-z-]+", reference)), command
+
+
+def test_no_table_lists_a_flag_that_does_not_exist(manual, flags):
+    cells = re.findall(r"^\| (`--.*?) \|", "\n".join(manual.values()), re.MULTILINE)
+    assert cells
+    assert set(re.findall(r"--[a-z-]+", " ".join(cells))) <= {"--help"}.union(*flags.values())
+
+
+def test_every_make_target_and_reason_for_a_drop_is_listed(manual, checkout):
+    [targets] = re.findall(r"^\.PHONY: (.*)", (checkout / "Makefile").read_text(), re.MULTILINE)
+    assert set(re.findall(r"`make ([\w-]+)`", manual["commands"])) == set(targets.split())
+    reasons = manual["commands"].partition("### Reasons for a drop")[2].partition("\n#")[0]
+    listed = set(re.findall(r"^\| `(\w+)`", reasons, re.MULTILINE))
+    assert listed == {outcome.label for outcome in Outcome} - {"accepted"}
+
+
+def test_every_source_has_an_example_and_the_readme_links_every_page(manual):
+    assert set(re.findall(r"^\[(\w+)\.", manual["sources"], re.MULTILINE)) == set(SOURCE_KINDS)
+    assert set(re.findall(r"\(docs/(\w+)\.md", manual["README"])) == manual.keys() - {"README"}
