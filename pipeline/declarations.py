@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from .beliefs.families import Family
 from .beliefs.numeric.trackers import ACCUMULATOR, ANY_CLASS, EVENT, REGIME
 from .health.record import THRESHOLD
-from .readings import LONGEST_FEED_NAME
+from .readings import LONGEST_FEED_NAME, spelled
 from .recurrence.state import INFER, NO, YES
 from .settings import FeedSettings, Settings, matches
 
@@ -44,7 +44,11 @@ def pinned(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
     """Whether each is pinned: by saying so, or else by being declared under its own name."""
     pins, named = np.zeros(len(names), np.bool_), named_in(settings)
     for declared, rows in _alike(names, settings):
-        pins[rows] = names[rows[0]] in named if declared.pinned is None else declared.pinned
+        pins[rows] = (
+            declared.pinned
+            if declared.pinned is not None
+            else bool(named) and names[rows[0]] in named
+        )
     if settings.roles:  # a role is kept whatever the patterns say, and so are its feeds
         pins |= np.fromiter(map(named_by_roles(settings).__contains__, names), np.bool_, len(names))
     return pins
@@ -52,16 +56,12 @@ def pinned(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
 
 def take_any_reading(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
     """Whether each is a usable name, not pinned, whose first reading nothing would object to."""
-    plain = is_usable(names) & ~pinned(names, settings)
+    sizes = np.diff(spelled(names)[0])
+    plain = (sizes > 0) & (sizes <= LONGEST_FEED_NAME) & ~pinned(names, settings)
     for its, rows in _alike(names, settings):
         if its.on_off or its.rearm or its.below is not None or its.above is not None:
             plain[rows] = False
     return plain
-
-
-def is_usable(names: Sequence[str]) -> NDArray[np.bool_]:
-    lengths = np.fromiter(map(len, names), np.intp, len(names))
-    return (lengths > 0) & (lengths <= LONGEST_FEED_NAME)
 
 
 def has_wildcard(pattern: str) -> bool:

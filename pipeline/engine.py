@@ -12,13 +12,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from ..scoring.distribution import QUANTILES
 from .challengers import from_settings
-from .fleet import UNKNOWN, Fleet, picked
+from .fleet import UNKNOWN, Fleet
 from .health.findings import Finding, read_logs
 from .health.record import Alert, new_log
 from .health.starving import Starving
 from .intake import Intake
 from .ledger import Ledger
-from .readings import Batch, Outcome
+from .readings import Batch, Outcome, picked
 from .recurrence.calls import NONE, Beliefs, Rows, no_readings, question, run
 from .recurrence.grouping import Groups, group_by_feed
 from .recurrence.step import FORECAST_COLUMNS, active_alerts
@@ -82,6 +82,8 @@ class Engine:
         """
         fleet, outcomes, removals = self.fleet, batch.outcomes.copy(), self.fleet.removals
         groups = group_by_feed(batch, outcomes)
+        if not len(ticks):  # a grid shows every feed
+            groups = self.retention.pass_through(batch.names, groups)
         names = picked(batch.names, groups.feeds)
         if roles := self.roles.declared:
             names = ["" if name in roles else name for name in names]  # no feed may take the name

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .declarations import declare, is_usable, named_in, pinned
-from .readings import Outcome
+from .declarations import declare, named_in, pinned
+from .readings import LONGEST_FEED_NAME, Outcome, picked
 from .recurrence.state import Feed
 from .settings import Settings
 
@@ -109,7 +109,8 @@ class Fleet:
 
     def _screen(self, names: Sequence[str]) -> tuple[Indexes, NDArray[np.bool_]]:
         """Zero for a name that may come in, or minus its Outcome. And whether each is pinned."""
-        usable = is_usable(names)
+        lengths = np.fromiter(map(len, names), np.intp, len(names))
+        usable = (lengths > 0) & (lengths <= LONGEST_FEED_NAME)
         verdicts, pins = np.where(usable, 0, -Outcome.BAD_FEED), pinned(names, self.settings)
         if self.settings.feeds or self.settings.roles:
             room = self.settings.max_feeds - np.count_nonzero(self.pinned.values)
@@ -156,11 +157,6 @@ class Fleet:
         self.table = _grown(self.table, len(self), rows)
         for column in self._columns:
             column.cells = _grown(column.cells, len(self), rows)
-
-
-def picked(names: Sequence[str], rows: Indexes) -> list[str]:
-    chosen: list[int] = rows.ravel().tolist()
-    return [names[row] for row in chosen]
 
 
 def _grown(cells: NDArray[Any], used: int, rows: int) -> NDArray[Any]:

@@ -7,10 +7,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .fleet import OVERFLOW, Fleet, Indexes, picked
+from .fleet import OVERFLOW, Fleet, Indexes
 from .health.findings import Finding, read_logs
+from .readings import picked
 from .recurrence.calls import Rows, no_readings, question, run
-from .recurrence.grouping import Groups
+from .recurrence.grouping import Groups, only
 from .retention.budget import Retention
 
 Floats = NDArray[np.float64]
@@ -42,11 +43,8 @@ class Intake:
             self._advance(slots, groups, with_silent=True)
             return slots
         # Known feeds go first, so that none is evicted with readings of its own still to come.
-        self._advance(slots[known], _only(groups, known), with_silent=True)
-        new, groups = np.flatnonzero(~known), _only(groups, ~known)
-        if len(new) > OVERFLOW and not len(self._ticks):
-            staying = ~self._retention.pass_through(picked(names, new), groups)
-            new, groups = new[staying], _only(groups, staying)
+        self._advance(slots[known], only(groups, known), with_silent=True)
+        new, groups = np.flatnonzero(~known), only(groups, ~known)
         for first in range(0, len(new), OVERFLOW):
             some = slice(first, first + OVERFLOW)
             lot = groups._replace(
@@ -68,7 +66,7 @@ class Intake:
         if not taken.all():
             refusals = np.repeat(np.maximum(-slots, 0), np.diff(groups.starts))
             self._rows.outcomes[groups.rows[groups.starts[0] : groups.starts[-1]]] = refusals
-            names, groups = picked(names, np.flatnonzero(taken)), _only(groups, taken)
+            names, groups = picked(names, np.flatnonzero(taken)), only(groups, taken)
         self._retention.welcome(slots[taken], names)
         self._advance(slots[taken], groups, with_silent=False)
         return slots
@@ -86,14 +84,3 @@ class Intake:
         if len(self._ticks):
             self.looks.append(looks[np.argsort(slots)])
             self.looked_at += picked(fleet.names, np.sort(slots))
-
-
-def _only(groups: Groups, wanted: NDArray[np.bool_]) -> Groups:
-    if wanted.all():
-        return groups
-    sizes = np.diff(groups.starts)
-    kept = groups.starts[0] + np.flatnonzero(np.repeat(wanted, sizes))
-    starts = np.r_[0, np.cumsum(sizes[wanted])]
-    return Groups(
-        groups.feeds[wanted], starts, groups.rows[kept], groups.times[kept], groups.values[kept]
-    )

@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 
 from .engine import Beliefs, Engine, Ingested
 from .health.findings import Finding
-from .readings import EARLIEST_TIME, LARGEST_VALUE, LATEST_TIME, Batch, InputError, Outcome
+from .readings import (
+    EARLIEST_TIME,
+    LARGEST_VALUE,
+    LATEST_TIME,
+    Batch,
+    InputError,
+    Outcome,
+    PackedNames,
+)
 from .recurrence.step import FORECAST_COLUMNS
 
 MOST_GRID_ROWS = 1_000_000_000
@@ -133,7 +141,8 @@ def alert_table(alerts: Sequence[Finding]) -> pa.Table:
 
 
 def _feed_column(feeds: NDArray[np.integer], names: Sequence[str]) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(feeds.astype(np.int32), pa.array(names, pa.string()))
+    texts = names.texts if isinstance(names, PackedNames) else pa.array(names, pa.string())
+    return pa.DictionaryArray.from_arrays(feeds.astype(np.int32), texts.cast(pa.string()))
 
 
 def forecast_table(batch: Batch, ingested: Ingested) -> pa.Table:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
+from functools import cached_property
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 LONGEST_FEED_NAME = 256
@@ -42,6 +45,46 @@ class Outcome(IntEnum):
     def label(self) -> str:
         """The name that reports and metrics use."""
         return self.name.lower()
+
+
+class PackedNames(Sequence[str]):
+    """Names in an Arrow array, which become Python strings only if one is asked for."""
+
+    def __init__(self, texts: pa.Array) -> None:
+        self.texts = texts
+
+    @cached_property
+    def unpacked(self) -> list[str]:
+        return self.texts.to_pylist()
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.unpacked[index]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.unpacked)
+
+
+def picked(names: Sequence[str], rows: NDArray[np.intp]) -> list[str]:
+    if isinstance(names, PackedNames):
+        buffers = [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))]
+        return names.texts.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers)).to_pylist()
+    chosen: list[int] = rows.ravel().tolist()
+    return [names[row] for row in chosen]
+
+
+def spelled(names: Sequence[str]) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
+    """Where each name begins and ends, and all of them in UTF-8."""
+    if isinstance(names, PackedNames):
+        texts = names.texts.cast(pa.large_string())
+        _, ends, letters = texts.buffers()
+        bounds = np.frombuffer(ends, np.int64, len(texts) + 1, 8 * texts.offset).copy()
+    else:
+        encoded = [name.encode(errors="surrogatepass") for name in names]
+        bounds, letters = np.cumsum([0, *map(len, encoded)], dtype=np.int64), b"".join(encoded)
+    return bounds, np.frombuffer(memoryview(letters).toreadonly(), np.uint8)
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.fleet import Fleet, Indexes, picked
-from ...pipeline.readings import InputError
+from ...pipeline.fleet import Fleet, Indexes
+from ...pipeline.readings import InputError, picked
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from ...connectors.mapping.remarks import listing
 from ...pipeline.declarations import declare, pinned
 from ...pipeline.engine import Engine
-from ...pipeline.fleet import Fleet, Indexes, picked
+from ...pipeline.fleet import Fleet, Indexes
+from ...pipeline.readings import picked
 from ...pipeline.recurrence.state import Feed
 from ...pipeline.state.checkpoint import Rows
 from ...pipeline.state.frames import StateError

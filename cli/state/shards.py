@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.engine import Engine, Ingested
-from ...pipeline.fleet import picked
-from ...pipeline.readings import Batch, Outcome
+from ...pipeline.readings import Batch, Outcome, picked
 from ...pipeline.retention.evicted import Evicted
 from ...pipeline.state.checkpoint import Bookmark, Notes, Rows
 from ...pipeline.state.journal import Entry

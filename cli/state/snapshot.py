@@ -14,7 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.engine import Engine
-from ...pipeline.fleet import Indexes, picked
+from ...pipeline.fleet import Indexes
+from ...pipeline.readings import picked
 from ...pipeline.state.checkpoint import Rows
 from ...pipeline.state.pieces import PLACE_BITS, ROWS_AT_ONCE
 from .books import units_of

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...connectors.mapping import Ledger as Transfers
-from ...pipeline.fleet import Fleet, picked
-from ...pipeline.readings import Batch, Outcome
+from ...pipeline.fleet import Fleet
+from ...pipeline.readings import Batch, Outcome, picked
 from ...pipeline.retention.evicted import Evicted
 from .books import Books
 from .placement import LOCAL

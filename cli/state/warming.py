@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ...pipeline.engine import Engine
-from ...pipeline.fleet import picked
+from ...pipeline.readings import picked
 from ...pipeline.retention.evicted import Evicted
 from .keeper import Keeper
 from .placement import LOCAL

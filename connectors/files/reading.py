@@ -9,10 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...pipeline.readings import NO_FEED, Batch, InputError, Outcome
+from ...pipeline.readings import NO_FEED, Batch, InputError, Outcome, PackedNames
 from ..mapping import CellError, Ledger, Mapper
 from ..mapping.arrays import as_text, from_texts, join
-from ..mapping.feeds import PackedNames
 from ..mapping.remarks import listing, quote
 from ..overlap import behind
 from .chunk import Chunk, PlacedError

@@ -11,9 +11,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
-from ...pipeline.readings import NO_FEED, Batch, InputError
+from ...pipeline.readings import NO_FEED, Batch, InputError, PackedNames
 from ..mapping.arrays import compute, from_numpy, from_texts, select, to_numpy
-from ..mapping.feeds import PackedNames
 
 _MOST_NUMBERED = 1 << 16
 _KEPT_IN_MEMORY = 1 << 23
@@ -93,7 +92,10 @@ class RunFile:
             encoded = names.dictionary_encode()
             names, numbers[:-1][used[:-1]] = encoded.dictionary, to_numpy(encoded.indices)
         numbers[NO_FEED] = NO_FEED
-        return replace(batch, names=names.to_pylist(), feeds=numbers.take(feeds))
+        # Most names of a flood are never needed as strings. Others are best unpacked ahead, here.
+        flood = len(names) > max(_MOST_NUMBERED, 0.9 * len(batch))
+        names = PackedNames(names) if flood else names.to_pylist()
+        return replace(batch, names=names, feeds=numbers.take(feeds))
 
     def _write(self, batch: Batch, offset: int, texts: pa.Array | None = None) -> Run:
         parts = [np.ascontiguousarray(getattr(batch, column)).data for column in _COLUMNS]

@@ -2,41 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any
+from collections.abc import Sequence
 from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ...pipeline.readings import LONGEST_FEED_NAME, NO_FEED
+from ...pipeline.readings import LONGEST_FEED_NAME, NO_FEED, PackedNames
 from .arrays import UNREADABLE, compute, from_numpy, from_texts, select, to_numpy
 
 Feeds = NDArray[np.int32]
 
 _UNREADABLE, _NOTHING = from_texts([UNREADABLE, ""])
-
-
-class PackedNames(Sequence[str]):
-    """Names that become Python strings only if one is asked for."""
-
-    def __init__(self, texts: pa.Array) -> None:
-        self.texts = texts
-
-    @cached_property
-    def unpacked(self) -> list[str]:
-        return self.texts.to_pylist()
-
-    def __len__(self) -> int:
-        return len(self.texts)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.unpacked[index]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.unpacked)
 
 
 def named_by_cells(

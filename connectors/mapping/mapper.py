@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ...pipeline.readings import NO_FEED, Batch, Outcome
+from ...pipeline.readings import NO_FEED, Batch, Outcome, PackedNames
 from . import names
 from .arrays import as_text, compute, from_numpy, from_texts, is_number, join, matches
-from .feeds import Feeds, PackedNames, named_by_cells, numbered
+from .feeds import Feeds, named_by_cells, numbered
 from .layout import find_layout
 from .ledger import Ledger, net_transfers
 from .numbers import NumberReader, Numbers

@@ -39,6 +39,17 @@ def group_by_feed(batch: Batch, outcomes: NDArray[np.uint8]) -> Groups:
     return groups._replace(feeds=groups.feeds[:used], starts=groups.starts[: used + 1])
 
 
+def only(groups: Groups, wanted: NDArray[np.bool_]) -> Groups:
+    if wanted.all():
+        return groups
+    sizes = np.diff(groups.starts)
+    kept = groups.starts[0] + np.flatnonzero(np.repeat(wanted, sizes))
+    starts = np.r_[0, np.cumsum(sizes[wanted])]
+    return Groups(
+        groups.feeds[wanted], starts, groups.rows[kept], groups.times[kept], groups.values[kept]
+    )
+
+
 def _plain(column: NDArray[np.generic]) -> NDArray:
     """Contiguous and read-only, as numba would compile again for every other kind of array."""
     view = np.ascontiguousarray(column).view()

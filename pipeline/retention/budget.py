@@ -13,15 +13,17 @@ from numpy.typing import NDArray
 from ...scoring.scores import added_up
 from ...scoring.tally import Tally
 from ..declarations import take_any_reading
-from ..fleet import OVERFLOW, Fleet, Indexes, picked
-from ..readings import EARLIEST_TIME, Outcome
-from ..recurrence.grouping import Groups
+from ..fleet import OVERFLOW, Fleet, Indexes
+from ..readings import EARLIEST_TIME, Outcome, picked
+from ..recurrence.grouping import Groups, only
 from .evicted import Counts, Evicted, Reason, Remembered
-from .ghosts import USE, Ghosts, keys
+from .ghosts import USE, Ghosts
+from .keys import Keys, keys, may_be_among
 from .policies import Exponential, Floats, Uses, chosen
 from .stakes import UNFORECAST, cost, loss_ratio, stakes
 
 ESTABLISHED = 3  # readings, with those before an eviction
+_SAMPLE = 256  # names of a batch, by which a flood is told
 _SPARE = 64  # a search of the fleet frees this part of the budget, so that searches are rare
 
 
@@ -43,6 +45,7 @@ class Retention:
         self._standing = fleet.column(np.float64, np.nan)
         self._ghosts = Ghosts(self.budget)
         self._time = -math.inf
+        keys([])  # so that no flood waits for the compiler
 
     def remembered(self) -> Remembered:
         ghosts = self._ghosts.entries.tobytes() if self.counts.evicted else b""
@@ -74,17 +77,23 @@ class Retention:
             weighted, starts = self.uses.values["weighted"], groups.starts[:-1] - rows.start
             weighted[slots] = self.policy.after(weighted[slots], times, starts)
 
-    def pass_through(self, names: Sequence[str], groups: Groups) -> NDArray[np.bool_]:
-        """Evict at once the one-off names of a flood, which spares each a row. Tell which.
+    def pass_through(self, names: Sequence[str], groups: Groups) -> Groups:
+        """Evict at once the one-off names of a flood, which spares each a row. Give the others.
 
-        All the names must be new. Each reading counts as accepted, as a first one has no forecast.
+        Each such reading counts as accepted, since a feed's first has no forecast to be made.
         """
-        passing = np.diff(groups.starts) == 1
-        if len(self._fleet) + len(names) <= self.budget + OVERFLOW:
-            return np.zeros_like(passing)
-        hashed = keys(names)
-        passing &= ~self._ghosts.knows(hashed) & take_any_reading(names, self._fleet.settings)
-        passing[-max(OVERFLOW, self.budget - len(self._fleet)) :] = False
+        fleet, feeds = self._fleet, groups.feeds
+        room = max(OVERFLOW, self.budget - len(fleet))
+        if len(feeds) <= room:
+            return groups
+        sample = fleet.find(picked(names, feeds[:: len(feeds) // _SAMPLE + 1]))
+        if np.mean(sample < 0) * len(feeds) <= room:
+            return groups
+        hashed = keys(names)[feeds]
+        passing = (np.diff(groups.starts) == 1) & take_any_reading(names, fleet.settings)[feeds]
+        present = self._keys(np.arange(len(fleet)))
+        passing &= ~(self._ghosts.knows(hashed) | may_be_among(hashed, present))
+        passing[np.flatnonzero(passing)[-room:]] = False
         chosen = np.flatnonzero(passing)
         times, values = groups.times[groups.starts[chosen]], groups.values[groups.starts[chosen]]
         ghosts, ones = np.zeros(len(chosen), USE), np.ones(len(chosen), np.int64)
@@ -92,8 +101,9 @@ class Retention:
         ghosts["weighted"], ghosts["cost"] = times - EARLIEST_TIME, UNFORECAST - 1
         self._ghosts.add(ghosts)
         self._time = float(times.max(initial=self._time))
-        self._tell("newcomer", names, chosen, ones, times, values, np.full(len(chosen), np.nan))
-        return passing
+        unranked = np.full(len(chosen), np.nan)
+        self._tell("newcomer", names, feeds[chosen], ones, times, values, unranked)
+        return only(groups, ~passing)
 
     def enforce(self, watch: Callable[[Indexes], object] | None = None) -> None:
         if len(self._fleet) > self.budget:
@@ -146,6 +156,13 @@ class Retention:
         standing[slots] = np.where(safe, np.inf, self._last_times(slots))
         return standing
 
+    def _keys(self, slots: Indexes) -> Keys:
+        """Names are hashed only once the budget has been reached."""
+        known = self.uses.values["key"]
+        unhashed = slots[known[slots] == 0]
+        known[unhashed] = keys(picked(self._fleet.names, unhashed))
+        return known[slots]
+
     def _count(self, slots: Indexes) -> NDArray[np.int64]:
         return self._fleet.states["readings"][slots] + self.uses.values["earlier"][slots]
 
@@ -176,8 +193,7 @@ class Retention:
         self.totals = added_up(np.r_[self.totals, states["tally"][slots[scored]]])
         ratio = np.ones(len(slots))
         ratio[scored] = loss_ratio(states, slots[scored])
-        unhashed = np.flatnonzero(ghosts["key"] == 0)
-        ghosts["key"][unhashed] = keys(picked(known, slots[unhashed]))
+        ghosts["key"] = self._keys(slots)
         ghosts["since"], ghosts["cost"] = self._first_times(slots), cost(ratio, readings)
         ghosts["earlier"] = np.minimum(readings + ghosts["earlier"], 2**32 - 1)
         self._ghosts.add(ghosts.compress(ghosts["earlier"] > 0))

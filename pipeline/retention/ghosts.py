@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .keys import Keys, places
 
 # What is known of a name beyond its present belief. All zeros stands for nothing.
 USE = np.dtype(
@@ -20,13 +21,6 @@ USE = np.dtype(
 )
 _FEWEST, _MOST = 2**14, 2**21
 _FOR_EACH_FEED = 8
-
-
-def keys(names: Sequence[str]) -> NDArray[np.uint64]:
-    """The same in every process, which Python's own hash is not."""
-    from pandas.util import hash_array  # here, as a fleet within its budget never needs it
-
-    return hash_array(np.array(names, object), categorize=False)
 
 
 class Ghosts:
@@ -44,21 +38,18 @@ class Ghosts:
         return self._places.compress(self._places["earlier"] > 0)
 
     def add(self, uses: NDArray[np.void]) -> None:
-        places, earlier = self._place(uses["key"]), self._places["earlier"]
-        wins = uses["earlier"] >= earlier[places]
-        earlier[places[~wins]] -= 1
-        self._places.put(places[wins], uses.compress(wins))
+        homes, earlier = places(uses["key"], self._size), self._places["earlier"]
+        wins = uses["earlier"] >= earlier[homes]
+        earlier[homes[~wins]] -= 1
+        self._places.put(homes[wins], uses.compress(wins))
 
-    def knows(self, wanted: NDArray[np.uint64]) -> NDArray[np.bool_]:
-        return self._places["key"][self._place(wanted)] == wanted
+    def knows(self, wanted: Keys) -> NDArray[np.bool_]:
+        return self._places["key"][places(wanted, self._size)] == wanted
 
-    def take(self, wanted: NDArray[np.uint64]) -> tuple[NDArray[np.intp], NDArray[np.void]]:
+    def take(self, wanted: Keys) -> tuple[NDArray[np.intp], NDArray[np.void]]:
         """Which of these keys are here, and their entries, which leave the table."""
         found = np.flatnonzero(self.knows(wanted))
-        places = self._place(wanted[found])
-        uses = self._places.take(places)
-        self._places[places] = 0
+        homes = places(wanted[found], self._size)
+        uses = self._places.take(homes)
+        self._places[homes] = 0
         return found, uses
-
-    def _place(self, hashed: NDArray[np.uint64]) -> NDArray[np.intp]:
-        return (hashed % np.uint64(self._size)).astype(np.intp)

@@ -13,7 +13,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import NDArray
 
-from ..fleet import picked
+from ..readings import picked
 from . import pieces
 from .checkpoint import Checkpoint, Head, Lot, Page, Piece, head_parts, read_head
 from .format1 import read_format1

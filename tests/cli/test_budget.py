@@ -16,3 +16,18 @@ def test_a_budget_is_visible_and_every_eviction_is_listed(stalewise, tmp_path):
     assert listed == [(f"'=once{number}", "newcomer") for number in range(5)]
     summary = stalewise("replay", path, "--max-feeds", "2").stdout
     assert "The budget of 2 feeds was reached: 5 evictions" in summary
+
+
+def test_a_flood_in_a_file_keeps_its_regular_feeds_and_every_row(stalewise, tmp_path):
+    path, evictions, forecasts = (tmp_path / f"{name}.csv" for name in ("in", "gone", "made"))
+    names = ["ü" if n % 9000 == 0 else f"0x{n:x}" for n in range(90_000)]
+    path.write_text("time,feed,value\n" + "".join(f"{n},{f},{n}\n" for n, f in enumerate(names)))
+    flags = ("--max-feeds", "10", "--evictions", evictions, "--forecasts", forecasts, "--json")
+    kept = json.loads(stalewise("replay", path, *flags).stdout)["feeds"]
+
+    def feeds_in(table):
+        return [row["feed"] for row in csv.DictReader(table.read_text().splitlines())]
+
+    assert (len(kept), kept["ü"]["readings"]) == (10, 10)
+    assert sorted([*feeds_in(evictions), *kept]) == sorted(set(names))
+    assert feeds_in(forecasts) == names

@@ -5,6 +5,7 @@ from typing import get_args
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,8 +13,9 @@ from hypothesis import strategies as st
 from stalewise.api import FeedSettings, Settings, Tracker, replay
 from stalewise.pipeline import intake
 from stalewise.pipeline.engine import Engine
-from stalewise.pipeline.readings import Batch
+from stalewise.pipeline.readings import Batch, PackedNames
 from stalewise.pipeline.recording import RecordingEngine
+from stalewise.pipeline.retention.keys import keys
 from stalewise.pipeline.retention.settings import PolicyName, RetentionSettings
 from stalewise.pipeline.settings import RoleInput, RoleSettings
 from stalewise.pipeline.view import View
@@ -216,3 +218,10 @@ def test_every_feed_is_whole_and_every_score_is_counted(policy, size, batch_size
         alone.ingest(whole[(feeds == names.index(name)) & (whole.times >= since.get(name, 0))])
         assert engine.fleet.slots[name] == slot
         assert engine.fleet.table[slot].tobytes() == alone.fleet.table[0].tobytes()
+
+
+def test_a_stored_key_means_the_same_name_in_every_release():
+    names = ["", "a", "foobar", "ü"]
+    known = [0xCBF29CE484222325, 0xAF63DC4C8601EC8C, 0x85944171F73967E8]  # FNV-1a's test vectors
+    assert keys(names).tolist()[:3] == [key ^ (key >> 32) for key in known]
+    assert (keys(PackedNames(pa.array(["left out", *names])[1:])) == keys(names)).all()
