@@ -52,8 +52,8 @@ class Replayed(NamedTuple):
         print_alert_counts(console, self.played.alerts)
 
 
-def replay(history: History, settings: Settings, args: Namespace) -> Replayed:
-    """Outputs and state are replaced only if all goes well."""
+def replay(history: History, settings: Settings, args: Namespace, wallets: bool) -> Replayed:
+    """Outputs and state are replaced only if all goes well. `warming` explains `wallets`."""
     engine = RecordingEngine(settings) if args.report else Engine(settings)
     with ExitStack() as stack:
 
@@ -61,7 +61,7 @@ def replay(history: History, settings: Settings, args: Namespace) -> Replayed:
             return None if path is None else stack.enter_context(TableWriter(path, schema)).write
 
         if args.state:
-            stack.enter_context(warming(Path(args.state), engine, args.relearn))
+            stack.enter_context(warming(Path(args.state), engine, args.relearn, wallets))
         forecasts, beliefs = sink(args.forecasts, FORECASTS), sink(args.beliefs, BELIEFS)
         alerts = sink(args.alerts, ALERTS)
         if evictions := sink(args.evictions, EVICTIONS):

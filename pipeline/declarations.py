@@ -44,11 +44,8 @@ def pinned(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
     """Whether each is pinned: by saying so, or else by being declared under its own name."""
     pins, named = np.zeros(len(names), np.bool_), named_in(settings)
     for declared, rows in _alike(names, settings):
-        pins[rows] = (
-            declared.pinned
-            if declared.pinned is not None
-            else bool(named) and names[rows[0]] in named
-        )
+        in_full = bool(named) and names[rows[0]] in named
+        pins[rows] = in_full if declared.pinned is None else declared.pinned
     if settings.roles:  # a role is kept whatever the patterns say, and so are its feeds
         pins |= np.fromiter(map(named_by_roles(settings).__contains__, names), np.bool_, len(names))
     return pins

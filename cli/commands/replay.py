@@ -18,7 +18,11 @@ def run(args: Namespace) -> None:
     outputs = [args.forecasts, args.beliefs, args.alerts, args.evictions, args.report]
     if args.json and "-" in outputs:
         raise InputError("--json takes standard output. Name a file for the table.")
-    settings = load_config(args.config).with_budget(args.max_feeds).engine_settings(args.counter)
+    config = load_config(args.config).with_budget(args.max_feeds)
+    sources = (config.kafka, config.mqtt, config.push, config.poll, config.follow)
+    wallets = bool(args.transfer_in or args.transfer_out) or any(
+        source.has_transfers for named in sources for source in named.values()
+    )
     with (
         progress_bar() as progress,
         open_history(args.files, file_options(args), progress) as history,
@@ -27,7 +31,7 @@ def run(args: Namespace) -> None:
         history.begin_reading()
         from ..replaying import replay  # the engine takes as long to import as 100 MB to read
 
-        replayed = replay(history, settings, args)
+        replayed = replay(history, config.engine_settings(args.counter), args, wallets)
     if args.json:
         replayed.print_json()
     else:

@@ -48,7 +48,7 @@ class Retention:
         keys([])  # so that no flood waits for the compiler
 
     def remembered(self) -> Remembered:
-        ghosts = self._ghosts.entries.tobytes() if self.counts.evicted else b""
+        ghosts = self._ghosts.entries.view(np.uint8).data if self.counts.evicted else b""
         return Remembered(deepcopy(self.counts), self._time, self.totals.tobytes(), ghosts)
 
     def recall(self, stored: Remembered) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import msgspec
 import numpy as np
@@ -43,4 +43,4 @@ class Remembered(msgspec.Struct):
     counts: Counts
     time: float
     totals: bytes  # a Tally
-    ghosts: bytes  # USE entries
+    ghosts: Any  # the bytes of USE entries, which are too many to copy once more

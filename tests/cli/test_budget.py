@@ -1,5 +1,9 @@
 import csv
 import json
+from contextlib import closing
+
+from stalewise.cli.config import load_config
+from stalewise.cli.service.core import Service
 
 
 def test_a_budget_is_visible_and_every_eviction_is_listed(stalewise, tmp_path):
@@ -31,3 +35,12 @@ def test_a_flood_in_a_file_keeps_its_regular_feeds_and_every_row(stalewise, tmp_
     assert (len(kept), kept["ü"]["readings"]) == (10, 10)
     assert sorted([*feeds_in(evictions), *kept]) == sorted(set(names))
     assert feeds_in(forecasts) == names
+
+
+def test_warming_keeps_an_evicted_balance_if_the_service_takes_transfers(stalewise, tmp_path):
+    config, state = tmp_path / "stalewise.toml", tmp_path / "state"
+    config.write_text('max_feeds = 1\n[push.chain]\ntransfer_in = "amount"\n')
+    history = "time,feed,value\n1790000000,a,520\n1790000001,b,7\n"
+    stalewise("replay", "-", "--config", config, "--state", state, input=history)
+    with closing(Service(load_config(str(config)), state)) as service:
+        assert (service.view.names, service.health().wallets) == (["b"], 1)
