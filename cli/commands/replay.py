@@ -18,14 +18,14 @@ def run(args: Namespace) -> None:
     outputs = [args.forecasts, args.beliefs, args.alerts, args.evictions, args.report]
     if args.json and "-" in outputs:
         raise InputError("--json takes standard output. Name a file for the table.")
-    config = load_config(args.config).with_budget(args.max_feeds)
+    config, options = load_config(args.config).with_budget(args.max_feeds), file_options(args)
     sources = (config.kafka, config.mqtt, config.push, config.poll, config.follow)
-    wallets = bool(args.transfer_in or args.transfer_out) or any(
+    wallets = bool(options.columns.transfers) or any(
         source.has_transfers for named in sources for source in named.values()
     )
     with (
         progress_bar() as progress,
-        open_history(args.files, file_options(args), progress) as history,
+        open_history(args.files, options, progress) as history,
     ):
         refuse_overwrite(outputs, filter(None, [*history.paths, args.config]))
         history.begin_reading()
