@@ -74,7 +74,7 @@ def _moment(key: str, text: str) -> Moment:
             seconds = (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()
     if not EARLIEST_TIME <= seconds <= LATEST_TIME:
         raise InputError(
-            f'{key}: "{text[:40]}" is no time. Write Unix seconds, such as 2026-09-21T14:00Z, '
-            "or such as +2h."
+            f'{key}: "{text[:40]}" is no time. Write it like 2026-09-21T14:00Z or +2h, '
+            "or in Unix seconds."
         )
     return Moment(seconds, False)

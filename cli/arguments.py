@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import math
 from typing import Any
 
+from . import flag_values as values
 from .input_options import add_input_options
-from .wording import duration
 
 _TARGET = "settings in TOML, kafka://HOST:9092/TOPIC, mqtt://HOST/TOPIC, or - for standard input"
 _RELEARN = "start afresh the feeds whose on_off, class or without has changed"
@@ -44,7 +43,13 @@ def build_parser() -> argparse.ArgumentParser:
 
 def _demo(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--for", dest="seconds", type=_duration, metavar="DURATION", help="stop after this long")
+    add(
+        "--for",
+        dest="seconds",
+        type=values.seconds,
+        metavar="DURATION",
+        help="stop after this long",
+    )
     place = parser.add_mutually_exclusive_group().add_argument
     place("--listen", metavar="HOST:PORT", help="default: the usual port, or else a free one")
     place("--to", metavar="URL", help="serve nothing, and send it to kafka://HOST:9092/TOPIC")
@@ -58,7 +63,7 @@ def _replay(parser: argparse.ArgumentParser) -> None:
     _settings(parser)
     add("--forecasts", metavar="OUT", help="write the forecast made before each reading")
     add("--beliefs", metavar="OUT", help="write every feed on a regular grid; needs --every")
-    add("--every", type=_duration, metavar="STEP", help="the grid's step, such as 60s or 1h")
+    add("--every", type=values.seconds, metavar="STEP", help="the grid's step, such as 60s or 1h")
     add("--alerts", metavar="OUT", help="write a row each time that an alert is raised")
     add("--evictions", metavar="OUT", help="write a row for each feed that the budget pushes out")
     add("--state", metavar="DIR", help="add this history to the state of a service")
@@ -97,7 +102,7 @@ def _settings(parser: argparse.ArgumentParser) -> None:
 
 def _budget(parser: argparse.ArgumentParser) -> None:
     words = "keep at most this many feeds, and evict those least worth keeping"
-    parser.add_argument("--max-feeds", type=_feed_count, metavar="N", help=words)
+    parser.add_argument("--max-feeds", type=values.feed_count, metavar="N", help=words)
 
 
 def _sweep(parser: argparse.ArgumentParser) -> None:
@@ -105,7 +110,7 @@ def _sweep(parser: argparse.ArgumentParser) -> None:
     _report(parser)
     parser.add_argument(
         "--range",
-        type=_range,
+        type=values.value_range,
         metavar="LO:HI",
         help="the values that stand for -1 and +1, as in --range=-10:40 (default: each feed's own)",
     )
@@ -128,8 +133,20 @@ def _run(parser: argparse.ArgumentParser) -> None:
 def _check(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("config", metavar="CONFIG", help=_TARGET)
-    add("--messages", type=_count, default=5, metavar="N", help="for each source (default: 5)")
-    add("--wait", type=_duration, default=10.0, metavar="DURATION", help="at most (default: 10s)")
+    add(
+        "--messages",
+        type=values.message_count,
+        default=5,
+        metavar="N",
+        help="for each source (default: 5)",
+    )
+    add(
+        "--wait",
+        type=values.seconds,
+        default=10.0,
+        metavar="DURATION",
+        help="at most (default: 10s)",
+    )
 
 
 def _files(parser: argparse.ArgumentParser) -> None:
@@ -139,50 +156,14 @@ def _files(parser: argparse.ArgumentParser) -> None:
 
 def _report(parser: argparse.ArgumentParser) -> None:
     words = "write the results and their plots as one page"
-    parser.add_argument("--report", type=_file, metavar="OUT.html", help=words)
-
-
-def _file(text: str) -> str:
-    if text in ("", "-"):
-        raise argparse.ArgumentTypeError("name a file, such as report.html.")
-    return text
-
-
-def _duration(text: str) -> float:
-    try:
-        return duration(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from error
-
-
-def _count(text: str) -> int:
-    if not text.isdecimal() or not 0 < int(text) <= 10_000:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to 10,000.")
-    return int(text)
-
-
-def _feed_count(text: str) -> int:
-    digits = text.replace(",", "").replace("_", "")
-    if not digits.isdecimal() or not 0 < len(digits.lstrip("0")) <= 12:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number of feeds, such as 100000.")
-    return int(digits)
-
-
-def _range(text: str) -> tuple[float, float]:
-    try:
-        low, high = map(float, text.split(":"))
-    except ValueError:
-        low = high = math.nan
-    if not 0 < high - low < math.inf:
-        raise argparse.ArgumentTypeError(f"{text!r} is not LO:HI with LO below HI, such as 0:100.")
-    return low, high
+    parser.add_argument("--report", type=values.file, metavar="OUT.html", help=words)
 
 
 class _Command(argparse.ArgumentParser):
     """Refuses unknown words itself, so that the usage shown is the command's own."""
 
-    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
-        parsed, unknown = super().parse_known_args(args, namespace)
+    def parse_known_args(self, *args: Any, **options: Any) -> tuple[Any, list[str]]:
+        parsed, unknown = super().parse_known_args(*args, **options)
         if unknown:
             self.error(self._complaint(unknown, "files" in parsed))
         return parsed, []

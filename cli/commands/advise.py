@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -22,8 +24,6 @@ from ..input_options import file_options
 from ..summary import print_accounts
 from ..terminal import plain_console, progress_bar
 
-_PATIENCE = 120  # seconds, for a service's answer
-
 
 def run(args: Namespace) -> None:
     words = {key: text for key in KEYS if (text := getattr(args, key)) is not None}
@@ -31,7 +31,11 @@ def run(args: Namespace) -> None:
     if any(name.startswith(("http://", "https://")) for name in args.files):
         if len(args.files) > 1 or args.config or args.counter or args.max_feeds:
             raise InputError("a service has its own feeds and settings. Give its URL alone.")
-        report = _from_service(args.files[0], words)
+        from ..advice_client import ask_service  # slow to import, and files do without it
+
+        report = ask_service(args.files[0], words)
+    elif re.fullmatch(r"[\w.-]+:\d+", name := args.files[0]) and not Path(name).exists():
+        raise InputError(f"{name} is no file. For a service, write http://{name}.")
     else:
         report = _from_files(args, question)
     if args.json:
@@ -76,41 +80,3 @@ def _polled(config: Config, names: Sequence[str]) -> set[str] | None:
         for name in names
         if name.startswith(prefixes) or name in stems or name.rpartition("/")[0] in stems
     }
-
-
-def _from_service(url: str, words: dict[str, str]) -> Report:
-    import asyncio
-
-    import aiohttp  # slow to import, and files do without it
-
-    from ..service.access import token_from_environment
-
-    token = token_from_environment()
-    headers = {"Authorization": f"Bearer {token}"} if token else {}
-    address = f"{url.rstrip('/').removesuffix('/advice')}/advice"
-
-    async def ask() -> tuple[int, bytes]:
-        async with (
-            aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(_PATIENCE)) as session,
-            session.get(address, params=words, headers=headers, allow_redirects=False) as answer,
-        ):
-            return answer.status, await answer.read()
-
-    try:
-        status, body = asyncio.run(ask())
-    except (aiohttp.ClientError, TimeoutError, ValueError) as error:
-        raise InputError(f"no answer from the service: {error or 'it took too long'}.") from error
-    if status == 401:
-        raise InputError("the service needs its token. Set STALEWISE_TOKEN.")
-    try:
-        if status == 200:
-            return msgspec.json.decode(body, type=Report)
-        raise InputError(msgspec.json.decode(body, type=_Refusal).error)
-    except msgspec.DecodeError as error:
-        raise InputError(
-            f"that URL gave no advice (status {status}). Is it stalewise's?"
-        ) from error
-
-
-class _Refusal(msgspec.Struct):
-    error: str

@@ -21,8 +21,9 @@ from ...pipeline.readings import InputError
 from .access import url_of
 from .advising import Advising
 from .core import Service
+from .outlet import ServiceOutlet
 from .routes import build_app
-from .supervision import ServiceOutlet, Supervisor
+from .supervision import Supervisor
 
 _GRACE = 5  # seconds for requests under way, and then for sources, to finish
 _TICK = 0.1

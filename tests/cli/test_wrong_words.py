@@ -3,6 +3,7 @@
 import pytest
 
 from stalewise.cli.arguments import build_parser
+from stalewise.cli.commands import advise
 from stalewise.cli.targets import load_target
 from stalewise.pipeline.readings import InputError
 
@@ -22,6 +23,11 @@ def test_unknown_words_get_their_commands_usage(capsys, words, answer):
     assert told.startswith(f"usage: stalewise {words.split()[0]}")
     assert answer in told
     assert "secret" not in told
+
+
+def test_a_services_address_without_its_scheme_is_completed():
+    with pytest.raises(InputError, match="write http://localhost:8471"):
+        advise.run(build_parser().parse_args(["advise", "localhost:8471"]))
 
 
 def test_a_history_or_an_endpoint_in_place_of_settings_is_redirected(tmp_path):
