@@ -22,5 +22,5 @@ def why_absent(view: View) -> str:
         return "A feed appears with its first reading."
     return (
         f"If it was heard before, it was evicted to keep within max_feeds ({view.budget:,}), "
-        "and its next reading starts it afresh. Raise that, or declare it pinned."
+        "and its next reading starts it afresh. To keep it, declare it pinned."
     )

@@ -59,7 +59,7 @@ function notices({ down = [], state_failing, budget, evicted, returns }) {
   return [
     state_failing && banner("bad", "state", "The state cannot be written. The service’s log says why."),
     down.length && banner("bad", "down", `${sources} ${down.length === 1 ? "is" : "are"} failing, or not yet connected. The service’s log says why.`),
-    evicted && banner("warn", "budget", `The budget of ${counted(budget, "feed")} was reached: ${counted(evicted, "eviction")}, and ${number(returns)} heard again afterwards. If many come back, raise max_feeds.`),
+    evicted && banner("warn", "budget", `The budget of ${counted(budget, "feed")} was reached: ${counted(evicted, "eviction")} and ${counted(returns, "return")}. If many evicted feeds return, raise max_feeds.`),
   ];
 }
 

@@ -1,7 +1,7 @@
 // Numbers, times and names, as people read them.
 
 const DASH = "–";
-const number = (value, options) => value.toLocaleString("en", options).replace("-", "−");
+const number = (value, options) => value.toLocaleString("en", options).replace("-", "−").replace("E", "e");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => (share == null ? DASH : `${Math.round(100 * share)}%`);
 
@@ -21,7 +21,7 @@ function figure(value, spread = 0) {
   return number(value, {
     maximumSignificantDigits: Math.min(Math.max(digits, 2), 12),
     notation: size >= 1e13 || (size > 0 && size < 1e-6) ? "scientific" : large,
-  }).replace("E", "e");
+  });
 }
 
 function interval(low, high) {
