@@ -1,15 +1,15 @@
-"""Compiled code on disk, so that only the first run compiles.
+"""Where numba keeps compiled code, so that only the first run compiles.
 
-numba's own cache will not read a folder that it cannot write, notices changes to one source file
-only, and loads the whole compiler before it looks. It also trusts any file that it finds. What is
-stored is code, so here a file counts only if nobody but this user or root could have written it.
+Left to itself, numba will not read a folder that it cannot write, notices changes to one source
+file only, and trusts any file that it finds. What is stored is code, so here it is shown a folder
+only if nobody but this user or root could have written it.
 """
 
 from __future__ import annotations
 
 import hashlib
 import os
-import pickle
+import shutil
 import stat
 import sys
 import tempfile
@@ -24,38 +24,66 @@ import llvmlite
 import numba
 import numpy as np
 import platformdirs
-from numba.core.caching import NullCache
-from numba.core.compiler import CompileResult
-from numba.core.serialize import dumps
+from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache, _CacheLocator
 
-_UNUSED_FOR = 30 * 86400.0  # seconds, after which a file is removed
+_UNUSED_FOR = 30 * 86400.0  # seconds, after which compiled code is removed
 _USER = os.getuid() if os.name == "posix" else None  # on Windows, both folders are a user's own
-_SUM = hashlib.sha256().digest_size
 
 
 class Cache(NullCache):
-    """A file for each signature of a function. One that cannot be used only costs a compile."""
+    """A folder for each signature of a function. One that cannot be used only costs a compile."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
-        name = self._file_name(sig, target_context.codegen())
+        name = self._name(sig, target_context.codegen())
         for folder in _folders():
-            with suppress(OSError):
-                return CompileResult._rebuild(target_context, *pickle.loads(_read(folder / name)))
+            with suppress(Exception):  # damage can show as any error
+                _require_private(folder, folder / name, *(folder / name).iterdir())
+                # The public method would first load the whole compiler.
+                if found := self._within(folder / name)._load_overload(sig, target_context):
+                    with suppress(OSError):
+                        os.utime(folder / name)  # marks it as in use
+                    return found
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        assert not cres.library.has_dynamic_globals, "an address is good for one process only"
-        name, code = self._file_name(sig, cres.codegen), dumps(cres._reduce())
         for folder in _folders():
             with suppress(OSError):
-                _write(folder / name, code)
+                folder.mkdir(0o755, parents=True, exist_ok=True)
+                _require_private(folder)
+                draft = Path(tempfile.mkdtemp(".kernel", dir=folder))
+                self._within(draft).save_overload(sig, cres)
+                _publish(draft, folder / self._name(sig, cres.codegen))
                 _remove_unused(folder)
                 return
 
-    def _file_name(self, signature: Any, codegen: Any) -> str:
+    def _within(self, place: Path) -> Any:
+        """numba's own cache of the function, in just this folder."""
+
+        class Locator(_CacheLocator):
+            def get_cache_path(self) -> Any:
+                return str(place)
+
+            def get_source_stamp(self) -> Any:
+                return 0  # the folder's name stands for the sources
+
+            get_disambiguator = get_source_stamp
+
+            @classmethod
+            def from_function(cls, py_func: Any, py_file: Any) -> Any:
+                return cls()
+
+        class Located(CompileResultCacheImpl):
+            _locator_classes: Any = (Locator,)
+
+        class Stored(FunctionCache):
+            _impl_class = Located
+
+        return Stored(self._function)
+
+    def _name(self, signature: Any, codegen: Any) -> str:
         function = self._function
         # An entry lies in a subpackage, and may call kernels from anywhere in its package.
         sources = _digest_of_sources(Path(function.__code__.co_filename).parents[1])
@@ -82,41 +110,24 @@ def _folders() -> Iterator[Path]:
         yield Path(tempfile.gettempdir(), f"stalewise-kernels-{_USER}")
 
 
-def _require_private(status: os.stat_result) -> None:
-    shared = status.st_mode & (stat.S_IWGRP | stat.S_IWOTH) or stat.S_ISLNK(status.st_mode)
-    if _USER is not None and (shared or status.st_uid not in (0, _USER)):
-        raise PermissionError("other users could have written it")
+def _require_private(*paths: Path) -> None:
+    for status in map(Path.lstat, paths):
+        shared = status.st_mode & (stat.S_IWGRP | stat.S_IWOTH) or stat.S_ISLNK(status.st_mode)
+        if _USER is not None and (shared or status.st_uid not in (0, _USER)):
+            raise PermissionError("other users could have written it")
 
 
-def _read(path: Path) -> bytes:
-    _require_private(path.parent.lstat())
-    found = path.lstat()
-    _require_private(found)
-    with path.open("rb") as file:
-        swapped, stored = not os.path.samestat(found, os.fstat(file.fileno())), file.read()
-    if swapped or hashlib.sha256(stored[_SUM:]).digest() != stored[:_SUM]:
-        raise OSError("it is damaged, or was replaced just now")
-    with suppress(OSError):
-        os.utime(path)  # marks it as in use
-    return stored[_SUM:]
-
-
-def _write(path: Path, code: bytes) -> None:
-    path.parent.mkdir(0o755, parents=True, exist_ok=True)
-    _require_private(path.parent.lstat())
-    descriptor, name = tempfile.mkstemp(".kernel", dir=path.parent)
-    draft = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(hashlib.sha256(code).digest() + code)
-        draft.chmod(0o644)  # what root compiles serves every user
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+def _publish(draft: Path, place: Path) -> None:
+    """What root compiles serves every user."""
+    for path in draft.iterdir():
+        path.chmod(0o644)
+    draft.chmod(0o755)
+    shutil.rmtree(place, ignore_errors=True)
+    draft.rename(place)
 
 
 def _remove_unused(folder: Path) -> None:
     for path in folder.glob("*.kernel"):
         with suppress(OSError):  # another process may be at it too
             if path.lstat().st_mtime < time.time() - _UNUSED_FOR:
-                path.unlink()
+                shutil.rmtree(path)

@@ -32,7 +32,7 @@ def folder(tmp_path, monkeypatch):
 
 
 def stored(folder):
-    (path,) = folder.iterdir()
+    (path,) = folder.glob("*/*.nbc")
     return path
 
 
@@ -83,9 +83,9 @@ def test_a_damaged_file_is_replaced(folder):
 
 
 def test_code_that_went_unused_for_a_month_is_removed_and_nothing_else(folder):
-    in_use, old, foreign = stored(folder), folder / "old.kernel", folder / "notes.txt"
+    in_use, old, foreign = stored(folder).parent, folder / "old.kernel", folder / "notes"
     for path in (in_use, old, foreign):
-        path.touch()
+        path.mkdir(exist_ok=True)
         os.utime(path, MONTH_AGO)
     assert not compiles()
     assert entry(twice)(0.5) == 1.0  # another signature, so something is saved
