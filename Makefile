@@ -9,8 +9,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 demo: $(INSTALLED)
 	$(BIN)/stalewise demo $(ARGS)
 
+# Many tests wait for servers, so files of tests run side by side.
 test: $(INSTALLED_DEV)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check

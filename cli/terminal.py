@@ -16,12 +16,17 @@ from .wording import printable
 _WIDTH_IN_A_PIPE = 100
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with 1, which here means bad input
+
+
 def plain_console(*, stderr: bool = False) -> Console:
     """A console that takes no text for markup."""
     stream: Any = sys.stderr if stderr else sys.stdout
     stream.reconfigure(errors="replace")
     width = None if stream.isatty() else _WIDTH_IN_A_PIPE
-    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+    return _Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 
 def table(heads: Sequence[str], rows: Iterable[Sequence[str]], *, words: int = 1) -> Table:

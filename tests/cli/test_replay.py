@@ -117,11 +117,11 @@ def test_a_mistake_gets_one_line(stalewise, history, args, message):
     assert history.read_text() == HISTORY
 
 
-def test_a_closed_pipe_is_quiet(command, history):
+@pytest.mark.parametrize("flags", [["--json"], []])
+def test_a_closed_pipe_is_quiet(command, history, flags):
     history.write_text(fleet(1000, 2))
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with subprocess.Popen([command, "replay", history, "--json"], **pipes) as process:
-        process.stdout.read(10)
+    with subprocess.Popen([command, "replay", history, *flags], **pipes) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
     assert process.returncode == 141
