@@ -190,11 +190,10 @@ def _feeds(view: View) -> tuple[Table, Table]:
         known = order[np.isfinite(pinball[order])]
         ranked = known[(tallies["scored"] >= ENOUGH_TO_RANK)[known]]
         if len(ranked) < 2 * FEEDS_AT_EACH_END:
-            ranked = known if len(known) >= 2 * FEEDS_AT_EACH_END else order
-        shown = np.r_[ranked[:FEEDS_AT_EACH_END], ranked[-FEEDS_AT_EACH_END:]]
-        caption = (
-            f"{(pinball < 1).sum():,} of {len(order):,} feeds beat persistence on pinball loss."
-        )
+            ranked = known if len(known) else order
+        shown = np.r_[ranked[:FEEDS_AT_EACH_END], ranked[FEEDS_AT_EACH_END:][-FEEDS_AT_EACH_END:]]
+        scored = counted(len(known), "feed" if len(known) == len(order) else "scored feed")
+        caption = f"{(pinball[known] < 1).sum():,} of {scored} beat persistence on pinball."
     scores = view.scores(shown)
     rows = [
         [
@@ -212,7 +211,8 @@ def _feeds(view: View) -> tuple[Table, Table]:
     feed = "Feed"
     if len(shown) < len(order):
         feed = "Best and worst"
-        rows.insert(FEEDS_AT_EACH_END, ["..."])
+        both_ends = len(shown) == 2 * FEEDS_AT_EACH_END
+        rows.insert(FEEDS_AT_EACH_END if both_ends else len(rows), ["..."])
     made = table([feed, "readings", "last", "age", "MAE", "pinball", "covers"], rows)
     made.caption, made.caption_justify, made.caption_style = caption, "left", "dim"
     explained = shown if len(shown) == len(order) else shown[-FEEDS_AT_EACH_END:]

@@ -78,6 +78,13 @@ def test_the_summary_of_a_large_fleet_fits_on_a_screen(stalewise):
     assert not stalewise("replay", "-", input=fleet(1, 1)).stderr  # compiled by now, and no bar
 
 
+def test_names_heard_once_are_not_called_the_worst(stalewise):
+    rows = [f"{time},steady,{time % 3}" for time in range(9)] + [f"9,once{n},1" for n in range(20)]
+    printed = stalewise("replay", "-", input="\n".join(["time,feed,value", *rows])).stdout
+    assert "of 1 scored feed beat" in printed
+    assert "once" not in printed
+
+
 def test_feed_names_stay_text_in_the_terminal(stalewise):
     names = ["[bold red]x[/]", "[/oops]", ":smile:", "a\x1b[2Jb", "c\u202ed"]
     rows = (f"{time},{name},{value}\n" for time, value in enumerate([1, 2, ""]) for name in names)
