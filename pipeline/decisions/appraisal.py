@@ -42,8 +42,9 @@ class Appraisal(NamedTuple):
     accrued: Floats
     value: Floats
     chance: Floats  # of being past a declared limit; NaN with no decision
-    confidence: Floats  # these two by feed alone
+    confidence: Floats  # these three by feed alone
     cost: Floats
+    stake: Floats  # what the declared costs multiply the loss by
 
     @property
     def score(self) -> Floats:
@@ -67,12 +68,16 @@ def appraise(engine: Engine, terms: Terms, slots: Indexes, ages: Floats) -> Appr
         loss[decided] = value_of_information(chances, payoffs(costs[decided])[:, None])
     if (plain := ~decided).any():
         spread, memory = scale_of(states, slots[plain])
-        error = _plain_error(engine, slots[plain], ages[plain], spread)
+        error = plain_error(engine, slots[plain], ages[plain], spread)
         loss[plain], growth[plain] = error * costs["error_cost"][plain, None], np.sqrt(memory)
     slices = np.diff(ages, prepend=0.0) * (loss - 0.5 * np.diff(loss, prepend=0.0))
     accrued = slices.cumsum(axis=1) / HOUR
     value = _GROWTH * growth[:, None] * accrued
-    return Appraisal(loss, accrued, value, chance, _confidence(states, slots), costs["poll_cost"])
+    miss, false_alarm = costs["miss_cost"], costs["false_alarm_cost"]
+    # A decision's loss peaks at half this harmonic mean, where acting and waiting cost the same.
+    at_issue = 2 * miss * false_alarm / (miss + false_alarm)
+    stake, confidence = np.where(decided, at_issue, costs["error_cost"]), _confidence(states, slots)
+    return Appraisal(loss, accrued, value, chance, confidence, costs["poll_cost"], stake)
 
 
 def has_decision(states: NDArray[np.void], slots: Indexes) -> NDArray[np.bool_]:
@@ -122,7 +127,7 @@ def scale_of(states: NDArray[np.void], slots: Indexes) -> Scale:
     return Scale(np.where(on_off, _ON_OFF_SPREAD, spread), memory)
 
 
-def _plain_error(engine: Engine, slots: Indexes, ages: Floats, spread: Floats) -> Floats:
+def plain_error(engine: Engine, slots: Indexes, ages: Floats, spread: Floats) -> Floats:
     """The expected distance of the value from the belief's median, in spreads."""
     states, each = engine.fleet.states, np.repeat(slots, ages.shape[1])
     beliefs = engine.beliefs(0.0, each, levels=_LEVELS, ages=ages.ravel())

@@ -18,11 +18,8 @@ from numpy.typing import ArrayLike
 
 from ..engine import Engine
 from ..readings import InputError
+from .appraisal import plain_error, scale_of
 from .planner import MOST_ACTIONS, Actions, Floats, Indexes, plan
-
-# Slices of probability, finer toward the tails, where a feed that mostly rests has all its error.
-_EDGES = 0.5 - 0.5 * np.cos(np.linspace(0.0, np.pi, 22))
-_LEVELS = (_EDGES[1:] + _EDGES[:-1]) / 2
 
 
 class Poll(NamedTuple):
@@ -75,15 +72,14 @@ def order_polls(
     count = int(min(len(feeds), MOST_ACTIONS, (deadline - now) / spacing + 1e-9))
     ages = spacing * np.arange(1.0, count + 1)
 
-    unpolled = _errors(engine, feeds, np.array([deadline]), from_last_reading=False)
-    gains = (unpolled - _errors(engine, feeds, ages[:1], from_last_reading=True))[:, 0]
+    unheard = np.maximum(deadline - states["cadence"]["last_time"][feeds, None], 0.0)
+    unpolled = _errors(engine, feeds, unheard)
+    gains = (unpolled - _errors(engine, feeds, ages[:1]))[:, 0]
     shortlist = np.sort(np.argsort(-gains, kind="stable")[:MOST_ACTIONS])
     # The steps before the first poll stand for no poll, so the naive order has its freshest there.
     shortlist = np.roll(shortlist, -count)
     # On average a reading never hurts, and an older one never helps more.
-    polled = np.maximum.accumulate(
-        _errors(engine, feeds[shortlist], ages, from_last_reading=True), axis=1
-    )
+    polled = np.maximum.accumulate(_errors(engine, feeds[shortlist], ages), axis=1)
     saved = np.zeros((len(shortlist), len(shortlist)))
     saved[:, :count] = np.maximum(unpolled[shortlist] - polled, 0.0)
 
@@ -104,19 +100,11 @@ def order_polls(
     )
 
 
-def _errors(engine: Engine, slots: Indexes, times: Floats, *, from_last_reading: bool) -> Floats:
-    """By feed and time. A polled feed's silence says nothing, so no hold narrows its belief."""
-    ages = np.zeros(len(slots) if from_last_reading else 0)
-    looks = [
-        engine.beliefs(times, slots, levels=levels, reading_arrives=True, ages=ages)
-        for levels in _LEVELS.reshape(-1, 7).tolist()
-    ]
-    quantiles = np.concatenate([look.quantiles for look in looks], axis=-1)
-    median = quantiles[..., len(_LEVELS) // 2]
-    spread = abs(quantiles - median[..., None]) @ np.diff(_EDGES)
+def _errors(engine: Engine, slots: Indexes, ages: Floats) -> Floats:
+    """Plain error in mean moves, by feed and then by age."""
     states = engine.fleet.states
-    # An on/off feed's quantiles are too coarse, and its mean gives the error exactly.
-    error = np.where(states["numeric"][slots, None], spread, abs(looks[0].mean - median))
-    tally = states["tally"]
-    moved, scored = tally["persistence"]["absolute"][slots, None], tally["scored"][slots, None]
-    return np.divide(error * scored, moved, out=np.zeros_like(error), where=moved > 0.0)
+    spread, tally = scale_of(states, slots).spread, states["tally"]
+    error = plain_error(engine, slots, np.broadcast_to(ages, (len(slots), ages.shape[-1])), spread)
+    moved, scored = tally["persistence"]["absolute"][slots], tally["scored"][slots]
+    unit = np.divide(spread * scored, moved, out=np.zeros(len(slots)), where=moved > 0.0)
+    return error * unit[:, None]

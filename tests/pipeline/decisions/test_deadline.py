@@ -64,11 +64,12 @@ def test_an_on_off_feed_is_worth_a_poll_and_a_new_feed_breaks_nothing():
     assert 0 < door.error < door.error_unpolled / 5
 
 
-def test_a_fleet_beyond_the_planners_limit_keeps_the_feeds_with_most_to_gain():
-    still = {f"still {number}": [7.0] * 3 for number in range(300)}
+def test_a_fleet_beyond_the_planners_limit_keeps_the_feeds_with_most_to_gain(monkeypatch):
+    monkeypatch.setattr("stalewise.pipeline.decisions.deadline.MOST_ACTIONS", 16)
+    still = {f"still {number}": [7.0] * 3 for number in range(30)}
     found = ordered(heard(still | {"walk": kinds()["walk"]}), 600.0)
     assert found.polls[-1].feed == "walk"
-    assert (len(found.polls), len(found.unpolled), found.exact) == (2, 299, False)
+    assert (len(found.polls), len(found.unpolled), found.exact) == (2, 29, False)
 
 
 def test_no_feeds_need_no_polls():
