@@ -1,6 +1,6 @@
 """The advised schedule against round robin, on real feeds replayed as sources that can be polled.
 
-    python -m benchmarks.polling [SOURCE...]
+    python -m benchmarks.polling [SOURCE...] [--turns N]
 
 A poll returns the feed's latest recorded value. Every schedule shares one warm-up on round robin,
 and the same engine turns its polls into beliefs, which are scored in every later round.
@@ -8,7 +8,9 @@ and the same engine turns its polls into beliefs, which are scored in every late
 
 from __future__ import annotations
 
-import sys
+import argparse
+from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -24,9 +26,11 @@ from stalewise.pipeline.settings import FeedSettings, Settings
 
 from .forecasts.feeds import Floats, source_names, whole_source
 from .forecasts.measures import show
+from .polling_hindsight import WAITS, least_error
 
 ROUNDS, WARM_UP = 3000, 600
 TURNS = (4.7, 6.1, 7.9)  # rounds that round robin takes; whole ones would lock on to cycles
+PHASES = 8
 DENSE = 1000  # readings
 ALARM = 0.9  # the quantile of a feed's warm-up that is its threshold
 SHARES = {"threshold decisions": 0.5, "plain error": 0.75}  # of round robin's polls
@@ -100,8 +104,8 @@ def advised(world: World, turn: float, share: float, decisions: bool, carry_over
     return polls
 
 
-def error(world: World, polls: Polls, decisions: bool) -> float:
-    """The share of wrong decisions, or the median's error in the feed's standard deviations."""
+def errors(world: World, polls: Polls, decisions: bool) -> Floats:
+    """By feed and round: 1 for a wrong decision, or the median's error in standard deviations."""
     engine, truth = Engine(threads=1), world.values[:, WARM_UP:]
     ticks = np.arange(WARM_UP, ROUNDS, dtype=np.float64) * world.every
     ingested = engine.ingest(world.readings(polls), ticks=ticks)
@@ -109,31 +113,63 @@ def error(world: World, polls: Polls, decisions: bool) -> float:
     medians = np.where(polls[:, WARM_UP:], truth, medians)
     if decisions:
         limits = world.thresholds[:, None]
-        return float(np.mean((medians > limits) != (truth > limits)))
-    return float(np.mean(abs(medians - truth) / truth.std(axis=1, keepdims=True)))
+        return ((medians > limits) != (truth > limits)).astype(np.float64)
+    return abs(medians - truth) / truth.std(axis=1, keepdims=True)
 
 
-def compare(world: World, share: float, decisions: bool) -> dict[str, float]:
+def hindsight(
+    world: World, turns: Sequence[float], share: float, decisions: bool
+) -> dict[str, float]:
+    """The errors left by the best rate for each feed, and for each feed and hour of the day.
+
+    Each wait's error is a mean over phases, so that hindsight cannot time a poll to a jump.
+    Every hour gets the same polls, as it does without carry-over.
+    """
+    polls, rounds = round_robin(world, TURNS[1], 1.0), np.arange(WARM_UP - 1, ROUNDS)
+    by_wait = np.zeros((len(WAITS), len(polls), ROUNDS - WARM_UP))
+    for (row, wait), phase in product(enumerate(WAITS), range(PHASES)):
+        polls[:, WARM_UP:] = np.diff(np.floor(rounds / wait + phase / PHASES)) > 0
+        by_wait[row] += errors(world, polls, decisions) / PHASES
+    hours, rates = rounds[1:] * world.every // 3600 % 24, share * len(polls) / np.array(turns)
+    hourly = [by_wait[..., hours == hour] for hour in np.unique(hours)]
+    return {
+        "best rates": sum(least_error(by_wait, rate) for rate in rates),
+        "by the hour": sum(least_error(each, rate) for each, rate in product(hourly, rates)),
+    }
+
+
+def compare(
+    world: World, turns: Sequence[float], share: float, decisions: bool
+) -> dict[str, float]:
     """Errors over that of round robin with all its polls, each summed over the turns."""
     carry_over = min(86400.0, (ROUNDS - WARM_UP) * world.every / 10)
     runs = {
-        "full": [round_robin(world, turn, 1.0) for turn in TURNS],
-        "round robin": [round_robin(world, turn, share) for turn in TURNS],
-        "advised": [advised(world, turn, share, decisions, 0.0) for turn in TURNS],
-        "with carry-over": [advised(world, turn, share, decisions, carry_over) for turn in TURNS],
+        "full": [round_robin(world, turn, 1.0) for turn in turns],
+        "round robin": [round_robin(world, turn, share) for turn in turns],
+        "advised": [advised(world, turn, share, decisions, 0.0) for turn in turns],
+        "with carry-over": [advised(world, turn, share, decisions, carry_over) for turn in turns],
     }
-    errors = {name: sum(error(world, run, decisions) for run in its) for name, its in runs.items()}
+    totals = {
+        name: sum(errors(world, run, decisions).sum() for run in its) for name, its in runs.items()
+    }
     spent = {name: sum(run[:, WARM_UP:].sum() for run in its) for name, its in runs.items()}
-    ratios = {name: errors[name] / errors["full"] for name in list(runs)[1:]}
-    return ratios | {"its polls": spent["with carry-over"] / spent["full"]}
+    ratios = {name: totals[name] / totals["full"] for name in list(runs)[1:]}
+    ratios["its polls"] = spent["with carry-over"] / spent["full"]
+    best = hindsight(world, turns, share, decisions)
+    return ratios | {name: total / totals["full"] for name, total in best.items()}
 
 
 def main() -> None:
-    worlds = {name: world for name in sys.argv[1:] or source_names() if (world := world_of(name))}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sources", nargs="*")
+    parser.add_argument("--turns", type=int, help="this many budgets, for less luck in the timing")
+    args = parser.parse_args()
+    turns = np.linspace(4.15, 7.95, args.turns).tolist() if args.turns else TURNS
+    worlds = {name: world for name in args.sources or source_names() if (world := world_of(name))}
     for basis, share in SHARES.items():
         print(f"{basis.capitalize()}, with {share:.0%} of the polls. 1 is round robin with all.\n")
         rows = {
-            f"{name} ({len(world.values)})": compare(world, share, basis != "plain error")
+            f"{name} ({len(world.values)})": compare(world, turns, share, basis != "plain error")
             for name, world in worlds.items()
         }
         table = pd.DataFrame(rows).T

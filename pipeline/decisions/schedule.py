@@ -128,8 +128,10 @@ class Schedule:
             self._advised_from = now + baseline * bool(self.budget.holdout)
         self._asked = np.minimum(self._asked, now)  # the clock may have been set back
         chosen = self._probe(now) if self.budget.holdout else []
+        probed = np.zeros(len(self.targets), np.bool_)
+        probed[chosen] = True
         for arm, targets in (("advised", self._advised), ("holdout", self._held)):
-            if len(targets := np.setdiff1d(targets, chosen, True) if chosen else targets):
+            if len(targets := targets[~probed[targets]]):
                 advised = arm == "advised" and now >= self._advised_from
                 chosen += self._choose(self._allowances[arm], targets, now, advised).tolist()
         self._asked[chosen] = now

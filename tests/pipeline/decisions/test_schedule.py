@@ -61,6 +61,18 @@ def test_polls_go_to_a_close_decision_and_not_to_a_far_one_or_a_dead_target():
     assert polls[:2].min() > 5 * polls[2:].max() > 0
 
 
+def test_a_feed_that_stirs_draws_polls_to_its_siblings_as_far_as_they_matter():
+    values = np.zeros((330, 6))
+    values[250:, 0] = walks(80, 1)[:, 0]
+    settings = Settings(
+        feeds={"04": FeedSettings(poll_cost=1e3), "05": FeedSettings(error_cost=1e-3)}
+    )
+    fleet = Fleet(values, settings, polls_per_hour=60, longest_wait=40 * EVERY).run()
+    polls = fleet.polls[270:].sum(axis=0)
+    assert polls[1:4].min() > polls[0] / 4
+    assert polls[0] > polls[1:4].max() and polls[4:].max() <= 2
+
+
 def test_carry_over_saves_the_polls_of_quiet_hours():
     busy = np.arange(720) // 60 % 2 == 1
     values = (np.random.default_rng(0).normal(size=(720, 8)) * busy[:, None]).cumsum(axis=0)
