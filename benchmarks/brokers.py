@@ -34,6 +34,10 @@ class MockKafka:
     def create(self, topic: str, partitions: int) -> None:
         self._library.rd_kafka_mock_topic_create(self._cluster, topic.encode(), partitions, 1)
 
+    def deny(self, topic: str) -> None:
+        """Answer that there is no such topic, where the mock would make one up."""
+        self._library.rd_kafka_mock_topic_set_error(self._cluster, topic.encode(), 3)
+
     def set_up(self, up: bool) -> None:
         getattr(self._library, f"rd_kafka_mock_broker_set_{'up' if up else 'down'}")(
             self._cluster, 1

@@ -29,7 +29,12 @@ def narrate(state: np.void, feed_class: str | None) -> str:
     if state["known_on_off"]:
         return _switch(state)
     if feed_class is None:
-        return f"has not moved in {counted(int(state['readings']), 'reading')}"
+        readings = int(state["readings"])
+        return (
+            "has been heard once"
+            if readings == 1
+            else f"has not moved in {counted(readings, 'reading')}"
+        )
     return "; ".join([_tracker(state, feed_class), *_patterns(state)])
 
 
@@ -108,7 +113,12 @@ def _switch(state: np.void) -> str:
         field, words = _COINS[leading]
         return f"is on {float(model['coins'][field] @ coins.BIASES):.0%} of the time{words}"
     if not (model["on"]["left"] and model["off"]["left"]):
-        return f"has been {'on' if state['last_value'] else 'off'} for {spoken(model['rested'])}"
+        side, rested = "on" if state["last_value"] else "off", model["rested"]
+        return (
+            f"had been {side} for {spoken(rested)} when last heard"
+            if rested
+            else f"last said {side}"
+        )
     if model["on"]["left"] + model["off"]["left"] >= switch.MOSTLY_FLIPS * model["readings"]:
         on, off = (model[side]["seconds"] / model[side]["left"] for side in ("on", "off"))
         return f"reports its changes; on for {spoken(on)} and off for {spoken(off)} at a time"

@@ -1,6 +1,7 @@
 import json
 import time
 
+import pytest
 from kafka import KafkaConsumer, TopicPartition
 
 OFTEN = "service.checkpoint_every = 0.2\n"
@@ -84,6 +85,16 @@ def test_an_outage_shows_holds_the_clock_and_is_survived(
     eventually(lambda: server.accepted == 600)
     story.assert_held_by(healthy(server))
     eventually(lambda: server.metric("clock_lag_seconds") == 0)
+
+
+@pytest.mark.parametrize("group", ["", 'group = "misspelling"'], ids=["alone", "in a group"])
+def test_a_misspelt_topic_is_named(start, config, kafka, eventually, group):
+    kafka.mock.deny("raedings")
+    topics = [kafka.topic(), "raedings"]
+    source = f'url = "kafka://{kafka.address}"\napi_version = "2.3"\ntopics = {topics}\n{group}'
+    server = start("run", config(f"[kafka.test]\n{source}"))
+    eventually(lambda: server.metric("source_failures_total") > 0)
+    assert "no topic raedings" in server.stop()
 
 
 def test_an_expired_offset_stops_the_service_unless_it_may_skip(

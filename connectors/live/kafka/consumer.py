@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import filterfalse
 from operator import attrgetter
 from typing import Any
 
@@ -211,9 +212,10 @@ class _Session(ConsumerRebalanceListener):
             return
         finally:
             self._probed = time.monotonic()
-        found = {partition.topic for partition in ends}
-        if not settings.group and (not found or found < set(settings.topics)):
-            wanted = settings.pattern or ", ".join(sorted(set(settings.topics) - found))
+        # Other workers may hold all of a topic. The public way to ask would wait without limit.
+        missing = set(filterfalse(consumer._cluster.partitions_for_topic, settings.topics))
+        if missing or not (ends or settings.group):
+            wanted = settings.pattern or ", ".join(sorted(missing))
             self._trouble(f"no answer, or no topic {wanted}")
             return
         behind = [partition for partition, lag in lags.items() if lag > 0]
