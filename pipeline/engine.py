@@ -155,6 +155,7 @@ class Engine:
         There may be up to seven `levels`.
         """
         chosen, ticks = self.slots(slots), np.array(at, np.float64, ndmin=1)
+        ages = np.array(ages, np.float64)  # numba would compile again for a read-only array
         asked, groups = question(tuple(levels), threshold, reading_arrives), no_readings(chosen)
         return Beliefs(
             run(self.fleet.table, self.threads, chosen, groups, Rows(), ticks, ages, asked)[0]
