@@ -35,7 +35,7 @@ def state(bench: Bench) -> list[Target]:
     fleet = bench.crowd.fleet
     return [
         Target(f"the service with {fleet}, at its peak", worst("peak memory", 0), "GB", most=4),
-        Target("its longest stall for a checkpoint", worst("checkpoint", 1) / 1000, "s", most=1),
+        Target("its longest stall for a checkpoint", worst("checkpoint,", 1) / 1000, "s", most=1),
         Target("a scrape of it", worst("scrape", 0) / 1000, "s", most=0.5),
     ]
 
