@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -35,10 +36,9 @@ def read_json_lines(source: Iterable[bytes]) -> Table:
                 yield Chunk({name: columns[name] for name in fields}, numbered("line", block.line))
                 continue
             lines = block.text.split(b"\n")
-            filled = [number for number, line in enumerate(lines) if line.strip()]
             yield from chunks_of_records(
-                _records([lines[number] for number in filled]),
-                lambda row, first=block.line, filled=filled: f"line {first + filled[row]}",
+                _records(list(filter(bytes.strip, lines))),
+                partial(_place, lines, block.line),
                 fields,
             )
 
@@ -65,6 +65,10 @@ def read_json(source: Iterable[bytes], options: FileOptions) -> Table:
         cause = str(error).replace(found[0], "") if found else error
         raise PlacedError(f"line {line}", f"This is not valid JSON ({cause}).") from None
     return _table(document, options, _DEEPEST_ENVELOPE)
+
+
+def _place(lines: list[bytes], first: int, record: int) -> str:
+    return f"line {[number for number, line in enumerate(lines, first) if line.strip()][record]}"
 
 
 def _decode(text: bytes) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..mapping import flatten, to_column, to_columns
+from ..mapping import flatten_all, to_column, to_columns
 from .chunk import Chunk, Table, numbered, refuse_sparse, rows_at_once
 from .header import ROWS_SEARCHED, find_header
 from .options import FileOptions
@@ -46,10 +46,11 @@ def chunks_of_records(
     records: Sequence[Any], place: Callable[[int], str], fields: dict[str, Any]
 ) -> Iterator[Chunk]:
     """Objects as rows. Anything else is malformed. `fields` gathers the names seen so far."""
-    flat = [flatten(record) if type(record) is dict else {} for record in records]
+    flat = flatten_all([record if type(record) is dict else {} for record in records])
     found = dict.fromkeys(chain.from_iterable(flat))
     rows_at_once(len(found))
-    refuse_sparse(len(flat), len(found), most_cells := _MOST_CELLS_A_FIELD * sum(map(len, flat)))
+    sizes = np.fromiter(map(len, flat), np.intp, len(flat))
+    refuse_sparse(len(flat), len(found), most_cells := _MOST_CELLS_A_FIELD * int(sizes.sum()))
     for name in found.keys() & {name.rpartition(".")[0] for name in found | fields}:
         if all(record.get(name) is None for record in flat):  # a null in the place of an object
             del found[name]
@@ -57,9 +58,9 @@ def chunks_of_records(
     step = rows_at_once(len(fields))
     refuse_sparse(len(flat), len(fields), most_cells)
     for start in range(0, len(flat), step):
-        some = flat[start : start + step]
+        some = slice(start, start + step)
         yield Chunk(
-            to_columns(some, list(fields)),
+            to_columns(flat[some], list(fields)),
             lambda row, start=start: place(start + row),
-            np.array([not record for record in some]),
+            sizes[some] == 0,
         )

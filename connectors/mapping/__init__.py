@@ -2,7 +2,7 @@
 
 from .ledger import Ledger
 from .mapper import Mapper
-from .records import flatten, to_column, to_columns
+from .records import flatten, flatten_all, to_column, to_columns
 from .remarks import CellError
 from .rules import Columns, Rules
 
@@ -13,6 +13,7 @@ __all__ = [
     "Mapper",
     "Rules",
     "flatten",
+    "flatten_all",
     "to_column",
     "to_columns",
 ]

@@ -41,9 +41,12 @@ def from_numpy(numbers: NDArray[Any]) -> pa.Array:
 
 def from_texts(texts: Sequence[str]) -> pa.Array:
     """Strings as an Arrow array."""
-    encoded = [text.encode(errors="replace") for text in texts]
-    ends = np.cumsum([0, *map(len, encoded)]).astype(np.int32)
-    buffers = [None, pa.py_buffer(ends), pa.py_buffer(b"".join(encoded))]
+    joined = "".join(texts)
+    letters, ends = joined.encode(errors="replace"), np.zeros(len(texts) + 1, np.intp)
+    np.cumsum(np.fromiter(map(len, texts), np.intp, len(texts)), out=ends[1:])
+    if len(letters) > len(joined):  # the ends count characters, and some take several bytes
+        ends = np.flatnonzero(np.frombuffer(letters + b" ", np.uint8) & 0xC0 != 0x80).take(ends)
+    buffers = [None, pa.py_buffer(ends.astype(np.int32)), pa.py_buffer(letters)]
     return pa.Array.from_buffers(pa.string(), len(texts), buffers)
 
 
@@ -54,6 +57,16 @@ def as_text(cells: pa.Array) -> pa.Array:
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
         texts = pa.repeat(from_texts([UNREADABLE])[0], len(cells))
     return texts.fill_null(from_texts([""])[0]) if texts.null_count else texts
+
+
+def number_text(cells: pa.Array) -> pa.Array:
+    """As `as_text`. An exponent keeps true numbers clear of doubt about the decimal mark."""
+    if not pa.types.is_floating(cells.type):
+        return as_text(cells)
+    texts, (nothing, exponent) = as_text(cells.cast(pa.float64())), from_texts(["", "e0"])
+    pointed = compute.and_not(*(compute.match_substring(texts, mark) for mark in ".e"))
+    endings = compute.if_else(pointed, exponent, nothing)
+    return compute.binary_join_element_wise(texts, endings, nothing)
 
 
 def join(columns: Sequence[pa.Array], separator: str) -> pa.Array:

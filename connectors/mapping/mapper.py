@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...pipeline.readings import NO_FEED, Batch, Outcome, PackedNames
 from . import names
-from .arrays import as_text, compute, from_numpy, from_texts, is_number, join, matches
+from .arrays import as_text, compute, from_numpy, from_texts, is_number, join, matches, number_text
 from .feeds import Feeds, named_by_cells, numbered
 from .layout import find_layout
 from .ledger import Ledger, net_transfers
@@ -155,14 +155,6 @@ def _row_by_row(columns: Sequence[pa.Array]) -> pa.Array:
         if all(is_number(column.type) for column in columns):
             columns = [column.cast(pa.float64(), safe=False) for column in columns]
         else:
-            columns = [_number_text(column) for column in columns]
+            columns = list(map(number_text, columns))
     order = np.arange(len(columns) * len(columns[0])).reshape(len(columns), -1).T.ravel()
     return pa.concat_arrays(columns).take(from_numpy(order))
-
-
-def _number_text(column: pa.Array) -> pa.Array:
-    """The cells as text. An exponent keeps true numbers clear of doubt about the decimal mark."""
-    if not pa.types.is_floating(column.type):
-        return as_text(column)
-    texts = as_text(column.cast(pa.float64()))
-    return compute.replace_substring_regex(texts, r"\.[0-9]+$", r"\0e0")

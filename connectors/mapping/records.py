@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from .arrays import UNREADABLE, from_numpy, from_texts
+from .arrays import UNREADABLE, compute, from_numpy, from_texts, number_text
 
 DEEPEST_NESTING = 32
 _LONGEST_PREFIX = 512  # every field within repeats it
@@ -23,18 +24,17 @@ def to_column(cells: Sequence[Any]) -> pa.Array:
     if kinds in ({int}, {float}, {int, float}):
         with suppress(OverflowError):  # text keeps every digit of a huge integer
             return from_numpy(np.array(cells, np.int64 if kinds == {int} else np.float64))
-    return from_texts(list(map(_text, cells)))
+    if not any(issubclass(kind, float) for kind in kinds):
+        return from_texts(list(map(_text, cells)))
+    objects = np.fromiter(cells, object, len(cells))
+    floats = np.fromiter(map(isinstance, cells, repeat(float)), np.bool_, len(cells))
+    numbers = number_text(from_numpy(np.where(floats, objects, 0.0).astype(np.float64)))
+    others = from_texts(list(map(_text, objects[~floats])))
+    return compute.replace_with_mask(numbers, from_numpy(~floats), others)
 
 
 def _text(cell: Any) -> str:
-    """One cell as text that reads back as the same value."""
-    if cell is None:
-        return ""
-    if isinstance(cell, float):
-        text = repr(float(cell)).removesuffix(".0")
-        # The exponent keeps a true number clear of any doubt about the decimal mark.
-        return text + "e0" if "." in text and "e" not in text else text
-    return UNREADABLE if isinstance(cell, list | dict) else str(cell)
+    return "" if cell is None else UNREADABLE if isinstance(cell, list | dict) else str(cell)
 
 
 def flatten(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, Any]:
@@ -50,6 +50,12 @@ def flatten(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[st
     return flat
 
 
+def flatten_all(records: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
+    """Most tables have no nested object, and one look at all cells tells so."""
+    cells = chain.from_iterable(map(dict.values, records))
+    return list(map(flatten, records)) if dict in set(map(type, cells)) else records
+
+
 def to_columns(records: Sequence[dict[str, Any]], names: Sequence[str]) -> dict[str, pa.Array]:
     """The named fields of flat records. A field that a record lacks is empty."""
-    return {name: to_column([record.get(name) for record in records]) for name in names}
+    return {name: to_column(list(map(dict.get, records, repeat(name)))) for name in names}

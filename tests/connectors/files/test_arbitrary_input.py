@@ -165,3 +165,28 @@ def test_arbitrary_tables(read, header, rows, declared, form):
 @given(st.lists(documents, min_size=1, max_size=3), options)
 def test_arbitrary_json(read, items, declared):
     check(read, "\n".join(map(json.dumps, items)), **declared)
+
+
+words = st.sampled_from(["unavailable", "ON", "1.5", "2,50", "950 W", 'a "b"', "ü", ""])
+numbers = st.none() | words | st.integers(-9, 10**6) | st.floats(-1e22, 1e22)
+shapes = st.fixed_dictionaries(
+    {
+        "time": st.integers(0, 3) | st.just("1970-01-01T00:00:02Z"),
+        "feed": st.sampled_from(["a", "ü", 7]),
+        "value": numbers,
+    },
+    optional={"air": st.none() | st.fixed_dictionaries({"temp": numbers})},
+)
+
+
+@seeded
+@given(st.lists(shapes, min_size=2, max_size=12))
+def test_json_lines_of_several_shapes_are_read_as_their_document_is(read, records):
+    def outcome(content, name):
+        with suppress(InputError):
+            result = read(content, name=name, value=("value", "air.temp"))
+            return result.rows, result.dropped
+
+    records = [*records, {"time": 3, "feed": "a", "value": 1, "air": {"temp": 1}}]
+    lines = "\n".join(map(json.dumps, records))
+    assert outcome(lines, "a.jsonl") == outcome(json.dumps(records), "a.json")
