@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -14,6 +15,7 @@ from rich.table import Table
 from .wording import printable
 
 _WIDTH_IN_A_PIPE = 100
+_FEEDS_A_WRITE = 100  # containers often turn Python's own buffering off
 
 
 class _Console(Console):
@@ -43,8 +45,10 @@ def print_json(head: dict[str, Any], feeds: Iterable[tuple[str, Any]]) -> None:
     """Print one object with `feeds` as its last member, a feed a line. NaN becomes null."""
     encode, write = msgspec.json.Encoder().encode, sys.stdout.buffer.write
     write(encode(head)[:-1] + b',"feeds":{')
-    for index, (name, feed) in enumerate(feeds):
-        write((b",\n" if index else b"\n") + encode(name) + b":" + encode(feed))
+    lines, before = (b"%b:%b" % (encode(name), encode(feed)) for name, feed in feeds), b"\n"
+    while some := list(islice(lines, _FEEDS_A_WRITE)):
+        write(before + b",\n".join(some))
+        before = b",\n"
     write(b"\n}}\n")
 
 

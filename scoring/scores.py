@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,9 +40,9 @@ class Scores:
         """One entry with the two jobs apart. NaN becomes None."""
 
         def numbers(*names: str) -> dict[str, float | None]:
-            return {name: finite(getattr(self, name)[row]) for name in names}
+            return {name: finite(getattr(self, name).item(row)) for name in names}
 
-        by_gap = zip(GAP_LABELS, self.scored_by_gap[row], self.coverage_by_gap[row], strict=True)
+        counts, coverages = self.scored_by_gap[row].tolist(), self.coverage_by_gap[row].tolist()
         return {
             "scored": int(self.scored[row]),
             "value": numbers("mae_ratio", "rmse_ratio"),
@@ -49,10 +50,10 @@ class Scores:
                 **numbers("pinball_ratio", "coverage", "persistence_coverage"),
                 **numbers("width", "width_ratio"),
                 **numbers("staleness_correlation", "persistence_staleness_correlation"),
-                "pit": [finite(share) for share in self.pit[row].tolist()],
+                "pit": list(map(finite, self.pit[row].tolist())),
                 "coverage_by_gap": {
-                    label: {"scored": int(scored), "coverage": float(coverage)}
-                    for label, scored, coverage in by_gap
+                    label: {"scored": scored, "coverage": coverage}
+                    for label, scored, coverage in zip(GAP_LABELS, counts, coverages, strict=True)
                     if scored
                 },
             },
@@ -61,7 +62,7 @@ class Scores:
 
 def finite(number: float) -> float | None:
     """A number as JSON can hold it."""
-    return float(number) if -np.inf < number < np.inf else None
+    return float(number) if math.isfinite(number) else None
 
 
 def feed_scores(tallies: NDArray[np.void]) -> Scores:
