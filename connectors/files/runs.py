@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ...pipeline.readings import NO_FEED, Batch, InputError, PackedNames
 from ..mapping.arrays import compute, from_numpy, from_texts, select, to_numpy
+from ..mapping.encoding import dictionary_encoded
 
 _MOST_NUMBERED = 1 << 16
 _KEPT_IN_MEMORY = 1 << 23
@@ -89,7 +90,7 @@ class RunFile:
         names = select(pa.concat_arrays(texts), used[:-1])
         numbers = np.cumsum(used, dtype=np.int32) - 1
         if len(texts) > 1:
-            encoded = names.dictionary_encode()
+            encoded = dictionary_encoded(names)
             names, numbers[:-1][used[:-1]] = encoded.dictionary, to_numpy(encoded.indices)
         numbers[NO_FEED] = NO_FEED
         # Most names of a flood are never needed as strings. Others are best unpacked ahead, here.

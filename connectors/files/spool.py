@@ -16,7 +16,7 @@ from ...pipeline.readings import Batch
 from ..mapping.order import Direction, is_sorted, time_order
 from .runs import Run, RunFile, Span
 
-BATCH_ROWS = 1 << 19
+BATCH_ROWS = 1 << 18
 _PAGE_ROWS = 512  # the time of every page's first row stays in memory, to plan the merge
 
 

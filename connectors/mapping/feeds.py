@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ...pipeline.readings import LONGEST_FEED_NAME, NO_FEED, PackedNames
 from .arrays import UNREADABLE, compute, from_numpy, from_texts, select, to_numpy
+from .encoding import dictionary_encoded
 
 Feeds = NDArray[np.int32]
 
@@ -21,7 +22,7 @@ def named_by_cells(
     cells: pa.Array, edges: str, prefix: str, endings: Sequence[str]
 ) -> tuple[PackedNames, Feeds]:
     """A feed for each cell, without the characters in `edges` at its ends, and each ending."""
-    encoded = cells.dictionary_encode()
+    encoded = dictionary_encoded(cells)
     written = encoded.dictionary
     stems = compute.utf8_trim(written, edges)
     stems = compute.if_else(compute.equal(written, _UNREADABLE), _NOTHING, stems)

@@ -83,7 +83,8 @@ class Retention:
         Each such reading counts as accepted, since a feed's first has no forecast to be made.
         """
         fleet, feeds = self._fleet, groups.feeds
-        room = max(OVERFLOW, self.budget - len(fleet))
+        vacancies = self.budget - len(fleet)
+        room = max(OVERFLOW, vacancies)
         if len(feeds) <= room:
             return groups
         sample = fleet.find(picked(names, feeds[:: len(feeds) // _SAMPLE + 1]))
@@ -93,7 +94,8 @@ class Retention:
         passing = (np.diff(groups.starts) == 1) & take_any_reading(names, fleet.settings)[feeds]
         present = self._keys(np.arange(len(fleet)))
         passing &= ~(self._ghosts.knows(hashed) | may_be_among(hashed, present))
-        passing[np.flatnonzero(passing)[-room:]] = False
+        latest = max(math.ceil(OVERFLOW / 4), vacancies)  # these still get a row
+        passing[np.flatnonzero(passing)[-latest:]] = False
         chosen = np.flatnonzero(passing)
         times, values = groups.times[groups.starts[chosen]], groups.values[groups.starts[chosen]]
         ghosts, ones = np.zeros(len(chosen), USE), np.ones(len(chosen), np.int64)

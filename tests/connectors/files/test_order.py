@@ -144,3 +144,11 @@ def test_reading_ahead_gives_the_same_rows_and_the_same_refusal(
         history.begin_reading()
         next(iter(history))
     assert threading.active_count() <= threads
+
+
+@pytest.mark.parametrize("last", ["0x0000000000", "0x9999999999", "short"])
+def test_a_name_that_comes_again_at_the_end_of_a_flood_is_one_feed(read, last):
+    names = [*(f"0x{n:010}" for n in range(70_000)), last]
+    result = read("time,feed,value\n" + "".join(f"{n},{f},1\n" for n, f in enumerate(names)))
+    assert result.feeds == names
+    assert [sorted(batch.names) for batch in result.batches] == [sorted(set(names))]
