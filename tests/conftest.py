@@ -1,3 +1,4 @@
+import compileall
 import json
 import os
 import shutil
@@ -13,6 +14,15 @@ from urllib.parse import quote
 
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config):
+    """Compiles once, where each worker and each command that it starts would do so for itself."""
+    for folder in ("api", "cli", "connectors", "dashboards", "pipeline", "scoring"):
+        compileall.compile_dir(config.rootpath / folder, quiet=1)
+    replay = [Path(sys.executable).with_name("stalewise"), "replay", "-"]
+    subprocess.run(replay, input=b"time,feed,value\n0,a,1\n", capture_output=True, check=False)
 
 
 @pytest.fixture(scope="session")
