@@ -28,7 +28,7 @@ def fleets(bench: Bench) -> list[Target]:
             for given, command in cases
         ),
     )
-    peak = bench.cost(bench.crowd).megabytes / 1000
+    peak = max(bench.cost(bench.crowd, it).megabytes for it in ("replay", TO_PARQUET)) / 1000
     return [Target(f"replay of {bench.crowd.fleet}, at its peak", peak, "GB", most=4)]
 
 
