@@ -3,7 +3,11 @@ import os
 import random
 import subprocess
 import uuid
+from collections import defaultdict
+from contextlib import ExitStack
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from threading import Thread
 
 import pytest
 from brokers import MockKafka, Mosquitto, produce
@@ -22,6 +26,34 @@ def config(tmp_path):
         return tmp_path / name
 
     return written
+
+
+class Answering(BaseHTTPRequestHandler):
+    def answer(self, content, status=200, headers=None):
+        self.send_response(status)
+        for header in (headers or {}).items():
+            self.send_header(*header)
+        self.end_headers()
+        self.wfile.write(json.dumps(content).encode())
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def website():
+    """Serves on loopback a class whose `do_GET` and `do_POST` may call `self.answer`."""
+
+    def serve(pages):
+        handler = type("Handler", (pages, Answering), {})
+        server = stack.enter_context(ThreadingHTTPServer(("127.0.0.1", 0), handler))
+        server.visits, server.url = defaultdict(list), f"http://127.0.0.1:{server.server_port}"
+        Thread(target=server.serve_forever, args=[0.02]).start()
+        stack.callback(server.shutdown)
+        return server
+
+    with ExitStack() as stack:
+        yield serve
 
 
 @pytest.fixture(scope="session")

@@ -3,10 +3,7 @@
 import json
 import math
 import time
-from collections import defaultdict
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from importlib import import_module
-from threading import Thread
 
 import numpy as np
 import pytest
@@ -20,11 +17,12 @@ STILL = [f"still {number}" for number in range(6)]
 TOKEN = "correct-horse-battery"
 
 
-class Stations(BaseHTTPRequestHandler):
+class Stations:
     def do_GET(self):
         self.server.visits[self.path].append(time.monotonic())
         level = math.sin(time.time()) if self.path == "/tide" else 5.0
-        self.answer({"level": level}, {"/gone": 404, "/busy": 429}.get(self.path[:5], 200))
+        status = {"/gone": 404, "/busy": 429}.get(self.path[:5], 200)
+        self.answer({"level": level}, status, {"Retry-After": "600" if status == 429 else "0"})
 
     def do_POST(self):
         call = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -34,23 +32,10 @@ class Stations(BaseHTTPRequestHandler):
         block = {"number": "0x10", "timestamp": hex(int(time.time()))}
         return self.answer({"result": hex(10**18) if call["method"] == "eth_getBalance" else block})
 
-    def answer(self, content, status=200):
-        self.send_response(status)
-        self.send_header("Retry-After", "600" if status == 429 else "0")
-        self.end_headers()
-        self.wfile.write(json.dumps(content).encode())
-
-    def log_message(self, *_):
-        pass
-
 
 @pytest.fixture
-def site():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Stations) as server:
-        server.visits, server.url = defaultdict(list), f"http://127.0.0.1:{server.server_port}"
-        Thread(target=server.serve_forever, args=[0.02]).start()
-        yield server
-        server.shutdown()
+def site(website):
+    return website(Stations)
 
 
 @pytest.fixture

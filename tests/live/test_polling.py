@@ -2,9 +2,6 @@ import json
 import socket
 import subprocess
 import time
-from collections import defaultdict
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from threading import Thread
 
 import pytest
 
@@ -23,7 +20,7 @@ CALLS = [
 ]
 
 
-class Endpoints(BaseHTTPRequestHandler):
+class Endpoints:
     def do_GET(self):
         visits = self.server.visits[self.path]
         visits.append(time.monotonic())
@@ -43,24 +40,10 @@ class Endpoints(BaseHTTPRequestHandler):
         [result] = [result for *asked, result in CALLS if asked == [call["method"], call["params"]]]
         self.answer({"jsonrpc": "2.0", "id": call["id"], "result": result})
 
-    def answer(self, content, status=200, headers=None):
-        self.send_response(status)
-        for header in (headers or {}).items():
-            self.send_header(*header)
-        self.end_headers()
-        self.wfile.write(json.dumps(content).encode())
-
-    def log_message(self, *_):
-        pass
-
 
 @pytest.fixture
-def site():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Endpoints) as server:
-        server.visits, server.url = defaultdict(list), f"http://127.0.0.1:{server.server_port}"
-        Thread(target=server.serve_forever, args=[0.02]).start()
-        yield server
-        server.shutdown()
+def site(website):
+    return website(Endpoints)
 
 
 def test_several_endpoints_at_once_and_the_ones_that_fail(
