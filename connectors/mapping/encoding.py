@@ -14,9 +14,11 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 def dictionary_encoded(texts: pa.Array) -> pa.DictionaryArray:
     """Arrow's table of strings is slow to grow, and a flood of one-off names has no use for it."""
-    if len(texts) > 4 * _SAMPLE and len(texts[:_SAMPLE].unique()) == _SAMPLE and _differ(texts):
-        places = from_numpy(np.arange(len(texts), dtype=np.int32))
-        return pa.DictionaryArray.from_arrays(places, texts, safe=False)
+    if len(texts) > 4 * _SAMPLE:
+        places = np.arange(len(texts), dtype=np.int32)
+        sample = texts.take(from_numpy(places[:: len(texts) // _SAMPLE]))
+        if len(sample.unique()) == len(sample) and _differ(texts):
+            return pa.DictionaryArray.from_arrays(from_numpy(places), texts, safe=False)
     return texts.dictionary_encode()
 
 
