@@ -16,6 +16,7 @@ Record = dict[str, Any]
 
 _ALL_BUT_BRACKETS = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[^"\[\]{}]+', re.DOTALL)
 _UNREADABLE = object()
+_BROKEN = b"{"  # stands for a payload that is past the limits
 _decode = msgspec.json.Decoder().decode
 
 
@@ -70,15 +71,16 @@ def _descend(cell: Any, path: str) -> Any:
 
 
 def _documents(payloads: Sequence[bytes], longest: int) -> list[Any]:
-    documents: list[Any] = []
-    add = documents.append
     short = min(2 * DEEPEST_NESTING, longest)  # too short to close that many brackets
-    for payload in payloads:
+    if max(map(len, payloads), default=0) > short:
+        payloads = [it if len(it) <= short or _fits(it, longest) else _BROKEN for it in payloads]
+    documents: list[Any] = []
+    decoded = map(_decode, payloads)
+    while len(documents) < len(payloads):
         try:
-            fits = len(payload) <= short or _within_limits(payload, longest)
-            add(_decode(payload) if fits else _UNREADABLE)
+            documents.extend(decoded)  # keeps what came before a failure, and can go on after it
         except (msgspec.DecodeError, UnicodeDecodeError):
-            add(_plain_text(payload))
+            documents.append(_plain_text(payloads[len(documents)]))
     return documents
 
 
@@ -90,7 +92,7 @@ def _plain_text(payload: bytes) -> Any:
     return _UNREADABLE if text.startswith(("{", "[", '"')) or not text.isprintable() else text
 
 
-def _within_limits(text: bytes, longest: int) -> bool:
+def _fits(text: bytes, longest: int) -> bool:
     if len(text) > longest:
         return False
     if text.count(b"[") + text.count(b"{") <= DEEPEST_NESTING:
