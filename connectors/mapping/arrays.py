@@ -63,7 +63,13 @@ def number_text(cells: pa.Array) -> pa.Array:
     """As `as_text`. An exponent keeps true numbers clear of doubt about the decimal mark."""
     if not pa.types.is_floating(cells.type):
         return as_text(cells)
-    texts, (nothing, exponent) = as_text(cells.cast(pa.float64())), from_texts(["", "e0"])
+    cells, (nothing, exponent) = cells.cast(pa.float64()), from_texts(["", "e0"])
+    texts, numbers = as_text(cells), to_numpy(cells)
+    # Arrow gives whole numbers of over ten digits an exponent, and they may be ids.
+    ids = (abs(numbers) >= 1e10) & (abs(numbers) < 1e16) & (np.trunc(numbers) == numbers)
+    if ids.any():
+        digits = as_text(from_numpy(numbers[ids].astype(np.int64)))
+        texts = compute.replace_with_mask(texts, from_numpy(ids), digits)
     pointed = compute.and_not(*(compute.match_substring(texts, mark) for mark in ".e"))
     endings = compute.if_else(pointed, exponent, nothing)
     return compute.binary_join_element_wise(texts, endings, nothing)

@@ -94,3 +94,8 @@ def test_arbitrary_columns_give_finite_readings_or_a_clear_error(time, feed, val
     usable = batch[batch.outcomes == Outcome.ACCEPTED]
     assert sorted(positions) == [0, 1, 2]
     assert np.isfinite([usable.times, usable.values]).all()
+
+
+def test_a_long_id_among_names_keeps_its_digits():
+    frame = pd.DataFrame({"time": [0, 1], "feed": ["hall", 12345678901.0], "value": [1, 2]})
+    assert frame_batch(frame)[0].names == ["hall", "12345678901"]
