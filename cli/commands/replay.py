@@ -7,7 +7,7 @@ from argparse import Namespace
 from ...connectors.files import open_history
 from ...connectors.tables import refuse_overwrite
 from ...pipeline.readings import InputError
-from ..config import load_config
+from ..config import SOURCE_KINDS, load_config
 from ..input_options import file_options
 from ..terminal import progress_bar
 
@@ -19,7 +19,7 @@ def run(args: Namespace) -> None:
     if args.json and "-" in outputs:
         raise InputError("--json takes standard output. Name a file for the table.")
     config, options = load_config(args.config).with_budget(args.max_feeds), file_options(args)
-    sources = (config.kafka, config.mqtt, config.push, config.poll, config.follow)
+    sources = (getattr(config, kind) for kind in SOURCE_KINDS)
     wallets = bool(options.columns.transfers) or any(
         source.has_transfers for named in sources for source in named.values()
     )
