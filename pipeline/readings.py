@@ -67,7 +67,7 @@ class PackedNames(Sequence[str]):
         return iter(self.unpacked)
 
 
-def picked(names: Sequence[str], rows: NDArray[np.intp]) -> list[str]:
+def picked(names: Sequence[str], rows: NDArray[np.integer]) -> list[str]:
     if isinstance(names, PackedNames):
         buffers = [None, pa.py_buffer(np.ascontiguousarray(rows, np.int64))]
         return names.texts.take(pa.Array.from_buffers(pa.int64(), len(rows), buffers)).to_pylist()

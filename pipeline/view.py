@@ -14,6 +14,7 @@ from .engine import Beliefs, Engine
 from .explanation import Explanations, explain
 from .health.findings import Finding, read_logs
 from .health.rearm import suggested_delay
+from .readings import picked
 from .recurrence.state import YES
 from .recurrence.step import FORECAST_COLUMNS
 from .retention.evicted import Counts
@@ -141,7 +142,7 @@ class View:
         values, counters = states["last_value"].tolist(), states["declared"]["counter"].tolist()
         ages, held, roles = (it[:, 0].tolist() for it in (beliefs.age, beliefs.held, beliefs.role))
         delays, names, time = suggested_delay(states), self.names, finite(at)
-        for row, name in enumerate(map(names.__getitem__, slots.tolist())):
+        for row, name in enumerate(picked(names, slots)):
             described = {
                 "readings": int(readings[row]),
                 "dropped": dict(self.ledger.drops.get(name, {})),

@@ -16,7 +16,7 @@ from ...connectors.messages import Decoded, Decoder, MessageMapping, Messages
 from ...connectors.tables import replacing
 from ...pipeline.decisions.advice import Advisor
 from ...pipeline.decisions.schedule import Answer, Saved, Schedule, Spending
-from ...pipeline.readings import LARGEST_VALUE, InputError, Outcome
+from ...pipeline.readings import LARGEST_VALUE, InputError, Outcome, picked
 from ..advice_question import Question, Report
 from ..budgets import budget_of
 from .core import Service
@@ -96,7 +96,7 @@ class Advising:
         rows = np.flatnonzero(
             (batch.outcomes == Outcome.ACCEPTED) & (abs(batch.values) <= LARGEST_VALUE)
         )
-        feeds = list(map(batch.names.__getitem__, batch.feeds[rows].tolist()))
+        feeds = picked(batch.names, batch.feeds[rows])
         self._polled.update(feeds)
         if schedule := self.schedules.get(source):
             targets = (messages.envelope(each).origin for each in decoded.messages[rows].tolist())

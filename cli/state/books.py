@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...connectors.mapping import Ledger as Transfers
 from ...pipeline.ledger import Ledger
-from ...pipeline.readings import Batch, Outcome
+from ...pipeline.readings import Batch, Outcome, picked
 from ...pipeline.state.checkpoint import Page
 
 Value = TypeVar("Value")
@@ -39,7 +39,7 @@ class Books:
         self.ledger.record(batch, outcomes)
         if self.changes and outcomes.any():
             feeds, drops = np.unique(batch.feeds[outcomes > 0]), self.ledger.drops
-            names = drops.keys() & [batch.names[feed] for feed in feeds[feeds >= 0].tolist()]
+            names = drops.keys() & picked(batch.names, feeds[feeds >= 0])
             self.changes.drops |= {name: dict(drops[name]) for name in names}
 
     def mark_repeats(self, source: str, batch: Batch, ids: Sequence[str]) -> None:

@@ -38,7 +38,7 @@ def load_rows(engine: Engine, rows: Rows, place: str, relearn: bool) -> Loaded:
     unsettled = np.any(list(changed.values()), axis=0) & (states["readings"] > 0)
     if unsettled.any():
         keys = " and ".join(key for key, differs in changed.items() if differs[unsettled].any())
-        feeds = listing([names[row] for row in np.flatnonzero(unsettled)])
+        feeds = listing(picked(names, np.flatnonzero(unsettled)))
         if not relearn:
             raise StateError(
                 f"{place}: the settings change {keys} for {feeds}, whose history was learned under "

@@ -49,7 +49,7 @@ def _by_shape(data: NDArray[np.uint8], edges: NDArray[np.intp]) -> Columns | Non
     lines = pa.Array.from_buffers(pa.large_binary(), len(quotes), buffers)
     shapes, parts = [np.flatnonzero(quotes == count) for count in counts[firsts.argsort()]], []
     for rows in shapes:
-        size = int(np.diff(edges)[rows].sum())
+        size = int((edges[rows + 1] - edges[rows]).sum())
         text = lines.take(from_numpy(rows)).buffers()[2][:size].to_pybytes()
         if not (part := _alike(text, len(rows))):
             return None

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
-from ...pipeline.readings import NO_FEED, Batch, InputError, PackedNames
+from ...pipeline.readings import NO_FEED, Batch, InputError, PackedNames, spelled
 from ..mapping.arrays import compute, from_numpy, from_texts, select, to_numpy
 from ..mapping.encoding import dictionary_encoded
 
@@ -101,9 +101,8 @@ class RunFile:
     def _write(self, batch: Batch, offset: int, texts: pa.Array | None = None) -> Run:
         parts = [np.ascontiguousarray(getattr(batch, column)).data for column in _COLUMNS]
         if texts is not None:
-            _, ends, letters = texts.buffers()
-            ends = np.frombuffer(ends, np.int64, len(texts) + 1)
-            parts += [ends.data, memoryview(letters)[: ends[-1]]]
+            ends, letters = spelled(PackedNames(texts))
+            parts += [ends.data, letters[: ends[-1]].data]
         try:
             self._file.seek(offset)
             for part in parts:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import pyarrow as pa
 
+from ...pipeline.readings import PackedNames, spelled
 from .arrays import from_numpy
 
 _SAMPLE = 8192
@@ -24,9 +25,7 @@ def dictionary_encoded(texts: pa.Array) -> pa.DictionaryArray:
 
 def _differ(texts: pa.Array) -> bool:
     """True only if no two are equal, since equal strings have equal fingerprints."""
-    texts = texts.cast(pa.large_string())
-    _, ends, letters = texts.buffers()
-    bounds = np.frombuffer(ends, np.int64, len(texts) + 1, 8 * texts.offset)
+    bounds, letters = spelled(PackedNames(texts))
     starts, slack = bounds[:-1], np.diff(bounds) - _WORD
     if slack.min() < 0:
         return False

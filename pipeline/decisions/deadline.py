@@ -17,7 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..engine import Engine
-from ..readings import InputError
+from ..readings import InputError, picked
 from .appraisal import plain_error, scale_of
 from .planner import MOST_ACTIONS, Actions, Floats, Indexes, plan
 
@@ -93,7 +93,7 @@ def order_polls(
     total = float(unpolled.sum())
     return PollOrder(
         polls,
-        [names[slot] for slot in left_out.tolist()],
+        picked(names, left_out),
         max(total - found.value, 0.0),
         max(total - found.naive_value, 0.0),
         found.exact,

@@ -17,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..engine import Floats
+from ..readings import picked
 from .advice import Advisor
 from .appraisal import chance_past_limits, has_decision, payoffs, scale_of
 from .curves import YOUNG
@@ -78,7 +79,7 @@ class Trial:
         slots, states = engine.fleet.find(feeds), engine.fleet.states
         rows = np.flatnonzero(slots >= 0)
         rows = rows[states["readings"][slots[rows]] >= YOUNG]
-        slots, values, names = slots[rows], values[rows], [feeds[int(row)] for row in rows]
+        slots, values, names = slots[rows], values[rows], picked(feeds, rows)
         if not advised:  # later the schedule would sway the unit, and differently in each arm
             spreads |= zip(names, scale_of(states, slots).spread.tolist(), strict=True)
         spread = np.array([spreads.get(name, 0.0) for name in names])

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from ..engine import Indexes
+from ..readings import picked
 from .advice import Advisor
 from .allowance import Allowance, Balance
 from .appraisal import HOUR
@@ -162,7 +163,7 @@ class Schedule:
         budget, target = self.budget.polls_per_hour, self.budget.target_error
         frontier, holdout = self._refreshed().frontier(), None
         if self.budget.holdout:
-            held = [self.targets[int(place)] for place in self._held]
+            held = picked(self.targets, self._held)
             holdout = Holdout(held, self._advised_from, self._trial.gain())
         return Spending(
             len(self.targets),

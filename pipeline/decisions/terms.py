@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..declarations import has_wildcard
 from ..fleet import Fleet, Indexes
+from ..readings import picked
 from ..settings import matches
 
 COSTS = ("miss_cost", "false_alarm_cost", "error_cost", "poll_cost")
@@ -46,7 +47,7 @@ class Terms:
         """Records with the fields in COSTS."""
         cells = self._column.values
         if self._patterns and len(unread := slots[~cells["read"][slots]]):
-            cells[unread] = self._read(cells[unread], [self._fleet.names[int(s)] for s in unread])
+            cells[unread] = self._read(cells[unread], picked(self._fleet.names, unread))
         return cells[slots]
 
     def pollable(self, slots: Indexes) -> NDArray[np.bool_]:

@@ -125,7 +125,7 @@ class Shelf:
     def _names(self, index: Index) -> list[str]:
         addresses = index.addresses
         names = np.empty(len(addresses), object)
-        for file, slots in zip(index.rows, _by_piece(index), strict=True):
+        for file, slots in zip(index.rows, _by_piece(addresses, len(index.rows)), strict=True):
             with self._piece(file) as opened:
                 names[slots] = np.array(pieces.read_names(opened), object)[
                     addresses[slots] & PLACES
@@ -140,7 +140,7 @@ class Shelf:
 
     def _lots(self, index: Index) -> Iterator[Lot]:
         addresses = index.addresses
-        for file, slots in zip(index.rows, _by_piece(index), strict=True):
+        for file, slots in zip(index.rows, _by_piece(addresses, len(index.rows)), strict=True):
             with self._piece(file) as opened:
                 rows = pieces.read_rows(opened)
             places = addresses[slots] & PLACES
@@ -171,8 +171,8 @@ class Shelf:
             raise StateError(f"{place} is damaged: {error}. {self._remedy}") from error
 
 
-def _by_piece(index: Index) -> list[NDArray[np.intp]]:
+def _by_piece(addresses: NDArray[np.int64], files: int) -> list[NDArray[np.intp]]:
     """The slots of the feeds in each piece of rows."""
-    numbers = index.addresses >> PLACE_BITS
-    ends = np.cumsum(np.bincount(numbers, minlength=len(index.rows)))
+    numbers = addresses >> PLACE_BITS
+    ends = np.cumsum(np.bincount(numbers, minlength=files))
     return np.split(np.argsort(numbers, kind="stable"), ends)[:-1]
