@@ -3,6 +3,10 @@ import time
 
 import pytest
 from kafka import KafkaConsumer, TopicPartition
+from kafka.cluster import ClusterMetadata
+
+from stalewise.cli.arguments import build_parser
+from stalewise.cli.commands import check
 
 OFTEN = "service.checkpoint_every = 0.2\n"
 
@@ -95,6 +99,21 @@ def test_a_misspelt_topic_is_named(start, config, kafka, eventually, group):
     server = start("run", config(f"[kafka.test]\n{source}"))
     eventually(lambda: server.metric("source_failures_total") > 0)
     assert "no topic raedings" in server.stop()
+
+
+def test_a_topic_is_found_though_the_first_question_about_it_was_lost(
+    config, kafka, monkeypatch, capfd
+):
+    def without_asking(cluster, topics):
+        """As when an earlier answer arrives just after subscribing, and counts for this one."""
+        time.sleep(0.5)
+        cluster._topics = set(topics)
+
+    kafka.send(topic := kafka.topic(), [reading("a", 1, 5)])
+    monkeypatch.setattr(ClusterMetadata, "set_topics", without_asking)
+    path = config(f'[kafka.test]\n{kafka.connection}topics = ["{topic}"]')
+    check.run(build_parser().parse_args(["check", str(path), "--messages", "1"]))
+    assert "1 usable reading in 1 message" in capfd.readouterr().out
 
 
 def test_an_expired_offset_stops_the_service_unless_it_may_skip(

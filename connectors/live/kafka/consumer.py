@@ -215,6 +215,8 @@ class _Session(ConsumerRebalanceListener):
         # Other workers may hold all of a topic. The public way to ask would wait without limit.
         missing = set(filterfalse(consumer._cluster.partitions_for_topic, settings.topics))
         if missing or not (ends or settings.group):
+            # kafka-python forgets to ask if `subscribe` came while an earlier answer was under way.
+            consumer._cluster.request_update()
             wanted = settings.pattern or ", ".join(sorted(missing))
             self._trouble(f"no answer, or no topic {wanted}")
             return
