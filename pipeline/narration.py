@@ -94,7 +94,7 @@ def _patterns(state: np.void) -> Iterator[str]:
             yield "follows the time of day"
         elif stay < 0.5 and (period := _period(levels["cycles"])) > 1:
             yield f"has a cycle of {period} moves"
-        elif levels["blend"] @ blend.SHARES[:, 1] > 0.7:
+        elif levels["blend"]["weights"] @ blend.SHARES[:, 1] > 0.7:
             yield "repeats its earlier moves"
     if stay >= 0.3:
         yield f"unchanged {min(stay, 0.99):.0%} of the time"

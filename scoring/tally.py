@@ -21,7 +21,7 @@ _GAP_EDGES = constant(GAP_EDGES, np.float64)
 _GAP_BINS = constant(np.arange(len(GAP_EDGES)))
 
 
-class Losses(Record):
+class Losses(Record, permanent=True, constants=[QUANTILES]):
     """One forecaster's sums on one feed, in the feed's units."""
 
     absolute: float  # error of the median
@@ -40,7 +40,7 @@ class Losses(Record):
     width_absolute: float
 
 
-class Tally(Record):
+class Tally(Record, permanent=True, constants=[GAP_EDGES]):
     scored: float
     model: Losses
     persistence: Losses

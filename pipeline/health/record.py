@@ -37,7 +37,7 @@ class Alert(IntEnum):
 SATURATED, INVERTED, FROZEN, STALE, STARVED, MISCALIBRATED, UNSKILLED, THRESHOLD = map(int, Alert)
 
 
-class Health(Record):
+class Health(Record, permanent=True):
     silences: Spells
     runs: Spells  # of one value, in readings; for an on/off feed or a role, of ON, in seconds
     first_time: float

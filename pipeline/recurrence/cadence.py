@@ -24,7 +24,7 @@ _KEPT = 24  # of them; the rest fill the vector, as one of 24 lanes is slow
 _ALL = constant(np.ones(8))
 
 
-class Cadence(Record):
+class Cadence(Record, permanent=True, constants=[_OCTAVES]):
     shorter: Annotated[Lanes, _KEPT]  # the share of gaps up to each of _OCTAVES
     last_time: float
     gaps: Short  # zero gaps are bursts, and say nothing of the pace

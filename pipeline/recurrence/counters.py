@@ -8,7 +8,7 @@ from ...scoring.kernels.records import Count, Flag, Record
 RESET_BELOW = 0.9  # of the peak; a smaller dip is a meter's jitter
 
 
-class Counter(Record):
+class Counter(Record, permanent=True):
     increase: float
     peak: float
     resets: Count

@@ -20,7 +20,7 @@ from .counters import Counter
 INFER, YES, NO = range(3)
 
 
-class Declared(Record):
+class Declared(Record, permanent=True):
     """The feed's settings, in the form that kernels read."""
 
     without: Short
@@ -39,7 +39,7 @@ class OnOff(Record):
     rearm: Rearm
 
 
-class Role(Record):
+class Role(Record, permanent=True):
     drive: Drive
     truth: Truth
     heard: int
@@ -53,7 +53,7 @@ class Model(Record, union=True):
     role: Role
 
 
-class Feed(Record):
+class Feed(Record, permanent=True):
     model: Model
     persistence: Persistence
     cadence: Cadence

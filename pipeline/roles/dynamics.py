@@ -26,7 +26,7 @@ UNKNOWN_PACE = 3600.0
 _INPUTS = constant(np.arange(MOST_ROLE_INPUTS))
 
 
-class Drive(Record):
+class Drive(Record, permanent=True):
     inputs: Annotated[Lanes, MOST_ROLE_INPUTS]  # each one's last y
     held_until: Annotated[Lanes, MOST_ROLE_INPUTS, np.float64]
     z: float  # as of the last reading

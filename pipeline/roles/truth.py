@@ -28,7 +28,7 @@ _BINS = constant(np.arange(len(_EDGES)))
 Histogram = Annotated[Lanes, len(_EDGES), np.uint32]
 
 
-class Truth(Record):
+class Truth(Record, permanent=True, constants=[_EDGES]):
     when_on: Histogram
     when_off: Histogram
     ons: float

@@ -2,27 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import IO, Any, NamedTuple
+from typing import IO, NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from ..readings import Batch
-from ..recurrence.state import Feed
 from ..retention.evicted import Remembered
 from .frames import Damaged, Parts, StateError, framed, packed, read_frame, unpacked
+from .schema import SCHEMA, Field
 
-# After a release, any change to `Feed`, `USE`, `Remembered` or the stored records raises VERSION,
-# and gives the last format a reader like `format1`. A record's new field needs only a default.
-VERSION = 2
+# Rows are migrated by name (see `migration`), and a new field of the records below needs only a
+# default. Any other change to them, to `USE` or to `Remembered` needs a reader like `format1`.
+# Raise this in each release that changes what is stored, so that earlier releases refuse it.
+VERSION = 3
 
 _MAGIC = b"stalewise state\n"
-
-Field = tuple[str, str, tuple[int, ...], int]  # the path, element type, shape and offset
 
 
 class Head(msgspec.Struct):
@@ -31,6 +30,7 @@ class Head(msgspec.Struct):
     version: int
     names: list[str]  # only format 1 has its feeds here
     layout: list[Field]
+    meanings: dict[str, str] | None = None  # of those fields; None in formats 1 and 2
 
 
 class Bookmark(msgspec.Struct):
@@ -112,11 +112,11 @@ class Checkpoint:
 
 
 def head_parts() -> Parts:
-    return [_MAGIC, *framed(packed(Head(VERSION, [], list(_fields(Feed.dtype)))))]
+    return [_MAGIC, *framed(packed(Head(VERSION, [], SCHEMA.layout, SCHEMA.meanings)))]
 
 
 def read_head(file: IO[bytes], place: str) -> Head:
-    """Raises Damaged or StateError, so that no row is ever misread."""
+    """Raises Damaged, or StateError for the format of a later release."""
     if file.read(len(_MAGIC)) != _MAGIC:
         raise Damaged("it does not begin as a checkpoint does")
     head = unpacked(read_frame(file), Head)
@@ -125,18 +125,4 @@ def read_head(file: IO[bytes], place: str) -> Head:
             f"{place} has state format {head.version}, and this stalewise reads up to {VERSION}. "
             "Upgrade stalewise."
         )
-    if differing := set(head.layout) ^ set(_fields(Feed.dtype)):
-        raise StateError(
-            f"{place} lays out a feed's state in another way than this stalewise does, first at "
-            f"{min(differing, key=lambda field: field[3])[0]}. Run the build that wrote it, or "
-            "move the state away to start afresh."
-        )
     return head
-
-
-def _fields(dtype: np.dtype[Any], path: str = "", offset: int = 0) -> Iterator[Field]:
-    if dtype.fields is None:
-        yield path[1:], dtype.base.str, dtype.shape, offset
-        return
-    for name, (inner, start, *_) in dtype.fields.items():
-        yield from _fields(inner, f"{path}.{name}", offset + start)

@@ -10,10 +10,10 @@ from typing import IO
 import msgspec
 import numpy as np
 
-from ..recurrence.state import Feed
 from ..retention.ghosts import USE
 from .checkpoint import Checkpoint, Lot, Notes, Page, Rows, read_head
 from .frames import check_frame, read_frame, unpacked
+from .migration import Migration
 from .pieces import ROWS_AT_ONCE
 
 
@@ -36,6 +36,7 @@ def read_format1(opened: Callable[[], AbstractContextManager[IO[bytes]]], place:
         start = check_frame(file)
     names, notes, old = head.names, unpacked(content, Notes), unpacked(content, _ByName)
     ids = {source: bookmark.transfer_ids for source, bookmark in old.bookmarks.items()}
+    migration = Migration(head, place)
 
     def lots() -> Iterator[Lot]:
         with opened() as file:
@@ -44,9 +45,9 @@ def read_format1(opened: Callable[[], AbstractContextManager[IO[bytes]]], place:
             file.seek(start)
             for first in range(0, len(names), ROWS_AT_ONCE):
                 some = names[first : first + ROWS_AT_ONCE]
-                cells = np.frombuffer(file.read(len(some) * Feed.dtype.itemsize), np.uint8)
+                cells = np.frombuffer(file.read(len(some) * migration.row_bytes), np.uint8)
                 rows = Rows(some, cells.reshape(len(some), -1), np.zeros(len(some), USE), {})
-                yield Lot(rows, None, np.arange(len(some)))
+                yield migration.lot(Lot(rows, None, np.arange(len(some))))
 
     notes.warmed = np.inf  # any of its feeds may have come from history
     page = Page(balances=old.balances, drops=old.drops, transfer_ids=ids)

@@ -11,10 +11,9 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from ..recurrence.state import Feed
 from ..retention.evicted import Remembered
 from ..retention.ghosts import USE
-from .checkpoint import Notes, Page, Rows, head_parts, read_head
+from .checkpoint import Head, Notes, Page, Rows, head_parts, read_head
 from .frames import Parts, framed, packed, read_frame, unpacked
 
 ROWS_AT_ONCE = 4096  # in a piece: what is held in memory beside the table, on saving or restoring
@@ -53,9 +52,9 @@ def index_parts(index: Index) -> Parts:
     return [*head_parts(), *framed(packed(index))]
 
 
-def read_index(file: IO[bytes], place: str) -> Index:
-    read_head(file, place)
-    return unpacked(read_frame(file), Index)
+def read_index(file: IO[bytes], place: str) -> tuple[Head, Index]:
+    """The head describes every piece of rows that the index names."""
+    return read_head(file, place), unpacked(read_frame(file), Index)
 
 
 def rows_parts(rows: Rows) -> Parts:
@@ -70,7 +69,7 @@ def read_names(file: IO[bytes]) -> list[str]:
 def read_rows(file: IO[bytes]) -> Rows:
     names, units = read_names(file), unpacked(read_frame(file), dict[str, str])
     uses, table = np.frombuffer(read_frame(file), USE), np.frombuffer(read_frame(file), np.uint8)
-    return Rows(names, table.reshape(-1, Feed.dtype.itemsize), uses, units)
+    return Rows(names, table.reshape(len(names), -1), uses, units)
 
 
 def page_parts(page: Page) -> Parts:

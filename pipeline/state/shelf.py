@@ -18,6 +18,7 @@ from . import pieces
 from .checkpoint import Checkpoint, Head, Lot, Page, Piece, head_parts, read_head
 from .format1 import read_format1
 from .frames import Damaged, Parts, StateError
+from .migration import Migration
 from .pieces import PLACE_BITS, PLACES, Index
 from .store import Store
 
@@ -62,11 +63,10 @@ class Shelf:
             return None
         if head.version == 1:
             return read_format1(partial(self._opened, self._marker), self.place)
-        file, index = self._index()
-        self._current = {file, *index.files}
-        checkpoint = Checkpoint(
-            self.place, index.notes, self._names(index), self._pages(index), self._lots(index)
-        )
+        file, head, index = self._index()
+        self._current, migration = {file, *index.files}, Migration(head, self.place)
+        notes, lots = migration.notes(index.notes), map(migration.lot, self._lots(index))
+        checkpoint = Checkpoint(self.place, notes, self._names(index), self._pages(index), lots)
         if index.retention:
             with self._piece(index.retention) as opened:
                 checkpoint.retention = pieces.read_retention(opened), index.retention
@@ -76,7 +76,7 @@ class Shelf:
         """Their names, without reading rows. Damage is the owner's to tell."""
         with suppress(StateError):
             if head := self._head():
-                return head.names if head.version == 1 else self._names(self._index()[1])
+                return head.names if head.version == 1 else self._names(self._index()[2])
         return None
 
     def add(self, kind: str, parts: Parts) -> str:
@@ -117,10 +117,10 @@ class Shelf:
             return read_head(file, self.place)
         return None
 
-    def _index(self) -> tuple[str, Index]:
+    def _index(self) -> tuple[str, Head, Index]:
         file = max((file for file in self._files() if file.endswith(".index")), default="*.index")
         with self._piece(file) as opened:
-            return file, pieces.read_index(opened, self.place)
+            return file, *pieces.read_index(opened, self.place)
 
     def _names(self, index: Index) -> list[str]:
         addresses = index.addresses

@@ -7,11 +7,17 @@
 A field is a `float`, an `int`, one of the smaller scalars below, lanes of a given width (single
 precision, unless a numpy type follows), or another record.
 In a kernel, reading a field copies it, and assigning to one stores it.
+
+Records are stored, so each class also says what its fields mean:
+
+    class Cycles(Record, version=2, constants=[PERIODS]): ...
+
+Stored fields carry over for as long as their size, `version` and `constants` stay the same.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ClassVar, TypeVar, cast, get_type_hints
 
 import numpy as np
@@ -21,7 +27,7 @@ from numba.core.datamodel import models
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr, signature
 from numba.extending import intrinsic, register_model
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from .vectors import INT32, Vector, builtin
 
@@ -41,12 +47,34 @@ class Record:
     """The base of state classes. They describe memory, and have no instances."""
 
     dtype: ClassVar[np.dtype[np.void]]
+    components: ClassVar[dict[str, type[Record]]]  # the fields that are records
+    version: ClassVar[int]
+    constants: ClassVar[Sequence[ArrayLike]]
+    permanent: ClassVar[bool]
 
-    def __init_subclass__(cls, *, union: bool = False) -> None:
-        """The fields of a union share their bytes, so only one of them is in use at a time."""
+    def __init_subclass__(
+        cls,
+        *,
+        union: bool = False,
+        version: int = 1,
+        constants: Sequence[ArrayLike] = (),
+        permanent: bool = False,
+    ) -> None:
+        """
+        union: the fields share their bytes, so only one of them is in use at a time.
+        version: raise it when a field comes to mean something else.
+        constants: the numbers that give the fields their meaning, such as a histogram's edges.
+        permanent: the fields are counts, scores or facts, which could not be learned again.
+        """
+        cls.version, cls.constants, cls.permanent = version, constants, permanent
         hints, names = get_type_hints(cls, include_extras=True), list(cls.__annotations__)
+        cls.components = {name: hints[name] for name in names if _is_record(hints[name])}
         layout: Any = {"names": names, "formats": [_dtype(hints[name]) for name in names]}
         cls.dtype = np.dtype(layout | {"offsets": [0] * len(names)} if union else layout)
+
+
+def _is_record(hint: Any) -> bool:
+    return isinstance(hint, type) and issubclass(hint, Record)
 
 
 def _dtype(hint: Any) -> Any:
@@ -57,7 +85,7 @@ def _dtype(hint: Any) -> Any:
             return (element, width)
         case (scalar,):
             return scalar
-    return hint.dtype if issubclass(hint, Record) else hint
+    return hint.dtype if _is_record(hint) else hint
 
 
 class _Pointer(types.Type):

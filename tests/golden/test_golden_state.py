@@ -14,6 +14,8 @@ from stalewise.cli.service.core import Service
 from stalewise.connectors.messages import Envelope, MessageMapping, Messages
 from stalewise.pipeline.readings import InputError, Outcome
 from stalewise.pipeline.state import format1
+from stalewise.pipeline.state.checkpoint import read_head
+from stalewise.pipeline.state.migration import Migration
 from stalewise.pipeline.state.store import Store
 
 HERE = Path(__file__).parent
@@ -54,8 +56,12 @@ def test_stored_state_opens(release, saved_again, tmp_path):
                 assert found[name][fact] == feed[fact]
             assert found[name]["scores"]["scored"] == feed["scores"]["scored"]
             # The model may improve from release to release, but a misread row would be far off.
+            slack = 0.1 * (feed["belief"]["q95"] - feed["belief"]["q05"])
             for level in ("q05", "q50", "q95"):
-                assert found[name]["belief"][level] == pytest.approx(feed["belief"][level], rel=0.1)
+                assert abs(found[name]["belief"][level] - feed["belief"][level]) <= slack
+        # The meter has no readings in the journal, so its scores are the stored ones.
+        for score, value in expected["meter"]["scores"].items():
+            assert found["meter"]["scores"][score] == value
 
         first_id, balance = 1_700_000_000, expected["wallet"]["last_value"]
         assert transfer(service, "wallet", first_id, 1) == ("duplicate", balance)
@@ -69,6 +75,14 @@ def test_stored_state_opens(release, saved_again, tmp_path):
             for name, balance in retention["balances"].items():
                 assert name not in found
                 assert transfer(service, name, first_id + 20_000, 1) == ("accepted", balance + 1)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_all_that_a_release_learned_carries_over(release):
+    """A change that makes a component start afresh costs users its history, so it is named here."""
+    with (HERE / release / "state/local.checkpoint").open("rb") as file:
+        head = read_head(file, release)
+    assert Migration(head, release).restarted == set()
 
 
 def test_format_1_is_read_in_pieces_and_stands_until_its_successor_is_whole(tmp_path, monkeypatch):

@@ -47,7 +47,7 @@ _FOURS = constant(np.arange(0, MOVES_KEPT, 4))
 Marks = Annotated[Lanes, MOVES_KEPT, np.uint8]
 
 
-class Analogues(Record):
+class Analogues(Record, constants=[_MARKS_PER_OCTAVE, _SHORTEST_GAP]):
     """The situation of each kept move, newest first."""
 
     gaps: Marks

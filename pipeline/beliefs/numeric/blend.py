@@ -6,19 +6,24 @@ The likelihood falls with the pinball loss, as a power so that no single reading
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from ....scoring.distribution import KNOTS, pinball
 from ....scoring.kernels.compiling import kernel
 from ....scoring.kernels.lanes import Lanes, constant, minimum, smallest, sqrt, totals
+from ....scoring.kernels.records import Record
 from ..weighing import weigh
 
 _QUARTERS = [(smooth, like, 4 - smooth - like) for smooth in range(5) for like in range(5 - smooth)]
 SHARES = np.array([*_QUARTERS, (3.5, 0.5, 0)]) / 4
 _SMOOTH, _LIKE, _USUAL = map(constant, SHARES.T)
 _EVEN, _UNLIKE = (constant(allowed / allowed.sum()) for allowed in (_LIKE >= 0, _LIKE == 0))
+
+
+class Blend(Record, constants=[SHARES]):
+    weights: Annotated[Lanes, len(SHARES)]
 
 
 class Accounts(NamedTuple):

@@ -15,7 +15,7 @@ from ....scoring.kernels.lookup import interpolate
 from ....scoring.kernels.records import Record, Short
 
 
-class Calibration(Record):
+class Calibration(Record, constants=[KNOTS]):
     below: Annotated[Lanes, len(KNOTS)]
     moves: Short
 

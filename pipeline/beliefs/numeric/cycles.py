@@ -24,7 +24,7 @@ LONGEST = 32
 _PERIODS = constant(np.arange(LONGEST) + 1)
 
 
-class Cycles(Record):
+class Cycles(Record, constants=[_PERIODS]):
     same_move: Annotated[Lanes, LONGEST]  # the posterior over periods, if moves recur
     same_value: Annotated[Lanes, LONGEST]  # and if values do
 

@@ -19,7 +19,7 @@ PARTS = constant(np.arange(16) + 0.5)
 TICKS = 4096.0  # evidence is stored as whole numbers of these to a day's worth
 
 
-class Daily(Record):
+class Daily(Record, constants=[PARTS, TICKS]):
     level: Annotated[Lanes, HALF_HOURS]  # measured from the last value
     days: Annotated[Lanes, HALF_HOURS, np.uint16]  # the evidence for each level
     error: Annotated[Lanes, 16]  # relative to the feed's usual error

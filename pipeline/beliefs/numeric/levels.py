@@ -11,7 +11,7 @@ Moves are counted in the feed's unit, which is the size of its first one.
 from __future__ import annotations
 
 import math
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 from ....scoring.kernels.compiling import kernel
 from ....scoring.kernels.lanes import Lanes, clip, cumulative, pack, total
@@ -40,7 +40,7 @@ class Levels(Record):
     cycles: cycles.Cycles
     analogues: analogues.Analogues
     centre: Regression
-    blend: Annotated[Lanes, 16]
+    blend: blend.Blend
     spread: spread.Spread
     repeats: repeats.Repeats
     after_short_gaps: calibration.Calibration
@@ -98,7 +98,7 @@ def start(state: Levels, question: Question, run: int) -> None:
     repeats.start(state.repeats, run, run * question.pace)
     calibration.start(state.after_short_gaps)
     calibration.start(state.after_long_gaps)
-    state.blend = blend.prior(uses(question.without, Family.ANALOGUES))
+    state.blend.weights = blend.prior(uses(question.without, Family.ANALOGUES))
     state.changes.changed_at = math.nan
     state.size = 1.0
 
@@ -108,6 +108,16 @@ def start(state: Levels, question: Question, run: int) -> None:
     kept = pack((1.0, like, hour, hour, cycle, cycle, run_on, run_on))
     state.centre.mean = kept * pack((0.7, 0.4, 0.4, 0, 0, 0, 0, 0))
     state.centre.variance = kept * pack((0.1, 0.05, 0.1, 0.02, 0.03, 0.03, 0.02, 0.01))
+
+
+@kernel
+def restart(state: Levels, question: Question) -> None:
+    """As `start`, for a feed whose moves may have grown or shrunk since its first one."""
+    size = state.size or 1.0
+    start(state, question, 0)
+    state.size = size
+    state.trackers.scale *= size
+    state.spread.errors *= size
 
 
 @kernel
@@ -124,7 +134,7 @@ def predict(state: Levels, past: Persistence, usual: Lanes, question: Question) 
     smooth = _smooth(state, past, usual, found, pull, width, without)
     bell = smooth.centre + smooth.size.size * spread.STUDENT_QUANTILES
     accounts = blend.Accounts(bell, found.like, usual)
-    blended = blend.mix(state.blend, accounts)
+    blended = blend.mix(state.blend.weights, accounts)
     corrections = state.after_long_gaps if gap > 1.1 * pace else state.after_short_gaps
     moves = calibration.correct(corrections, blended)
 
@@ -287,4 +297,4 @@ def _weigh_accounts(
     analogues.learn(state.analogues, past, guess.found.likeness, move, state.size)
     scale = spread.usual_error(state.spread) * 0.7 + 0.3 * size
     prior = blend.prior(uses(without, Family.ANALOGUES))
-    state.blend = blend.learn(state.blend, guess.accounts, move, scale, prior)
+    state.blend.weights = blend.learn(state.blend.weights, guess.accounts, move, scale, prior)

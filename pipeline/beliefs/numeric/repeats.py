@@ -33,7 +33,7 @@ _CONTEXTS = constant(np.arange(16))
 _INPUTS = constant(np.arange(8))
 
 
-class Repeats(Record):
+class Repeats(Record, constants=[_GAINS, _RUNS]):
     by_context: Annotated[Lanes, 16]
     context_readings: Annotated[Lanes, 16, np.uint8]
     lately: Annotated[Lanes, 4]

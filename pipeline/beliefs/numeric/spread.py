@@ -25,7 +25,7 @@ STUDENT_QUANTILES = constant(np.interp(KNOTS, _STUDENT_T3, _GRID))
 _GAINS = constant([1.0, 0.15, 0.03, 0.004])  # steady Kalman gains for volatility that drifts
 
 
-class Spread(Record):
+class Spread(Record, constants=[_GAINS]):
     errors: Annotated[Lanes, 4]  # the mean absolute error, from the last one to the long run
     size: Regression
 

@@ -88,7 +88,7 @@ _SEEN = constant(1.0 - _TREND)  # how much of the swing shows in a reading
 Sixteen = Annotated[Lanes, len(LAWS)]
 
 
-class Trackers(Record):
+class Trackers(Record, constants=LAWS):
     level: Sixteen
     swing: Sixteen
     level_variance: Sixteen

@@ -18,7 +18,7 @@ SLOW_WALK, FAST_WALK, HAZARD = 0.03, 0.25, 0.01
 Bias = Annotated[Lanes, len(BIASES)]
 
 
-class Coins(Record):
+class Coins(Record, constants=[BIASES, SLOW_WALK, FAST_WALK, HAZARD]):
     fixed: Bias
     slow: Bias
     fast: Bias

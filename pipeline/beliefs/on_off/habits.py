@@ -22,7 +22,7 @@ _PLACES = constant(np.arange(16))  # each class of rest, after a short state and
 _REST_CLASS = constant(np.arange(16) % 8)
 
 
-class Habits(Record):
+class Habits(Record, constants=[_TIMES_OF_DAY, _RESTS]):
     """Of one state, on or off."""
 
     flips_by_time: Annotated[Lanes, len(_TIMES_OF_DAY)]

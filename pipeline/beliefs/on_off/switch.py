@@ -16,6 +16,10 @@ from . import coins, habits, two_state
 TWO_STATE, WITH_HABITS, PERSISTENCE, ALTERNATING = range(4)
 FIXED_COIN, SLOW_COIN, FAST_COIN, JUMPING_COIN = range(4, 8)
 MOSTLY_FLIPS = 0.8
+_HYPOTHESES = (
+    *(TWO_STATE, WITH_HABITS, PERSISTENCE, ALTERNATING),
+    *(FIXED_COIN, SLOW_COIN, FAST_COIN, JUMPING_COIN),
+)
 
 
 class Side(Record):
@@ -27,7 +31,7 @@ class Side(Record):
     left: float  # times
 
 
-class Switch(Record):
+class Switch(Record, constants=_HYPOTHESES):
     coins: coins.Coins
     off: Side
     on: Side

@@ -25,7 +25,7 @@ _CHANGES = constant(np.repeat([0, 1], 16))
 _LOG_RATES = constant(np.log(RATES))
 
 
-class Leaving(Record):
+class Leaving(Record, constants=[RATES, _CHANGES]):
     rates: Annotated[Lanes, len(RATES)]
 
 

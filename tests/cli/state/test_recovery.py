@@ -4,7 +4,6 @@ import json
 import random
 import resource
 
-import numpy as np
 import pytest
 
 from stalewise.cli.config import Config
@@ -58,15 +57,11 @@ def test_a_write_that_a_crash_cut_short_is_left_out(
     assert feed(reopen())["readings"] == readings + 1
 
 
-def test_another_layout_or_a_later_format_is_refused(reopen, stored, monkeypatch, feed):
+def test_a_later_format_is_refused(reopen, stored, monkeypatch, feed):
     with monkeypatch.context() as earlier:
         earlier.setattr(checkpoint, "VERSION", checkpoint.VERSION - 1)
         with pytest.raises(InputError, match="Upgrade stalewise"):
             reopen()
-    with monkeypatch.context() as other:
-        other.setattr(checkpoint.Feed, "dtype", np.dtype([("first", checkpoint.Feed.dtype)]))
-        with stored[0].open("rb") as file, pytest.raises(InputError, match="in another way"):
-            checkpoint.read_head(file, "")
     assert feed(reopen())["readings"] == 4
 
 
