@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -60,7 +61,7 @@ _OF_SERVICE = (
 
 class HealthCollector(Collector):
     def __init__(self, health: Callable[[], Health]) -> None:
-        self._health = health
+        self._health, self._started = health, time.time()
 
     def collect(self) -> Iterator[Metric]:
         health = self._health()
@@ -70,6 +71,8 @@ class HealthCollector(Collector):
             for source, figures in health.sources.items():
                 family.add_metric([source], getattr(figures, field))
             yield family
+        words = "When this process began to count."
+        yield GaugeMetricFamily("stalewise_start_timestamp_seconds", words, self._started)
         for name, field, words in _OF_SERVICE:
             if not math.isnan(value := getattr(health, field)):
                 yield GaugeMetricFamily(f"stalewise_{name}", words, value)

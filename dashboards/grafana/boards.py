@@ -11,7 +11,9 @@ from ...scoring.tally import PIT_BINS
 from .panels import board, choice, feed_list, figure, lines, shares, words
 
 _JOB = 'job="$job"'
-_FEED = f'{_JOB}, feed="$feed"'
+# Grafana's own escaping leaves double quotes as they are. A raw string needs none but a pattern's.
+_FEED = _JOB + ", feed=~`${feed:regex}`"
+_FITS_A_RAW_STRING = "/^[^`]*$/"
 _ACTIVE = "job_feed_alert:stalewise_alert:active"
 _RATIO = "Against persistence (below 1 is better)"
 
@@ -91,7 +93,7 @@ def feed() -> Dashboard:
         f"max by (alert) ({_ACTIVE}{{{_FEED}}})"
         ' or on () label_replace(vector(0), "alert", "none", "", "")'
     )
-    feeds = choice("feed", f"stalewise_feed_readings_total{{{_JOB}}}")
+    feeds = choice("feed", f"stalewise_feed_readings_total{{{_JOB}}}").regex(_FITS_A_RAW_STRING)
     return _with(
         board("feed", "one feed").with_variable(feeds),
         words("Alerts", "alert", alerts),

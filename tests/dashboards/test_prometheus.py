@@ -130,6 +130,25 @@ def test_the_three_faults_fire_and_nothing_else(query, eventually, job):
     assert not query(f"stalewise_readings_total{{job='{job}', outcome!='accepted'}} > 0")
 
 
+def interpolated(promql, chosen):
+    """As Grafana fills in its variables."""
+
+    def filled(found):
+        if found[1]:
+            return chosen[found[1]]
+        return re.sub(r"[\\^$*+?.()|[\]{}/]", r"\\\g<0>", chosen[found[2]])
+
+    return re.sub(r"\$(\w+)|\$\{(\w+):regex\}", filled, promql)
+
+
+def test_grafana_finds_a_feed_whose_name_has_quotes_and_backslashes(query, checkout):
+    dashboard = json.loads((checkout / "dashboards/grafana/json/feed.json").read_text())
+    [panel] = (panel for panel in dashboard["panels"] if panel["title"] == "Last reading")
+    chosen = {"job": "stalewise-demo", "feed": ODD_NAME}
+    [found] = query(interpolated(panel["targets"][0]["expr"], chosen))
+    assert (found["metric"]["feed"], found["value"][1]) == (ODD_NAME, "7")
+
+
 @pytest.mark.parametrize("job", ["stalewise", "stalewise-demo"])
 @pytest.mark.parametrize("board", ["fleet", "feed", "pipeline"])
 def test_every_query_of_grafana_returns_data(query, checkout, eventually, board, job):
@@ -137,7 +156,7 @@ def test_every_query_of_grafana_returns_data(query, checkout, eventually, board,
     chosen = {"job": job, "feed": "market/price", "__range": "6h", "__rate_interval": "1m"}
 
     def ask(promql):
-        return query(re.sub(r"\$(\w+)", lambda found: chosen[found[1]], promql))
+        return query(interpolated(promql, chosen))
 
     for variable in dashboard["templating"]["list"][1:]:
         series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()

@@ -67,7 +67,11 @@ groups:
           description: Pinned feeds fill max_feeds, or there are too many wallets. Pin fewer, or raise it.
           runbook: docs/runbook.md#stalewisefeedlimit
       - alert: StalewiseMessagesLost
-        expr: increase(stalewise_source_gaps_total[15m]) > 0
+        # A gap that is found at the start is in the first scrape, so it shows no increase.
+        expr: |
+          increase(stalewise_source_gaps_total[15m]) > 0
+            or stalewise_source_gaps_total > 0
+              and ignoring (source) time() - stalewise_start_timestamp_seconds < 900
         labels:
           severity: warning
         annotations:

@@ -166,6 +166,35 @@ tests:
         alertname: StalewiseMessagesLost
         exp_alerts: []
 
+  - name: a gap that is found at the start, after a long outage or a short one
+    interval: 1m
+    input_series:
+      - series: 'stalewise_source_gaps_total{job="stalewise", instance="a", source="long"}'
+        values: _x30 1x30
+      - series: 'stalewise_source_gaps_total{job="stalewise", instance="a", source="short"}'
+        values: 1x28 _ 1x30
+      - series: 'stalewise_source_gaps_total{job="stalewise", instance="a", source="sound"}'
+        values: _x30 0x30
+      - series: 'stalewise_start_timestamp_seconds{job="stalewise", instance="a"}'
+        values: 0x28 _ 1790x30
+    alert_rule_test:
+      - eval_time: 32m
+        alertname: StalewiseMessagesLost
+        exp_alerts:
+          - exp_labels: {job: stalewise, instance: a, source: long, severity: warning}
+            exp_annotations:
+              summary: long may have lost messages before a read them
+              description: The log of the service says where. Keep messages for longer at the source.
+              runbook: docs/runbook.md#stalewisemessageslost
+          - exp_labels: {job: stalewise, instance: a, source: short, severity: warning}
+            exp_annotations:
+              summary: short may have lost messages before a read them
+              description: The log of the service says where. Keep messages for longer at the source.
+              runbook: docs/runbook.md#stalewisemessageslost
+      - eval_time: 50m
+        alertname: StalewiseMessagesLost
+        exp_alerts: []
+
   - name: feeds on several partitions
     interval: 1m
     input_series:
