@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 INSTALLED_DEV := .venv/.installed-dev
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint bench bench-live papers soak kills golden-state dashboards pins
+.PHONY: demo test test-minimums lint bench bench-live papers soak kills golden-state dashboards pins
 
 demo: $(INSTALLED)
 	$(BIN)/stalewise demo $(ARGS)
@@ -12,6 +12,14 @@ demo: $(INSTALLED)
 # Many tests wait for servers, so files of tests run side by side.
 test: $(INSTALLED_DEV)
 	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+# The same tests, with each dependency at the lowest version that pyproject.toml allows.
+test-minimums: $(INSTALLED_DEV)
+	$(PYTHON) -m venv .venv-minimums
+	$(BIN)/python tests/minimums.py > .venv-minimums/minimums.txt
+	.venv-minimums/bin/python -m pip install --quiet --disable-pip-version-check \
+		--constraint .venv-minimums/minimums.txt --editable '.[dev]'
+	.venv-minimums/bin/pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check
