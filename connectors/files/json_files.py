@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from ...pipeline.readings import InputError
+from ..mapping.json_text import decode_json
 from ..mapping.remarks import listing, quote
 from ..overlap import in_pairs
 from .chunk import Chunk, PlacedError, Table, numbered, rows_at_once
@@ -22,8 +23,6 @@ from .text import blocks, checked, count_lines
 LARGEST_DOCUMENT = 1 << 28
 _ENVELOPES = {"data", "result", "results"}
 _DEEPEST_ENVELOPE = 8
-# Python and JavaScript write these, though JSON has no such words.
-_NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|(NaN|-?Infinity)')
 
 
 def read_json_lines(source: Iterable[bytes]) -> Table:
@@ -56,7 +55,7 @@ def read_json(source: Iterable[bytes], options: FileOptions) -> Table:
             )
     whole = checked(bytes(text))
     try:
-        document = _decode(whole)
+        document = decode_json(whole)
     except RecursionError:
         raise InputError("The JSON is nested too deeply.") from None
     except msgspec.DecodeError as error:
@@ -71,13 +70,6 @@ def _place(lines: list[bytes], first: int, record: int) -> str:
     return f"line {[number for number, line in enumerate(lines, first) if line.strip()][record]}"
 
 
-def _decode(text: bytes) -> Any:
-    try:
-        return msgspec.json.decode(text)
-    except msgspec.DecodeError:
-        return msgspec.json.decode(_NOT_FINITE.sub(lambda hit: hit[1] or b'"%b"' % hit[2], text))
-
-
 def _records(lines: list[bytes]) -> list[Any]:
     try:
         return list(map(msgspec.json.Decoder().decode, lines))
@@ -87,7 +79,7 @@ def _records(lines: list[bytes]) -> list[Any]:
 
 def _record(line: bytes) -> Any:
     try:
-        return _decode(line.rstrip(b", \t"))
+        return decode_json(line.rstrip(b", \t"))
     except (msgspec.DecodeError, RecursionError):
         return None
 
