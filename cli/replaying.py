@@ -18,6 +18,7 @@ from ..dashboards.page.report import MOST_ADVISED, replay_report
 from ..pipeline.decisions.advice import Advisor
 from ..pipeline.engine import Engine
 from ..pipeline.playback import ALERTS, BELIEFS, FORECASTS, Played, Sink, alert_table, play
+from ..pipeline.readings import Batch
 from ..pipeline.recording import RecordingEngine
 from ..pipeline.retention.table import EVICTIONS, evictions_table
 from ..pipeline.settings import Settings, matches
@@ -60,8 +61,10 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
         def sink(path: str | None, schema: pa.Schema) -> Sink | None:
             return None if path is None else stack.enter_context(TableWriter(path, schema)).write
 
+        batches: Iterable[Batch] = history
         if args.state:
-            stack.enter_context(warming(Path(args.state), engine, args.relearn, wallets))
+            state = warming(Path(args.state), engine, args.relearn, wallets)
+            batches = stack.enter_context(state)(history)
         forecasts, beliefs = sink(args.forecasts, FORECASTS), sink(args.beliefs, BELIEFS)
         alerts = sink(args.alerts, ALERTS)
         if evictions := sink(args.evictions, EVICTIONS):
@@ -71,7 +74,7 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
             _overlapped(forecasts, args.forecasts) as forecasts,
             _overlapped(beliefs, args.beliefs) as beliefs,
         ):
-            played = play(engine, history, forecasts=forecasts, beliefs=beliefs, every=args.every)
+            played = play(engine, batches, forecasts=forecasts, beliefs=beliefs, every=args.every)
         if alerts:
             alerts(alert_table(played.alerts))
         notes = [*_idle_patterns(settings.feeds, engine.fleet.names), *history.notes]

@@ -102,6 +102,13 @@ class Fleet:
         self._close_gaps(vacant[len(fresh) :])
         return slots
 
+    def refusals(self, names: Sequence[str]) -> Indexes:
+        """The Outcome with which each name would be refused, or zero."""
+        refusals, unknown = np.zeros(len(names), np.intp), np.flatnonzero(self.find(names) < 0)
+        if len(unknown):
+            refusals[unknown] = -self._screen(picked(names, unknown))[0]
+        return refusals
+
     def remove(self, names: Iterable[str]) -> None:
         """Forget these feeds."""
         slots = self.find(list(names))

@@ -20,9 +20,7 @@ def run(args: Namespace) -> None:
         raise InputError("--json takes standard output. Name a file for the table.")
     config, options = load_config(args.config).with_budget(args.max_feeds), file_options(args)
     sources = (getattr(config, kind) for kind in SOURCE_KINDS)
-    wallets = bool(options.columns.transfers) or any(
-        source.has_transfers for named in sources for source in named.values()
-    )
+    wallets = any(source.has_transfers for named in sources for source in named.values())
     with (
         progress_bar() as progress,
         open_history(args.files, options, progress) as history,

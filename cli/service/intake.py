@@ -20,6 +20,7 @@ from ..config import ServiceSettings
 from ..state.dead_letters import LONGEST_KEPT, DeadLetter, keep_dead_letters
 from ..state.keeper import Keeper
 from ..state.placement import LOCAL
+from ..state.resends import TAKEN_AS_RESENT, identify
 from ..state.shards import Shards
 
 log = logging.getLogger(__name__)
@@ -42,6 +43,7 @@ class Inlet:
     decoder: Decoder
     health: SourceHealth = field(default_factory=SourceHealth)
     notes_given: int = 0
+    told_of_repeats: bool = False
 
 
 @dataclass(slots=True)
@@ -63,6 +65,10 @@ class Intake:
         known_units = len(units)
         decoded = inlet.decoder.read(messages)
         new_units = [units.popitem() for _ in range(len(units) - known_units)]  # until applied
+        ids = decoded.transfer_ids.tolist() if mapping.transfer_id else None
+        marks = None
+        if mapping.has_transfers:
+            ids, marks = identify(decoded, messages, ids)
         entry = Entry(
             inlet.name,
             now,
@@ -71,8 +77,10 @@ class Intake:
             messages.position,
             self._screen(decoded, messages, inlet.name, partition, now),
             mapping.opening_balance if mapping.has_transfers else None,
-            decoded.transfer_ids.tolist() if mapping.transfer_id else None,
+            ids,
             dict(new_units),
+            marks,
+            messages.together,
         )
         if self.keeper and partition == LOCAL:
             self._write_down(self.keeper, entry)
@@ -81,6 +89,10 @@ class Intake:
         if outcomes.any():
             if not mapping.has_transfers:  # an amount is no balance
                 self._seed(decoded)
+            elif ids is None and not messages.listing and Outcome.DUPLICATE in outcomes:
+                if not inlet.told_of_repeats:
+                    log.warning("%s: %s", inlet.name, TAKEN_AS_RESENT)
+                inlet.told_of_repeats = True
             self._bury(inlet, decoded, messages, now)
         return decoded.messages, outcomes
 
@@ -103,10 +115,13 @@ class Intake:
         repeats = self.shards.progress(source).repeats(messages.receipts)
         receipt_of = decoded.messages % len(repeats)
         drop(repeats[receipt_of] & decoded.stamped, Outcome.DUPLICATE)
+        if decoded.digests and messages.together:
+            return []  # each transfer is known by itself, so one that was refused may come again
         taken = receipt_of[decoded.stamped & (batch.outcomes == Outcome.ACCEPTED)]
         early = receipt_of[batch.outcomes == Outcome.FUTURE]  # these may rightly be sent again
         kept = np.bincount(taken, minlength=len(repeats)) > 0
-        kept[early] = False
+        if not decoded.digests:  # a transfer beside it must not count twice
+            kept[early] = False
         return [messages.receipts[index] for index in np.flatnonzero(kept).tolist()]
 
     def _write_down(self, keeper: Keeper, entry: Entry) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 
 import msgspec
@@ -13,6 +14,7 @@ from aiohttp import web
 from ...connectors.messages import Envelope, MessageMapping, Messages
 from ...connectors.pushed import TooLarge, read_json, read_lines
 from ...pipeline.readings import InputError, Outcome
+from ..state.resends import TAKEN_AS_RESENT
 from .access import refusal
 from .core import Service
 from .intake import NotTaken
@@ -58,7 +60,9 @@ class Push:
                         return refusal(413, too_large)
                     if self._waiting > MOST_WAITING:
                         return refusal(503, "Too much is waiting. Retry.", {"Retry-After": "1"})
-            return await self._service.call(partial(self._ingest, name, request.content_type, body))
+            key = request.headers.get("Idempotency-Key", "")
+            ingest = partial(self._ingest, name, request.content_type, body, key)
+            return await self._service.call(ingest)
         except NotTaken as error:
             return refusal(503, f"{error} Retry.", {"Retry-After": "5"})
         except TimeoutError:
@@ -68,7 +72,7 @@ class Push:
         finally:
             self._waiting -= len(body)
 
-    def _ingest(self, name: str, content_type: str, content: bytearray) -> web.Response:
+    def _ingest(self, name: str, content_type: str, content: bytearray, key: str) -> web.Response:
         service, inlet, body = self._service, self._inlets[name], bytes(content)
         now = service.clock.wall()
         try:
@@ -79,7 +83,7 @@ class Push:
             # No message may be longer than 0 bytes: it is counted once, as malformed, and kept.
             service.take(inlet, Messages([body], lambda _: Envelope(name, now, "body"), longest=0))
             return refusal(400, str(error))
-        of_row, outcomes = service.take(inlet, messages)
+        of_row, outcomes = service.take(inlet, replace(messages, key=key))
         rows = outcomes.nonzero()[0]
         rows = rows[np.argsort(of_row[rows], kind="stable")]
         refused = [
@@ -91,6 +95,10 @@ class Push:
             "dropped": Counter(line.reason for line in refused),
             "refused": refused,
         }
+        mapping = inlet.decoder.mapping
+        unnamed = mapping.has_transfers and not (mapping.transfer_id or key)
+        if unnamed and Outcome.DUPLICATE in outcomes:
+            answer["note"] = f"{TAKEN_AS_RESENT} Or give each request an Idempotency-Key header."
         if service.settings.reorder_allowance:  # whether they are late is not yet known
             answer |= {"accepted": 0, "waiting": answer["accepted"]}
         return web.json_response(body=msgspec.json.encode(answer))

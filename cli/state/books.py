@@ -1,8 +1,8 @@
-"""What a shard keeps by name, and not in a row: balances, transfers' ids, and drops."""
+"""What a shard keeps by name, and not in a row: balances, the latest transfers, and drops."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from decimal import Decimal
 from itertools import islice
@@ -14,8 +14,10 @@ from numpy.typing import NDArray
 from ...connectors.mapping import Ledger as Transfers
 from ...pipeline.ledger import Ledger
 from ...pipeline.readings import Batch, Outcome, picked
-from ...pipeline.state.checkpoint import Page
+from ...pipeline.state.checkpoint import Coverage, Page, Transfer
+from .resends import Marks
 
+Key = TypeVar("Key")
 Value = TypeVar("Value")
 
 PAGE = 50_000  # entries of each kind in a file
@@ -28,12 +30,15 @@ class Books:
         self.ledger = Ledger()
         self.balances: dict[str, Decimal] = {}
         self.openings: dict[str, tuple[float, float]] = {}
+        self.coverage: dict[str, Coverage] = {}  # replaced and never changed, as pages share them
+        self.transfers: OrderedDict[Transfer, Marks] = OrderedDict()  # the oldest first
         self.changes: Page | None = None  # None while everything is still to be written
         self._transfers: dict[str, Transfers] = {}  # by source, for the ids that they have seen
 
     def __len__(self) -> int:
         ids = sum(len(each.seen) for each in self._transfers.values())
-        return len(self.balances) + len(self.openings) + len(self.ledger.drops) + ids
+        kinds = self.balances, self.openings, self.coverage, self.transfers, self.ledger.drops
+        return sum(map(len, kinds)) + ids
 
     def record(self, batch: Batch, outcomes: NDArray[np.uint8]) -> None:
         self.ledger.record(batch, outcomes)
@@ -50,6 +55,26 @@ class Books:
             latest = islice(reversed(transfers.seen), sum(bool(ids[row].strip()) for row in taken))
             self.changes.transfer_ids.setdefault(source, []).extend(reversed([*latest]))
 
+    def ids(self) -> dict[str, Collection[tuple[str, str]]]:
+        """By source, each with its wallet."""
+        return {source: each.seen for source, each in self._transfers.items()}
+
+    def remember(self, transfer: Transfer, marks: Marks) -> None:
+        self.transfers[transfer] = marks
+        if self.changes:
+            self.changes.transfers[transfer] = marks
+
+    def forget_oldest(self) -> Transfer:
+        transfer, _ = self.transfers.popitem(last=False)
+        if self.changes:
+            self.changes.transfers[transfer] = None
+        return transfer
+
+    def set_coverage(self, coverage: Mapping[str, Coverage]) -> None:
+        self.coverage.update(coverage)
+        if self.changes:
+            self.changes.coverage.update(coverage)
+
     def set_balances(self, balances: Mapping[str, Decimal]) -> None:
         self.balances.update(balances)
         if self.changes:
@@ -64,6 +89,7 @@ class Books:
         changes = self.changes or Page()
         _strike(self.balances, changes.balances, names)
         _strike(self.openings, changes.openings, names)
+        _strike(self.coverage, changes.coverage, names)
 
     def forget_drops(self, names: Collection[str]) -> None:
         _strike(self.ledger.drops, (self.changes or Page()).drops, names)
@@ -77,11 +103,15 @@ class Books:
             {name: dict(drops) for name, drops in self.ledger.drops.items()},
             # None is ever moved, so the plain dictionary has their order, and is far quicker.
             {source: list(dict.keys(each.seen)) for source, each in self._transfers.items()},
+            coverage=dict(self.coverage),
+            transfers=dict(dict.items(self.transfers)),
         )
 
     def apply(self, page: Page) -> None:
         _amend(self.balances, page.balances)
         _amend(self.openings, page.openings)
+        _amend(self.coverage, page.coverage)
+        _amend(self.transfers, page.transfers)
         _amend(self.ledger.drops, {n: Counter(d) if d else None for n, d in page.drops.items()})
         for source, ids in page.transfer_ids.items():
             transfers = self._transfers.setdefault(source, Transfers())
@@ -93,13 +123,16 @@ class Books:
 
 def in_pages(whole: Page, units: Mapping[str, str]) -> Iterator[Page]:
     balances, openings = iter(whole.balances.items()), iter(whole.openings.items())
-    drops = iter(whole.drops.items())
+    drops, coverage = iter(whole.drops.items()), iter(whole.coverage.items())
+    transfers = iter(whole.transfers.items())
     for first in range(0, max(whole.sizes), PAGE):
         page = Page(
             dict(islice(balances, PAGE)),
             dict(islice(openings, PAGE)),
             dict(islice(drops, PAGE)),
             {source: ids[first : first + PAGE] for source, ids in whole.transfer_ids.items()},
+            coverage=dict(islice(coverage, PAGE)),
+            transfers=dict(islice(transfers, PAGE)),
         )
         page.units = units_of([*page.balances, *page.openings], units)
         yield page
@@ -117,7 +150,7 @@ def _strike(
         changes[name] = None
 
 
-def _amend(entries: dict[str, Value], changes: Mapping[str, Value | None]) -> None:
+def _amend(entries: dict[Key, Value], changes: Mapping[Key, Value | None]) -> None:
     for name, value in changes.items():
         if value is None:
             entries.pop(name, None)

@@ -19,6 +19,7 @@ from .books import Books, units_of
 from .placement import LOCAL, Placement
 from .progress import Progress
 from .redeclaring import Loaded, load_rows
+from .resends import Delivery
 from .wallets import Wallets
 
 
@@ -86,7 +87,12 @@ class Shards:
         progress.position = entry.position or progress.position
         progress.opening_balance = entry.opening_balance
         progress.remember(entry.receipts)
-        if entry.transfer_ids is not None:
+        if entry.opening_balance is not None:
+            delivery = Delivery(
+                entry.source, entry.opening_balance, entry.transfer_ids, entry.marks, entry.together
+            )
+            self.wallets.admit(batch, delivery, partition)
+        elif entry.transfer_ids is not None:
             self.held[partition].books.mark_repeats(entry.source, batch, entry.transfer_ids)
         if entry.wait:
             progress.hold(batch, entry.arrival + entry.wait)

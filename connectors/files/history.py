@@ -42,7 +42,7 @@ class History:
         self._options = options
         self._progress = progress
         self._spool = Spool()
-        self._ledger = Ledger()  # for the ids of transfers, across files
+        self.ledger = Ledger(keeps_amounts=True)  # for the ids of transfers, across files
         self._stages = ExitStack()
         self._loading: Future[None] | None = None
         self._loaded = self._closed = False
@@ -66,14 +66,22 @@ class History:
             sys.setswitchinterval(2e-4)
             self._loading = self._stages.enter_context(ThreadPoolExecutor(1)).submit(self._load)
 
+    @property
+    def opening_balance(self) -> float | None:
+        """None unless the rows are transfers."""
+        return self._options.opening_balance if self._options.columns.transfers else None
+
     def __iter__(self) -> Iterator[Batch]:
+        opening = self.opening_balance
+        return self.as_read() if opening is None else settled(self.as_read(), opening)
+
+    def as_read(self) -> Iterator[Batch]:
+        """With transfers left as amounts, for a caller that has balances to go on from."""
         if self._loading:
             self._loading.result()
         elif not self._loaded:
             self._load()
         batches, done = self._stages.enter_context(closing(ahead(iter(self._spool)))), 0
-        if self._options.columns.transfers:
-            batches = settled(batches, self._options.opening_balance)
         for batch in batches:
             self._progress("replaying", done, self._spool.rows)
             yield batch
@@ -95,7 +103,7 @@ class History:
             self._progress("reading", done, total)
 
         accounts = {
-            path: read_file(path, self._options, self._spool, self._ledger, advance)
+            path: read_file(path, self._options, self._spool, self.ledger, advance)
             for path in self.paths
         }
         if not any(account.usable for account in accounts.values()):

@@ -41,7 +41,11 @@ class Ledger:
     opening_balance: float = 0.0
     remembered_ids: int = 1_000_000
     balances: dict[str, Decimal] = field(default_factory=dict)
-    seen: OrderedDict[tuple[str, str], None] = field(default_factory=OrderedDict)
+    # By feed and id. The transfer's time and amount are kept only for `identified`.
+    seen: OrderedDict[tuple[str, str], tuple[float, float] | None] = field(
+        default_factory=OrderedDict
+    )
+    keeps_amounts: bool = False
 
     def mark_repeats(self, batch: Batch, ids: Sequence[str]) -> None:
         """Mark as duplicates the transfers whose feed has had their id before."""
@@ -50,9 +54,18 @@ class Ledger:
             if transfer in self.seen:
                 batch.outcomes[row] = Outcome.DUPLICATE
             elif transfer[1]:
-                self.seen[transfer] = None
+                kept = self.keeps_amounts and (batch.times.item(row), batch.values.item(row))
+                self.seen[transfer] = kept or None
                 if len(self.seen) > self.remembered_ids:
                     self.seen.popitem(last=False)
+
+    def identified(self) -> dict[tuple[str, float, float], list[str]]:
+        """The remembered ids by feed, time and amount, the last first. Batches do not carry ids."""
+        ids: dict[tuple[str, float, float], list[str]] = {}
+        for (name, its_id), transfer in reversed(self.seen.items()):
+            if transfer:
+                ids.setdefault((name, *transfer), []).append(its_id)
+        return ids
 
     def settle(self, batch: Batch) -> Batch:
         """The batch, which is in time order, with each amount replaced by the balance after it."""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
@@ -17,11 +18,12 @@ from ..mapping import Columns, Mapper, to_column
 from ..mapping.arrays import from_numpy
 from .cells import Cells, cells_of, transfer_columns
 from .documents import read_records
-from .envelopes import Messages
+from .envelopes import Messages, receipt
 from .settings import MessageMapping, as_keys
 
 _LONGEST_ID = 100  # a longer one is remembered by its digest
 _NUMERAL = re.compile(r"\s*[-+]?[0-9.,]+([eE][-+]?[0-9]+)?\s*")
+_canonical = msgspec.json.Encoder(order="sorted").encode
 
 
 @dataclass(slots=True)
@@ -32,6 +34,7 @@ class Decoded:
     messages: NDArray[np.intp]  # the message of each row
     stamped: NDArray[np.bool_]  # the row has a time of its own
     transfer_ids: NDArray[np.object_]
+    digests: Sequence[int] = ()  # of the record that each transfer came in
 
 
 class Decoder:
@@ -69,7 +72,10 @@ class Decoder:
         ]
         if unread or not parts:
             parts.append((_malformed(unread), np.zeros(len(unread), np.intp)))
-        decoded = _in_order(parts, messages.together)
+        decoded, of_row = _in_order(parts, messages.together)
+        if mapping.has_transfers:
+            digests = [receipt(_canonical(record)) for record in records] or [0]
+            decoded.digests = [digests[record] for record in of_row.tolist()]
         if any(messages.retained):
             outcomes = decoded.batch.outcomes
             old = np.array(messages.retained)[decoded.messages]
@@ -138,10 +144,12 @@ def _malformed(messages: list[int]) -> Decoded:
     return Decoded(batch, _indexes(messages), nothing > 0, np.full(len(messages), "", object))
 
 
-def _in_order(parts: list[tuple[Decoded, NDArray[np.intp]]], together: bool) -> Decoded:
+def _in_order(
+    parts: list[tuple[Decoded, NDArray[np.intp]]], together: bool
+) -> tuple[Decoded, NDArray[np.intp]]:
     """Time order within a message. Across messages it would depend on which came together."""
     batch = parts[0][0].batch if len(parts) == 1 else joined(part.batch for part, _ in parts)
     columns = ((part.messages, part.stamped, part.transfer_ids, at) for part, at in parts)
     messages, stamped, ids, records = map(np.concatenate, zip(*columns, strict=True))
     order = np.lexsort((records, batch.times) if together else (records, batch.times, messages))
-    return Decoded(batch[order], messages[order], stamped[order], ids[order])
+    return Decoded(batch[order], messages[order], stamped[order], ids[order]), records[order]

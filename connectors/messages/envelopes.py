@@ -27,6 +27,8 @@ class Messages:
     topical: bool = False  # an origin names one device, as an MQTT topic does
     together: bool = False  # they came as one, so their readings may be put in time order
     longest: int = LONGEST_MESSAGE
+    listing: bool = False  # they show what a server holds, as the next ones will again
+    key: str = ""  # the sender's name for the request, which a retry has too
 
 
 def receipt(content: bytes) -> int:

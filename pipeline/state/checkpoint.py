@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from decimal import Decimal
@@ -59,6 +60,20 @@ class Notes(msgspec.Struct):
     logged: int = 0  # bytes in the log of evictions
 
 
+Transfer = tuple[str, float, float]  # the wallet, time and amount
+
+
+class Coverage(msgspec.Struct, array_like=True, gc=False):
+    """Which times a wallet's balance accounts for."""
+
+    last_time: float = -math.inf  # of its transfers
+    previous_time: float = -math.inf  # of the one that came last, unless a repeat has come since
+    counted_until: float = -math.inf  # the balance began as a value that holds all up to then
+    history_until: float = -math.inf  # the last transfer from a replay
+    live_since: float = math.inf  # the first from a live source
+    forgotten_until: float = -math.inf  # the last that is no longer remembered
+
+
 class Page(msgspec.Struct):
     """Changes to what is kept by name, and not in a row. None strikes an entry out."""
 
@@ -67,12 +82,13 @@ class Page(msgspec.Struct):
     drops: dict[str, dict[str, int] | None] = {}
     transfer_ids: dict[str, list[tuple[str, str]]] = {}  # by source, to be added
     units: dict[str, str] = {}  # of those balances and openings
+    coverage: dict[str, Coverage | None] = {}
+    transfers: dict[Transfer, tuple[int, ...] | None] = {}  # the latest, with their marks
 
     @property
     def sizes(self) -> list[int]:
-        return list(
-            map(len, (self.balances, self.openings, self.drops, *self.transfer_ids.values()))
-        )
+        kinds = self.balances, self.openings, self.drops, self.coverage, self.transfers
+        return list(map(len, (*kinds, *self.transfer_ids.values())))
 
 
 class Rows(NamedTuple):

@@ -28,6 +28,8 @@ class Entry(msgspec.Struct):
     opening_balance: float | None = None  # None unless the values are transfers
     transfer_ids: list[str] | None = None
     units: dict[str, str] = {}  # of the feeds that first showed one here
+    marks: list[int | None] | None = None  # by which a transfer is known if it is sent again
+    together: bool = False  # its messages came as one
 
 
 class Journal:

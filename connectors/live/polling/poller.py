@@ -87,6 +87,7 @@ class Poller:
             heard.envelopes.__getitem__,
             receipts=receipts,
             together=True,
+            listing=True,
             longest=LARGEST_ANSWER,
         )
 
