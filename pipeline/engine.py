@@ -18,6 +18,7 @@ from .health.record import Alert, new_log
 from .health.starving import Starving
 from .intake import Intake
 from .ledger import Ledger
+from .order.reordering import Reordering
 from .readings import Batch, Outcome, picked
 from .recurrence.calls import NONE, Beliefs, Rows, no_readings, question, run
 from .recurrence.grouping import Groups, group_by_feed
@@ -49,6 +50,7 @@ class Engine:
         self.ledger = Ledger()
         self.roles, self.starving = Roles(self.fleet), Starving(self.fleet)
         self.retention = Retention(self.fleet)
+        self.reordering = Reordering(self.fleet)
         self.challengers = list(from_settings(self.fleet.settings.challengers))
         self.threads = threads or os.cpu_count() or 1
 
@@ -75,8 +77,9 @@ class Engine:
         ticks: Floats = NONE,
         heard_until: float = -math.inf,
     ) -> Ingested:
-        """Forecast, score and learn each reading. One older than its feed's last counts as late.
+        """Forecast, score and learn each reading.
 
+        One that is older than its feed's last counts as late, unless `reordering` can place it.
         If no reading before `heard_until` is still to come, no feed is evicted before the alerts
         of its silence are raised.
         """
@@ -90,16 +93,20 @@ class Engine:
         kept = len(batch) if forecasts or self.challengers else 0
         made = np.full((kept, len(FORECAST_COLUMNS)), math.nan)
         rows = Rows(batch.worded.copy(), outcomes, made, np.empty(len(batch)) if roles else NONE)
-        intake = Intake(fleet, self.retention, self.threads, rows, ticks, heard_until)
+        intake = Intake(
+            fleet, self.retention, self.reordering, self.threads, rows, ticks, heard_until
+        )
         slots = intake.take(names, groups)
         self.ledger.record(batch, outcomes)
+        # Roles and challengers cannot go back in time.
+        current = np.where(intake.behind, np.uint8(Outcome.LATE), outcomes)
         if roles:
             fleet.announce(self.roles.slots)
-            log = self.roles.hear(batch, groups, outcomes, rows.holds)
+            log = self.roles.hear(batch, groups, current, rows.holds)
             fleet.announce(self.roles.slots)  # with those that have just got a row
             intake.alerts += read_logs([log], fleet.names)
         for challenger in self.challengers:
-            challenger.contest(batch, np.flatnonzero(outcomes == Outcome.ACCEPTED), made)
+            challenger.contest(batch, np.flatnonzero(current == Outcome.ACCEPTED), made)
         self.retention.enforce(intake.watch)
         if fleet.removals != removals:
             placed = np.flatnonzero(slots >= 0)

@@ -91,8 +91,10 @@ class History:
         back = np.arange(min(self._written[ring], self._sizes[ring]), 0, -1)
         readings = self._cells[self._places(ring, back)]
         # A partition that returns from a checkpoint is read again, and the second reading stands.
-        times = readings["time"]
-        readings = readings[times <= np.minimum.accumulate(times[::-1])[::-1]]
+        again = readings["time"].copy()
+        again[np.unique(readings[["time", "value"]], return_index=True)[1]] = np.inf
+        readings = readings[readings["time"] <= np.minimum.accumulate(again[::-1])[::-1]]
+        readings = readings[np.argsort(readings["time"], kind="stable")]
         gaps, moves = (np.diff(readings[name], append=np.nan) for name in ("time", "value"))
         return readings[(gaps != 0) | (moves != 0)]
 

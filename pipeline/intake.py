@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .fleet import OVERFLOW, Fleet, Indexes
 from .health.findings import Finding, read_logs
+from .order.reordering import Reordering
 from .readings import picked
 from .recurrence.calls import Rows, no_readings, question, run
 from .recurrence.grouping import Groups, only
@@ -24,6 +25,7 @@ class Intake:
         self,
         fleet: Fleet,
         retention: Retention,
+        reordering: Reordering,
         threads: int,
         rows: Rows,
         ticks: Floats,
@@ -31,6 +33,8 @@ class Intake:
     ) -> None:
         self._fleet, self._retention, self._threads = fleet, retention, threads
         self._rows, self._ticks, self._heard_until = rows, ticks, heard_until
+        self._reordering = reordering
+        self.behind = np.zeros(len(rows.outcomes), np.bool_)  # accepted, but not a feed's latest
         self.alerts: list[Finding] = []
         self.looks: list[Floats] = []
         self.looked_at: list[str] = []
@@ -72,14 +76,17 @@ class Intake:
         return slots
 
     def _advance(self, heard: Indexes, groups: Groups, *, with_silent: bool) -> None:
-        fleet, slots, padded = self._fleet, heard, groups
+        fleet, slots = self._fleet, heard
         fleet.announce(heard)
+        padded, raised = self._reordering.take(
+            heard, groups, self._rows, self.behind, self._threads
+        )
         if with_silent and len(self._ticks):
             silent = np.setdiff1d(np.arange(len(fleet)), heard)
             slots = np.concatenate([heard, silent])
-            padded = groups._replace(starts=np.pad(groups.starts, (0, len(silent)), "edge"))
+            padded = padded._replace(starts=np.pad(padded.starts, (0, len(silent)), "edge"))
         looks, logs = run(fleet.table, self._threads, slots, padded, self._rows, self._ticks)
-        self.alerts += read_logs(logs, fleet.names)
+        self.alerts += raised + read_logs(logs, fleet.names)
         self._retention.note(heard, groups, self._rows.outcomes)
         if len(self._ticks):
             self.looks.append(looks[np.argsort(slots)])

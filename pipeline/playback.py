@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from .engine import Beliefs, Engine, Ingested
 from .health.findings import Finding
+from .order.strays import without_strays
 from .readings import (
     EARLIEST_TIME,
     LARGEST_VALUE,
@@ -78,7 +79,7 @@ def play(
             beliefs(_belief_table(ingested.looked_at, ticks, ingested.beliefs))
 
     grid = None if every is None else _Grid(every, ingest)
-    for batch in batches:
+    for batch in without_strays(batches):
         # A row with no usable value still shows that time has passed.
         timed = batch.times[(batch.times >= EARLIEST_TIME) & (batch.times <= LATEST_TIME)]
         if len(timed):

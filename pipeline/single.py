@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import time as clock
+
 import numpy as np
 
 from .declarations import named_by_roles
 from .engine import Engine
 from .health.findings import Finding, read_logs
 from .health.record import Alert, new_log
+from .order.insertion import AHEAD
+from .order.reordering import BY_HAND, leaps
 from .readings import EARLIEST_TIME, LARGEST_VALUE, LATEST_TIME, Batch
 from .recurrence.calls import NONE, USUAL_QUESTION, question
 from .recurrence.grouping import Groups
@@ -22,6 +26,8 @@ class Single:
 
     def __init__(self, engine: Engine) -> None:
         self._engine, self._fleet = engine, engine.fleet
+        engine.reordering.buffering, self._now = BY_HAND, clock.time()
+        self._buffers = engine.reordering.buffers.places
         self._of_roles = named_by_roles(engine.fleet.settings)
         self._table = self._readings = self._last_times = NONE  # the last two view the first
         self._slots, row = np.zeros(1, np.intp), np.zeros(1, np.intp)
@@ -66,6 +72,8 @@ class Single:
             or engine.challengers
             or name in self._of_roles
             or not (EARLIEST_TIME <= time <= LATEST_TIME and abs(value) <= LARGEST_VALUE)
+            or self._buffers.cells.item(slot) >= 0
+            or (time > self._now + AHEAD and self._leaps(name, time))
         ):
             batch = Batch.of([name], [0], [time], [value], [worded], [outcome])
             ingested = engine.ingest(batch, forecasts=True)
@@ -83,6 +91,10 @@ class Single:
             alerts = read_logs([self._log], fleet.names)
             self._log[0, 0] = 0.0
         return outcome, self._forecast.tolist(), alerts
+
+    def _leaps(self, name: str, time: float) -> bool:
+        self._now, last = clock.time(), self.last_time(name)
+        return leaps(-np.inf if last is None else last, time, self._now)
 
     def look(self, slot: int, at: float, *, reading_arrives: bool) -> list[float]:
         """The mean and quantiles, as `Engine.beliefs` gives them."""

@@ -1,0 +1,1 @@
+"""Readings that come out of order, or with a wrong date."""

@@ -1,0 +1,94 @@
+"""Drop the few wrongly dated rows that sorting has put at either end of a history."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..readings import EARLIEST_TIME, LATEST_TIME, Batch, Outcome
+from .insertion import YEAR
+
+Floats = NDArray[np.float64]
+
+CLOCK_UNSET = 980_985_600.0  # February 2001: a clock that was never set starts before it
+MOST_STRAYS = 10_000  # at each end
+RARE = 20  # rows for each stray, at the least, unless there are only two or three
+APART = 10.0  # times the longest gap among the other rows
+FAR = 5 * YEAR
+DAY = 86400.0
+
+
+def without_strays(batches: Iterable[Batch]) -> Iterator[Batch]:
+    """The same rows, in time order as they came. Strays lose their time, and get a reason."""
+    return _without_last(_without_first(iter(batches)), time.time())
+
+
+def _without_first(batches: Iterator[Batch]) -> Iterator[Batch]:
+    """Rows from a clock that was never set, years before the rest, are `bad_time`."""
+    held, times, enough = list[Batch](), np.empty(0), RARE * MOST_STRAYS
+    for batch in batches:
+        held.append(batch)
+        times = np.r_[times, _times(batch)[: enough - len(times)]]
+        if len(times) == enough or (len(times) and times[0] >= CLOCK_UNSET):
+            break
+    gaps = np.diff(times)
+    longest_after = np.r_[np.maximum.accumulate(gaps[::-1])[::-1][1:], 0.0][: len(gaps)]
+    apart = (gaps > np.maximum(FAR, APART * longest_after)) & (times[:-1] < CLOCK_UNSET)
+    if len(found := np.flatnonzero(apart[: _few(len(times))])):
+        last = times[found[-1]]
+        held = [_dropping(batch, batch.times <= last, Outcome.BAD_TIME) for batch in held]
+    return chain(held, batches)
+
+
+def _without_last(batches: Iterable[Batch], now: float) -> Iterator[Batch]:
+    """Rows that are ahead of the clock, and far after the rest, are `future`.
+
+    They are held back until more have followed than could be strays.
+    """
+    held: list[Batch] = []
+    seen, last, longest = 0, math.nan, 0.0
+    strays, first_stray = 0, math.inf
+    for batch in batches:
+        times = _times(batch)
+        gaps = np.diff(times, prepend=times[:1] if math.isnan(last) else last)
+        if strays:
+            strays += len(times)
+        if len(times) and times[-1] > now and not 0 < strays <= MOST_STRAYS:
+            longest_before = np.maximum.accumulate(np.r_[longest, gaps[:-1]])
+            least = np.maximum(np.where(times - gaps <= now, DAY, FAR), APART * longest_before)
+            found = np.flatnonzero((gaps > least) & (times > now + DAY))
+            found = found[len(times) - found <= MOST_STRAYS]
+            yield from held
+            held, strays = [], len(times) - found.item(0) if len(found) else 0
+            first_stray = times[found[0]] if strays else math.inf
+        if len(times):
+            seen, last, longest = seen + len(times), times[-1], max(longest, gaps.max())
+        if strays:
+            held.append(batch)
+        else:
+            yield batch
+    if strays > _few(seen):
+        first_stray = math.inf
+    yield from (_dropping(batch, batch.times >= first_stray, Outcome.FUTURE) for batch in held)
+
+
+def _few(rows: int) -> int:
+    """How many of so many rows may be strays."""
+    return max(rows // RARE, min(rows // 4, 3))
+
+
+def _times(batch: Batch) -> Floats:
+    timed = (batch.times >= EARLIEST_TIME) & (batch.times <= LATEST_TIME)
+    return batch.times if timed.all() else batch.times[timed]
+
+
+def _dropping(batch: Batch, rows: NDArray[np.bool_], reason: Outcome) -> Batch:
+    outcomes = batch.outcomes.copy()
+    outcomes[rows & (outcomes == Outcome.ACCEPTED) & (batch.times <= LATEST_TIME)] = reason
+    return replace(batch, times=np.where(rows, math.nan, batch.times), outcomes=outcomes)
