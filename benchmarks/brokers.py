@@ -34,6 +34,15 @@ class MockKafka:
     def create(self, topic: str, partitions: int) -> None:
         self._library.rd_kafka_mock_topic_create(self._cluster, topic.encode(), partitions, 1)
 
+    def delete(self, topic: str) -> None:
+        self._library.rd_kafka_mock_topic_delete(self._cluster, topic.encode())
+
+    def refuse_once(self, request: int, error: int) -> None:
+        """Answer the next request of this kind with this error code."""
+        errors = (ctypes.c_int * 1)(error)
+        push = self._library.rd_kafka_mock_push_request_errors_array
+        push(self._cluster, request, ctypes.c_size_t(1), errors)
+
     def deny(self, topic: str) -> None:
         """Answer that there is no such topic, where the mock would make one up."""
         self._library.rd_kafka_mock_topic_set_error(self._cluster, topic.encode(), 3)
@@ -53,12 +62,12 @@ class MockKafka:
 
 
 def produce(
-    address: str, topic: str, records: Iterable[tuple[str, bytes]], **settings: str
+    address: str, topic: str, records: Iterable[tuple[str | bytes, bytes]], **settings: str
 ) -> None:
     """Send keyed records, and return once the broker has them all."""
     producer = confluent_kafka.Producer({"bootstrap.servers": address, "log_level": 0, **settings})
     for count, (key, value) in enumerate(records, 1):
-        producer.produce(topic, value, key.encode())
+        producer.produce(topic, value, key)
         if not count % 50_000:
             producer.flush(60)
     if producer.flush(60):

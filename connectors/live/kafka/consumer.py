@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,21 +11,27 @@ from itertools import filterfalse
 from operator import attrgetter
 from typing import Any
 
-from kafka import ConsumerRebalanceListener, KafkaConsumer
 from kafka import errors as kafka_errors
+from kafka.consumer.subscription_state import AsyncConsumerRebalanceListener
 from kafka.structs import OffsetAndMetadata, TopicPartition
+from msgspec.structs import replace
 
 from ....pipeline.readings import InputError
 from ...messages import Envelope, Messages
 from ..source import Outlet, SourceDown
+from .client import Consumer
 from .complaints import Complaints
-from .settings import KafkaSettings, client_options
+from .positions import Position, checksum
+from .settings import KafkaSettings
 
 _MOST_RECORDS, _MOST_BYTES = 50_000, 16 * 2**20  # in one poll, and gathered from several
 _BACKLOG = 2000  # records still to come on a partition
 _SIZE = attrgetter("serialized_value_size")
 _PROBE_EVERY = 1.0  # seconds between questions about the partitions' ends
 _PATIENCE_MS = 3000
+_LONG_PAUSE = 3.0  # seconds between polls, in which a topic could be replaced unseen
+_LEAST_SESSION = 6.0  # seconds: the default of a broker's group.min.session.timeout.ms
+_BINARY = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f\udc80-\udcff]")  # controls, or no UTF-8
 _UNREADABLE = (kafka_errors.CorruptRecordError, kafka_errors.UnsupportedCodecError)
 
 
@@ -33,12 +40,12 @@ class KafkaSource:
 
     def __init__(self, settings: KafkaSettings) -> None:
         self.mapping = self._settings = settings
-        self._options = client_options(settings)
+        self._options = settings.client_options()
 
     def run(self, outlet: Outlet) -> None:
         settings, consumer, complaints = self._settings, None, Complaints()
         try:
-            consumer = KafkaConsumer(
+            consumer = Consumer(
                 **self._options,
                 client_id=complaints.client_id,
                 group_id=settings.group,
@@ -56,6 +63,15 @@ class KafkaSource:
             _Session(consumer, settings, outlet, complaints).read()
         except _UNREADABLE as error:
             raise InputError(f"{settings.url} sent records that cannot be read: {error}") from error
+        except kafka_errors.InvalidSessionTimeoutError as error:
+            refusal = f"{settings.url} refuses a session_timeout of {settings.session_timeout:g} s"
+            if settings.session_timeout >= _LEAST_SESSION:
+                raise InputError(
+                    f"{refusal}. Set one between the broker's group.min.session.timeout.ms and "
+                    "group.max.session.timeout.ms."
+                ) from error
+            self._settings = replace(settings, session_timeout=_LEAST_SESSION)
+            raise SourceDown(f"{refusal}, so {_LEAST_SESSION:g} s is asked for") from error
         except kafka_errors.KafkaError as error:
             raise SourceDown(complaints.explain(f"{settings.url}: {error}")) from error
         finally:
@@ -65,7 +81,7 @@ class KafkaSource:
                     consumer.close(autocommit=False, timeout_ms=_PATIENCE_MS)
 
 
-class _Session(ConsumerRebalanceListener):
+class _Session(AsyncConsumerRebalanceListener):
     """One consumer's life. The listener's methods run while `poll` waits for them."""
 
     def __init__(
@@ -73,24 +89,25 @@ class _Session(ConsumerRebalanceListener):
     ) -> None:
         self._complaints = complaints
         self._consumer, self._settings, self._outlet = consumer, settings, outlet
-        self._offsets: dict[TopicPartition, int] = {}  # of the next record to deliver
+        self._positions: dict[TopicPartition, Position] = {}
+        self._unverified: set[TopicPartition] = set()  # whose last record is being read again
         self._stamps: dict[TopicPartition, float] = {}  # of the last record delivered
         self._gathered: dict[TopicPartition, list[Any]] = {}
         self._gathered_bytes = 0
         self._committed: dict[TopicPartition, OffsetAndMetadata] = {}
         self._joining = settings.group is not None
         self._reassigned = False
-        self._probed = time.monotonic()
+        self._probed = self._polled = time.monotonic()
 
-    def on_partitions_revoked(self, revoked: Any) -> None:
-        self.on_partitions_lost(revoked)
+    async def on_partitions_revoked(self, revoked: Any) -> None:
+        self._joining = True
         if revoked:
-            self._outlet.save()  # before the next owner looks
+            await self._consumer.in_thread(self._outlet.save)  # before the next owner looks
 
-    def on_partitions_lost(self, lost: Any) -> None:
+    async def on_partitions_lost(self, lost: Any) -> None:
         self._joining = True
 
-    def on_partitions_assigned(self, assigned: Any) -> None:
+    async def on_partitions_assigned(self, assigned: Any) -> None:
         self._joining, self._reassigned = False, True
 
     def read(self) -> None:
@@ -99,13 +116,16 @@ class _Session(ConsumerRebalanceListener):
         consumer.subscribe(list(settings.topics), pattern, self)
         while not self._outlet.stopping.is_set():
             polled = self._poll()
+            before, self._polled = self._polled, time.monotonic()
             if self._joining:
                 # A join that ends between two polls is thrown away, so nothing slow goes here.
                 if time.monotonic() > self._probed + 2 * settings.session_timeout + 5:
                     self._trouble(f"cannot join the group {settings.group}")
-            elif self._reassigned or consumer.assignment() != self._offsets.keys():
+            elif self._reassigned or consumer.assignment() != self._positions.keys():
                 self._take_over()  # what was polled did not start from the checkpoints
                 self._probe()
+            elif self._polled > before + _LONG_PAUSE:
+                self._resume()
             else:
                 probing = time.monotonic() > self._probed + _PROBE_EVERY
                 if not self._gather(polled) or probing:
@@ -116,16 +136,33 @@ class _Session(ConsumerRebalanceListener):
     def _gather(self, polled: dict[TopicPartition, list[Any]]) -> bool:
         """Whether to poll again before delivering: a backlog is cheaper in large batches."""
         behind = False
-        for partition, records in polled.items():
+        for partition, fetched in polled.items():
+            if not (records := self._verified(partition, fetched)):
+                continue
             self._gathered.setdefault(partition, []).extend(records)
             self._gathered_bytes += sum(map(_SIZE, records))
             behind |= (self._consumer.highwater(partition) or 0) > records[-1].offset + _BACKLOG
         count = sum(map(len, self._gathered.values()))
         return behind and count < _MOST_RECORDS and self._gathered_bytes < _MOST_BYTES
 
+    def _verified(self, partition: TopicPartition, records: list[Any]) -> list[Any]:
+        """The records that are new, or none if they are not of the log that was read before."""
+        position = self._positions[partition]
+        same = len({position.topic_id, self._consumer.topic_id(partition.topic)} - {""}) < 2
+        if partition in self._unverified and records:
+            self._unverified.remove(partition)
+            if records[0].offset < position.offset:  # or else compaction has removed it
+                same &= checksum(records[0]) == position.checksum
+                records = records[1:]
+        if same:
+            return records
+        self._flush()
+        self._start_over(partition, "has other records now: the topic was made anew or truncated.")
+        return []
+
     def _flush(self) -> None:
         for partition, records in self._gathered.items():
-            self._deliver(partition, records, records[-1].offset + 1)
+            self._deliver(partition, records)
         self._gathered, self._gathered_bytes = {}, 0
 
     def _poll(self) -> dict[TopicPartition, list[Any]]:
@@ -136,23 +173,34 @@ class _Session(ConsumerRebalanceListener):
         except kafka_errors.OffsetOutOfRangeError as error:
             if not self._reassigned:
                 self._flush()
-                for partition, offset in error.args[0].items():
-                    self._expired(partition, offset)
+                for partition in error.args[0]:
+                    self._out_of_range(partition)
         return {}
 
     def _take_over(self) -> None:
         consumer, self._reassigned = self._consumer, False
         partitions = sorted(consumer.assignment())
-        positions = self._outlet.claim(list(map(_key, partitions)))
-        self._offsets, self._gathered, self._gathered_bytes = {}, {}, 0
-        for partition, position in zip(partitions, positions, strict=True):
+        if not self._settings.group and self._positions.keys() - set(partitions):
+            self._flush()
+            self._outlet.save()  # a topic has gone, and no listener was told
+        stored = self._outlet.claim(list(map(_key, partitions)))
+        self._positions = {}
+        for partition, position in zip(partitions, stored, strict=True):
             if position is None:
                 self._move(partition, self._first_offset(partition))
             else:
-                self._offsets[partition] = int(position)
-                consumer.seek(partition, int(position))
-        if None in positions:
+                self._positions[partition] = Position.parse(position)
+        self._resume()
+        if None in stored:
             self._outlet.save()
+
+    def _resume(self) -> None:
+        """Go back to each partition's last delivered record, to see that it is still the same."""
+        self._gathered, self._gathered_bytes = {}, 0
+        self._polled = math.inf  # the next poll counts, however slow it is
+        self._unverified = {each for each, position in self._positions.items() if position.checksum}
+        for partition, position in self._positions.items():
+            self._consumer.seek(partition, position.offset - (partition in self._unverified))
 
     def _first_offset(self, partition: TopicPartition) -> int:
         consumer, settings = self._consumer, self._settings
@@ -165,58 +213,80 @@ class _Session(ConsumerRebalanceListener):
         find = consumer.end_offsets if settings.start == "latest" else consumer.beginning_offsets
         return find([partition], _PATIENCE_MS)[partition]
 
-    def _expired(self, partition: TopicPartition, offset: int) -> None:
+    def _out_of_range(self, partition: TopicPartition) -> None:
         first = self._consumer.beginning_offsets([partition], _PATIENCE_MS)[partition]
-        cause = f"{_spelled(partition)} was read up to offset {offset:,}, but " + (
-            f"now begins at {first:,}: {first - offset:,} records expired unread."
-            if first > offset
-            else "now ends before that: it was truncated or made anew."
-        )
+        missed = first - self._positions[partition].offset
+        if missed > 0:
+            self._start_over(
+                partition, f"now begins at {first:,}: {missed:,} records expired unread."
+            )
+        elif missed < 0:
+            self._start_over(partition, "now ends before that: it was truncated or made anew.")
+        else:  # only the record that was to be read again has expired
+            self._unverified.discard(partition)
+            self._consumer.seek(partition, first)
+
+    def _start_over(self, partition: TopicPartition, finding: str) -> None:
+        offset = self._positions[partition].offset
+        cause = f"{_spelled(partition)} was read up to offset {offset:,}, but {finding}"
         if self._settings.expired_offset == "stop":
             raise InputError(
                 f'{cause} To go on from its first record, set expired_offset = "skip".'
             )
+        self._consumer.refresh_metadata(_PATIENCE_MS)  # for the new topic's id
+        first = self._consumer.beginning_offsets([partition], _PATIENCE_MS)[partition]
         self._outlet.gap(cause)
         self._move(partition, first)
 
     def _move(self, partition: TopicPartition, offset: int) -> None:
         self._consumer.seek(partition, offset)
-        self._deliver(partition, [], offset)
+        self._unverified.discard(partition)
+        self._positions[partition] = Position(offset)
+        self._deliver(partition, [])
 
-    def _deliver(self, partition: TopicPartition, records: Sequence[Any], end: int) -> None:
+    def _deliver(self, partition: TopicPartition, records: Sequence[Any]) -> None:
         def envelope(index: int) -> Envelope:
             record = records[index]
-            origin = record.key.decode(errors="replace") if record.key else partition.topic
+            origin = _feed_name(record.key) if record.key else partition.topic
             # The record's own stamp is the same each time that it is read, unlike the clock.
             stamp = record.timestamp / 1000 if record.timestamp > 0 else self._outlet.clock()
             return Envelope(origin, stamp, f"{_spelled(partition)}, offset {record.offset}")
 
         payloads = [record.value or b"" for record in records]
-        self._outlet.deliver(Messages(payloads, envelope, str(end), _key(partition)))
-        self._offsets[partition] = end
+        position = self._positions[partition]
+        if not position.topic_id:
+            position = position._replace(topic_id=self._consumer.topic_id(partition.topic))
+        if records:
+            position = Position(records[-1].offset + 1, position.topic_id, checksum(records[-1]))
+        self._outlet.deliver(Messages(payloads, envelope, str(position), _key(partition)))
+        self._positions[partition] = position
         if records:
             self._stamps[partition] = envelope(-1).time
 
     def _probe(self) -> None:
         """A broker that is down makes `poll` return nothing, just as a quiet topic does."""
-        consumer, settings = self._consumer, self._settings
+        consumer, settings, held = self._consumer, self._settings, self._positions
         try:
-            ends = consumer.end_offsets(list(self._offsets), _PATIENCE_MS) if self._offsets else {}
-            # The position, unlike the last record's offset, is past transactions' markers.
+            ends = consumer.end_offsets(list(held), _PATIENCE_MS) if held else {}
+            # The consumer's position, unlike the last record's, is past transactions' markers.
             lags = {
-                partition: end - (consumer.position(partition, _PATIENCE_MS) or 0)
-                for partition, end in ends.items()
+                each: end - max(consumer.position(each, _PATIENCE_MS) or 0, held[each].offset)
+                for each, end in ends.items()
             }
         except kafka_errors.KafkaTimeoutError:
             self._trouble("no answer")
             return
         finally:
             self._probed = time.monotonic()
-        # Other workers may hold all of a topic. The public way to ask would wait without limit.
-        missing = set(filterfalse(consumer._cluster.partitions_for_topic, settings.topics))
+        for partition in ends:
+            self._verified(partition, [])  # a topic that is made again may be quiet
+            if not held[partition].topic_id and consumer.topic_id(partition.topic):
+                self._deliver(partition, [])
+        # Other workers may hold all of a topic.
+        missing = set(filterfalse(consumer.knows, settings.topics))
         if missing or not (ends or settings.group):
             # kafka-python forgets to ask if `subscribe` came while an earlier answer was under way.
-            consumer._cluster.request_update()
+            consumer.refresh_metadata()
             wanted = settings.pattern or ", ".join(sorted(missing))
             self._trouble(f"no answer, or no topic {wanted}")
             return
@@ -233,8 +303,8 @@ class _Session(ConsumerRebalanceListener):
 
     def _commit(self) -> None:
         saved = {
-            partition: OffsetAndMetadata(int(position), "", -1)
-            for partition in self._offsets
+            partition: OffsetAndMetadata(Position.parse(position).offset, "", -1)
+            for partition in self._positions
             if (position := self._outlet.saved(_key(partition))) is not None
         }
         if saved and saved != self._committed:
@@ -242,6 +312,12 @@ class _Session(ConsumerRebalanceListener):
 
     def _on_commit(self, offsets: dict[TopicPartition, OffsetAndMetadata], answer: object) -> None:
         self._committed = {} if isinstance(answer, Exception) else offsets  # so it is tried again
+
+
+def _feed_name(key: bytes) -> str:
+    """A key that is no text, such as an integer of 8 bytes, is written in hexadecimal."""
+    text = key.decode(errors="surrogateescape")
+    return f"0x{key.hex()}" if _BINARY.search(text) else text
 
 
 def _key(partition: TopicPartition) -> str:

@@ -13,7 +13,7 @@ import msgspec
 import pyarrow as pa
 
 from ..source import SourceDown
-from .settings import PublishSettings, client_options
+from .settings import PublishSettings
 
 MOST_WAITING = 500_000  # rows; past this the service takes no readings
 
@@ -26,7 +26,7 @@ class Publisher:
 
     def __init__(self, settings: PublishSettings) -> None:
         self.settings = settings
-        self._options = client_options(settings)
+        self._options = settings.client_options()
         self._waiting: deque[tuple[str, pa.Table]] = deque()
         self._changed = Condition()
         self.queued = self.published = 0  # rows so far

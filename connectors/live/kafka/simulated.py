@@ -14,7 +14,7 @@ from kafka.structs import TopicPartition
 
 from ....pipeline.readings import Batch, InputError
 from ...simulator import Simulator
-from .settings import KafkaSettings, client_options
+from .settings import KafkaSettings
 
 _PATIENCE = 30  # seconds
 _HEADER = "simulation"
@@ -30,7 +30,7 @@ class _Mark(msgspec.Struct):
 
 def send_simulation(settings: KafkaSettings, seed: int) -> Iterator[int]:
     """Each step sends the readings that have fallen due, and gives their number."""
-    [topic], options = settings.topics, client_options(settings)
+    [topic], options = settings.topics, settings.client_options()
     try:
         with closing(KafkaProducer(**options, acks="all", linger_ms=20)) as producer:
             partitions = [TopicPartition(topic, each) for each in producer.partitions_for(topic)]
