@@ -6,6 +6,7 @@ import math
 import time
 from argparse import Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from threading import Event, Thread
 
@@ -15,6 +16,7 @@ from msgspec.structs import replace
 from ...connectors.live.credentials import redacted, secrets_in
 from ...connectors.live.kafka.publisher import Publisher
 from ...connectors.live.kafka.settings import PublishSettings
+from ...connectors.live.mqtt.settings import MqttSettings
 from ...connectors.live.source import Source, SourceDown
 from ...connectors.messages import Decoded, Decoder, Messages
 from ...pipeline.readings import NO_FEED, InputError, Outcome
@@ -31,17 +33,28 @@ _LONGEST_SHOWN = 200
 def run(args: Namespace) -> None:
     config = load_target(args.config)
     secrets = secrets_in(config)
-    # Joining the group would take partitions from the workers.
-    alone = {name: replace(kafka, group=None) for name, kafka in config.kafka.items()}
-    sources = build_sources(replace(config, kafka=alone))
+    sources = build_sources(_beside_a_service(config))
     print(f"The settings are valid, and name {counted(len(sources), 'source')}.")
-    trials = {name: _Trial(each, args.messages, config, secrets) for name, each in sources.items()}
-    deadline = time.monotonic() + args.wait
-    for trial in trials.values():
-        Thread(target=trial.run, daemon=True).start()
+
+    def try_out(sources: dict[str, Source], identity: str | None = None) -> dict[str, _Trial]:
+        trials = {
+            name: _Trial(each, args.messages, config, secrets, identity)
+            for name, each in sources.items()
+        }
+        deadline = time.monotonic() + args.wait
+        for trial in trials.values():
+            Thread(target=trial.run, daemon=True).start()
+        for trial in trials.values():
+            trial.stopping.wait(deadline - time.monotonic())
+            trial.stopping.set()
+        return trials
+
+    trials = try_out(sources)
+    exact = {
+        name: mqtt for name, mqtt in config.mqtt.items() if trials[f"mqtt.{name}"].needs_id(mqtt)
+    }
+    trials |= try_out(build_sources(Config(mqtt=exact)), identity="check")
     for name, trial in trials.items():
-        trial.stopping.wait(deadline - time.monotonic())
-        trial.stopping.set()
         print(f"\n{name}: {printable(redacted(trial.verdict(args.wait), secrets))}")
         for line in [*trial.lines, *trial.decoder.notes]:
             print(f"  {printable(redacted(line, secrets))}")
@@ -53,6 +66,18 @@ def run(args: Namespace) -> None:
         raise InputError(f"the check failed for {', '.join(failed)}.")
 
 
+def _beside_a_service(config: Config) -> Config:
+    """Joining its group would take its partitions, and its client id would disconnect it."""
+    return replace(
+        config,
+        kafka={name: replace(kafka, group=None) for name, kafka in config.kafka.items()},
+        mqtt={
+            name: replace(mqtt, client_id=mqtt.client_id and f"{mqtt.client_id}check")
+            for name, mqtt in config.mqtt.items()
+        },
+    )
+
+
 def _cannot_publish(settings: PublishSettings) -> str | None:
     connected = Event()
     try:
@@ -62,12 +87,17 @@ def _cannot_publish(settings: PublishSettings) -> str | None:
     return None
 
 
+class _Enough(Exception):
+    """Unwinds a source before it acknowledges messages that are the service's to take."""
+
+
 class _Trial:
     """An Outlet that keeps nothing. Without an identity, no source opens a lasting session."""
 
-    identity: str | None = None
-
-    def __init__(self, source: Source, wanted: int, config: Config, secrets: list[str]) -> None:
+    def __init__(
+        self, source: Source, wanted: int, config: Config, secrets: list[str], identity: str | None
+    ) -> None:
+        self.identity = identity
         self.stopping, self.clock = Event(), time.time
         self.decoder = Decoder(source.mapping)
         self.lines: list[str] = []
@@ -81,6 +111,11 @@ class _Trial:
     def passed(self) -> bool:
         return self._connected and not self._cause and bool(self._usable or not self._messages)
 
+    def needs_id(self, mqtt: MqttSettings) -> bool:
+        """Whether the broker may admit, or give its messages to, only the client id itself."""
+        own_topics = any(mqtt.client_id in topic.split("/") for topic in mqtt.topics)
+        return bool(mqtt.client_id) and (not self._connected or (own_topics and not self._messages))
+
     def verdict(self, waited: float) -> str:
         if self._cause or not self._connected:
             return self._cause or f"no connection within {spoken(waited)}"
@@ -90,7 +125,8 @@ class _Trial:
 
     def run(self) -> None:
         try:
-            self._source.run(self)
+            with suppress(_Enough):
+                self._source.run(self)
         except (SourceDown, OSError, InputError) as error:
             self._cause = str(error)
         finally:
@@ -101,8 +137,12 @@ class _Trial:
         return targets[: self._wanted]
 
     def deliver(self, messages: Messages) -> None:
-        if self.stopping.is_set():
-            return
+        if not self.stopping.is_set():
+            self._show(messages)
+        if self.identity and messages.payloads:
+            raise _Enough
+
+    def _show(self, messages: Messages) -> None:
         decoded = self.decoder.read(messages)
         outcomes = decoded.batch.outcomes
         ahead = decoded.batch.times > self.clock() + self._future_allowance

@@ -35,7 +35,7 @@ class MqttSource:
 
     def run(self, outlet: Outlet) -> None:
         settings, lasting = self._settings, outlet.identity is not None
-        name = (settings.client_id or f"stalewise{outlet.identity}") if lasting else None
+        name = settings.client_id or (f"stalewise{outlet.identity}" if lasting else None)
         client = BufferedClient(
             CallbackAPIVersion.VERSION2,
             name or f"stalewise{secrets.token_hex(7)}",
