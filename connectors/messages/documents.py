@@ -10,6 +10,8 @@ from typing import Any
 
 import msgspec
 
+from ..mapping.json_text import decode_json
+
 DEEPEST_NESTING = 64
 
 Record = dict[str, Any]
@@ -80,16 +82,19 @@ def _documents(payloads: Sequence[bytes], longest: int) -> list[Any]:
         try:
             documents.extend(decoded)  # keeps what came before a failure, and can go on after it
         except (msgspec.DecodeError, UnicodeDecodeError):
-            documents.append(_plain_text(payloads[len(documents)]))
+            documents.append(_lenient(payloads[len(documents)]))
     return documents
 
 
-def _plain_text(payload: bytes) -> Any:
+def _lenient(payload: bytes) -> Any:
+    """What is not strictly JSON: a document with a bare nan in it, or plain text."""
     try:
         text = payload.decode().strip()
-    except UnicodeDecodeError:
+        if text.startswith(("{", "[", '"')):
+            return decode_json(payload)
+    except (msgspec.DecodeError, UnicodeDecodeError):
         return _UNREADABLE
-    return _UNREADABLE if text.startswith(("{", "[", '"')) or not text.isprintable() else text
+    return text if text.isprintable() else _UNREADABLE
 
 
 def _fits(text: bytes, longest: int) -> bool:

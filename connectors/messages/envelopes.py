@@ -27,6 +27,8 @@ class Messages:
     topical: bool = False  # an origin names one device, as an MQTT topic does
     together: bool = False  # they came as one, so their readings may be put in time order
     longest: int = LONGEST_MESSAGE
+    logged: bool = False  # they are rows of a history, whose times count as they do in a replay
+    queued: bool = False  # they have waited, so their arrival says little of when they were sent
     listing: bool = False  # they show what a server holds, as the next ones will again
     key: str = ""  # the sender's name for the request, which a retry has too
 
