@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import select
 import sys
 import zlib
 from contextlib import suppress
@@ -15,11 +16,13 @@ import msgspec
 
 from ..messages import MessageMapping
 from ..messages.envelopes import LONGEST_MESSAGE
+from .backlog import Backlog
 from .lines import Lines
 from .source import Outlet
 
 _CHUNK = 2**20
 _PAUSE = 0.025  # seconds between looks at a file that has not grown
+_PIPEFUL = 2**14  # bytes; the least that a full pipe holds
 _MARK = 1024  # bytes before the offset, by which a file is known under any name
 
 
@@ -34,24 +37,40 @@ class StandardInput:
         self.mapping = settings
 
     def run(self, outlet: Outlet) -> None:
-        lines, chunk = Lines("stdin", outlet.clock), True
-        while chunk:
+        lines, backlog = Lines("stdin", self.mapping, outlet.clock), Backlog(outlet.clock)
+        while not outlet.stopping.is_set():
             outlet.report()
-            chunk = os.read(sys.stdin.fileno(), _CHUNK)
-            outlet.deliver(lines.take(chunk, last=not chunk))
+            ready, _, _ = select.select([sys.stdin], [], [], 0.1)
+            chunk = os.read(sys.stdin.fileno(), _CHUNK) if ready else b""
+            backlog.look()
+            if ready:
+                outlet.deliver(replace(lines.take(chunk, last=not chunk), queued=backlog.present))
+                if not chunk:
+                    return
+            backlog.present &= len(chunk) >= _PIPEFUL
 
 
 class _Position(msgspec.Struct):
     offset: int
     mark: int  # the checksum of the bytes before it
+    # Files that begin alike, as with one header, are told apart by these.
+    inode: int = 0
+    modified: int = 0  # in nanoseconds
 
     @classmethod
     def within(cls, file: BinaryIO, offset: int) -> _Position:
+        status = os.fstat(file.fileno())
         file.seek(max(offset - _MARK, 0))
-        return cls(offset, zlib.crc32(file.read(min(offset, _MARK))))
+        mark = zlib.crc32(file.read(min(offset, _MARK)))
+        return cls(offset, mark, status.st_ino, status.st_mtime_ns)
 
     def fits(self, file: BinaryIO) -> bool:
-        return self == self.within(file, self.offset)
+        return self.mark == self.within(file, self.offset).mark
+
+    def fits_at(self, path: Path) -> bool:
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            return self.fits(file)
+        return False
 
 
 class FollowedFile:
@@ -64,47 +83,65 @@ class FollowedFile:
         self._path = Path(settings.path)
 
     def run(self, outlet: Outlet) -> None:
-        following = None
+        following, backlog = None, Backlog(outlet.clock)
         while not outlet.stopping.is_set():
             path, offset = (following, 0) if following else self._find(outlet)
             with path.open("rb", buffering=0) as file:
-                following = self._read(file, offset, outlet)
+                following = self._read(file, offset, outlet, backlog)
 
     def _find(self, outlet: Outlet) -> tuple[Path, int]:
         """The file that was being read, and the offset in it."""
         if (stored := outlet.position()) is None:
             return self._path, 0
         position = msgspec.json.decode(stored, type=_Position)
-        for path in (self._path, *reversed(self._rotated())):
-            with suppress(FileNotFoundError), path.open("rb") as file:
-                if position.fits(file):
-                    return path, position.offset
-        self._path.stat()  # no file at all is an outage, and no gap
-        outlet.gap(f"{self._path} was replaced, and any unread end of the old one is lost.")
-        return self._path, 0
+        fitting = {path: path.stat() for path in self._rotated() if position.fits_at(path)}
+        renamed = [path for path, its in fitting.items() if its.st_ino == position.inode]
+        copied = [
+            path
+            for path, its in fitting.items()
+            if 0 < position.modified < its.st_mtime_ns and not self._goes_on_from(path)
+        ]
+        current = [self._path] if position.fits_at(self._path) else []
+        others = list(reversed(fitting)) if position.offset else []
+        found = next(iter([*renamed, *copied, *current, *others]), None)
+        if found and found != self._path:
+            return found, position.offset
+        is_new = position.inode not in (0, self._path.stat().st_ino)  # no file at all is an outage
+        if not found or (is_new and position.offset < _MARK):
+            outlet.gap(f"{self._path} was replaced, and any unread end of the old one is lost.")
+        return self._path, position.offset if found else 0
 
-    def _read(self, file: BinaryIO, offset: int, outlet: Outlet) -> Path | None:
-        """Returns the file to read next, or None if this one was emptied under us."""
-        lines = Lines(self._path.stem, outlet.clock, offset)
-        if offset:
-            lines.note_first(file.read(min(offset, LONGEST_MESSAGE)).lstrip().partition(b"\n")[0])
-        position = _Position.within(file, offset)
+    def _goes_on_from(self, copy: Path) -> bool:
+        """Whether the file still holds what was copied, and so was not emptied."""
+        with copy.open("rb") as file:
+            return _Position.within(file, copy.stat().st_size).fits_at(self._path)
+
+    def _read(self, file: BinaryIO, offset: int, outlet: Outlet, backlog: Backlog) -> Path | None:
+        """Returns the file to read next, or None if this one may have been emptied under us."""
+        lines = Lines(self._path.stem, self.mapping, outlet.clock, offset)
+        if first := file.read(min(offset, LONGEST_MESSAGE)).lstrip():
+            lines.note_first(first.partition(b"\n")[0])
+        position, told = _Position.within(file, offset), False
         while not outlet.stopping.is_set():
             following = self._successor(file)  # asked first, so that the last read misses nothing
             file.seek(lines.end)
             chunk = file.read(_CHUNK)
+            paused = backlog.look()
             messages = lines.take(chunk, last=following is not None and not chunk)
             reached = _Position.within(file, lines.offset)
-            if not position.fits(file):
+            may_be_new = paused and told and not following and position.offset < _MARK
+            if may_be_new or not position.fits(file):
                 return None
-            if reached != position:
-                position = reached
-                outlet.deliver(replace(messages, position=msgspec.json.encode(reached).decode()))
+            if reached.offset != position.offset or not told:
+                position, told, stored = reached, True, msgspec.json.encode(reached).decode()
+                queued = backlog.present
+                outlet.deliver(replace(messages, position=stored, logged=True, queued=queued))
             if following and not chunk:
                 return following
             if following or len(chunk) == _CHUNK:
                 outlet.report(None)
             else:
+                backlog.present = False
                 outlet.report()
                 outlet.stopping.wait(_PAUSE)
         return None

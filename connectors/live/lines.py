@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import codecs
 import csv
+import re
 from collections.abc import Callable
 
 import msgspec
 
-from ..messages import Envelope, Messages
+from ..messages import Envelope, MessageMapping, Messages
 from ..messages.envelopes import LONGEST_MESSAGE
+from .columns import ColumnNames
 
 _DELIMITERS = ",;\t"
+_DIGIT = re.compile(rb"[0-9]")
 
 
 class Lines:
     """Holds back the last line until it is whole. `offset` counts the bytes that were let go."""
 
-    def __init__(self, name: str, clock: Callable[[], float], offset: int = 0) -> None:
+    def __init__(
+        self, name: str, mapping: MessageMapping, clock: Callable[[], float], offset: int = 0
+    ) -> None:
         self.offset = offset
         self._name, self._clock = name, clock
+        self._names = ColumnNames(mapping)
         self._rest = b""
         self._header: list[str] | None = None  # empty if the lines are no CSV
         self._delimiter = ","
@@ -33,8 +39,14 @@ class Lines:
         """Whether the stream's first line is a header, by which the others are then read."""
         text = line.decode("utf-8-sig", "replace").strip()
         self._delimiter = max(_DELIMITERS, key=text.count)
-        named = self._delimiter in text and not text.startswith(("{", "[", *"-0123456789"))
-        self._header = [name.strip() for name in self._cells(text)] if named else []
+        cells = [cell.strip() for cell in self._cells(text)]
+        # The end of a line of JSON comes first if the stream was joined in the middle of it.
+        is_json = text.startswith(("{", "[")) or (text.endswith(("}", "]")) and '":' in text)
+        if is_json or len(cells) < 2 or self._names.is_one_number(text):
+            self._header = []
+            return False
+        named = self._names.is_header(cells)
+        self._header = cells if named else self._names.of_row(cells, self._name)
         return named
 
     def take(self, chunk: bytes, last: bool = False) -> Messages:
@@ -50,13 +62,26 @@ class Lines:
         def envelope(index: int) -> Envelope:
             return Envelope(self._name, self._clock(), f"byte {offsets[index]}")
 
-        return Messages(payloads, envelope)
+        return Messages(payloads, envelope, logged=bool(self._header))
 
     def _add(self, line: bytes, payloads: list[bytes], offsets: list[int]) -> None:
         line = line if self.offset else line.removeprefix(codecs.BOM_UTF8)
-        if line.strip() and not (self._header is None and self.note_first(line)):
+        if line.strip() and not self._heads(line):
             payloads.append(self._row(line, self._header) if self._header else line)
             offsets.append(self.offset)
+
+    def _heads(self, line: bytes) -> bool:
+        """A header comes again, perhaps changed, when `tail -F` passes on to a new file."""
+        if self._header is None:
+            return self.note_first(line)
+        if not self._header or _DIGIT.match(line):
+            return False
+        cells = self._cells(line.decode("utf-8-sig", "replace").strip())
+        again = len(cells) > 1 and (cells == self._header or self._is_new_header(cells))
+        return again and self.note_first(line)
+
+    def _is_new_header(self, cells: list[str]) -> bool:
+        return self._names.names_time(cells) and not any(map(self._names.is_value, cells))
 
     def _row(self, line: bytes, header: list[str]) -> bytes:
         try:
