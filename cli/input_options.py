@@ -25,7 +25,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
 
     group = parser.add_argument_group("columns (by name or number; recognised if not given)")
     add("--time", "the time; give it twice for a date and a time of day", **columns)
-    add("--feed", "the feed's name; repeat it to join several columns", **columns)
+    add("--feed", "the feed's name; repeat it to join columns; none if no column has it", **columns)
     add("--value", "the value; repeat it for several", **columns)
     add("--name-by-file", "put each file's name before its feeds' names", action="store_true")
 
@@ -50,7 +50,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     add("--transfer-in", "amounts received, or signed amounts", **columns)
     add("--transfer-out", "amounts paid, whatever their sign", **columns)
     add("--transfer-id", "transfers with the same id count once", metavar="COLUMN")
-    add("--transfer-failed", "a row with anything here moved nothing", metavar="COLUMN")
+    add("--transfer-failed", "a row with an error here moved nothing but its fee", metavar="COLUMN")
     add("--opening-balance", "before the first transfer (default: 0)", type=float, metavar="X")
 
     group = parser.add_argument_group("files")

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ...pipeline.readings import InputError
-from ..mapping.names import unique
 from .chunk import Chunk, PlacedError, Table, refuse_sparse, rows_at_once
 from .header import ROWS_SEARCHED, Header, find_header
+from .influx import influx_chunks, is_influx
 from .options import FileOptions
 from .ragged import even_out, quoted_cell
 from .text import Block, blocks, count_lines
@@ -23,14 +23,15 @@ from .text import Block, blocks, count_lines
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _SAMPLE_BYTES = 1 << 20
 _MOST_CELLS_A_BYTE = 8
-_INFLUX_HEADER = re.compile(rb"\n(,?result,table,[^\n]*)")
 
 
 def read_delimited(head: bytes, source: Iterable[bytes], options: FileOptions) -> Table:
     """The table in `source`, whose first piece is `head`."""
     sample = head[:_SAMPLE_BYTES].decode(errors="replace")
-    if re.match(r"\s*(?:#.*\n)*,?result,table,", sample[:10_000]):
-        return Table("InfluxDB annotated CSV", _influx(blocks(source, _Dialect(",").whole_rows)))
+    if is_influx(sample):
+        dialect = _Dialect(",")
+        chunks = influx_chunks(blocks(source, dialect.whole_rows), dialect.parse)
+        return Table("InfluxDB annotated CSV", chunks)
     wanted = max(ROWS_SEARCHED, (options.header_line or 0) + 1)
     found = []
     for delimiter in [options.delimiter] if options.delimiter else _DELIMITERS:
@@ -129,19 +130,3 @@ def _below(
             block = Block(b"".join(block.text.split(b"\n", skipped)[skipped:]), line)
         if block.text:
             yield dialect.parse(block, header.columns)
-
-
-def _influx(source: Iterable[Block]) -> Iterator[Chunk]:
-    """A Flux result has a new header, under new annotations, wherever its columns change."""
-    dialect, columns = _Dialect(","), []
-    for block in source:
-        text = re.sub(rb"\n#[^\n]*", b"\n", b"\n" + block.text)
-        line = block.line
-        for number, part in enumerate(_INFLUX_HEADER.split(text)):
-            if number % 2:
-                columns = unique(_first_rows(part.decode(), ",", 1)[0][0])
-                rows_at_once(len(columns))
-                line += 1
-            elif columns and part.strip():
-                yield dialect.parse(Block(part[1:].rstrip(b"\n") + b"\n", line), columns)
-            line += count_lines(part)

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import operator
 import re
 from collections.abc import Sequence
+from itertools import dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
 from ..mapping import names
 from ..mapping.dates import DATE_LIKE
+from ..mapping.rules import Rules
+from ..mapping.spelling import Speller
+from .intervals import find_slots
 from .options import FileOptions
 
 ROWS_SEARCHED = 200
 _NUMBER = re.compile(r"[^\w\s]{0,2}[0-9][-+0-9.,:e ]*")
+_TIME_UNIT = re.compile(r"[(\[]?(ms|us|ns|min|h|(?:UTC|GMT)[-+0-9: ]*)[)\]]?")
 
 Row = Sequence[str]
 
@@ -35,7 +41,11 @@ def find_header(rows: Sequence[Row], options: FileOptions) -> Header:
     rows = [[cell.strip() for cell in row] for row in rows]
     declared = {names.key(name) for name in options.columns.time if not name.isdecimal()} - {""}
     data = [_is_data(row, declared) for row in rows]
+    if (top := _row_of_times(rows)) is not None:
+        data[top] = False
     timed = [not data[number] and _names_time(row, declared) for number, row in enumerate(rows)]
+    if top is not None:
+        timed[top] = True
 
     def candidate(number: int) -> Header:
         row = rows[number]
@@ -48,19 +58,62 @@ def find_header(rows: Sequence[Row], options: FileOptions) -> Header:
         return Header(names.unique(row), number, below if stacked else number + 1, merit)
 
     if options.header_line:
-        return candidate(min(options.header_line, len(rows)) - 1)
+        return _past_units(candidate(min(options.header_line, len(rows)) - 1), rows, data)
     labels = [number for number, row in enumerate(rows) if any(row) and not data[number]]
-    best = max(map(candidate, labels), key=lambda header: header.merit, default=None)
+
+    widths = list(map(_filled_width, rows))
+
+    def follows_data(number: int) -> bool:
+        return any(data[above] and widths[above] >= widths[number] for above in range(number))
+
+    def rows_headed(header: Header) -> int:
+        """A line of details may be as wide as the header, but has no long run of data below."""
+        below = dropwhile(operator.not_, data[header.first_data_row :])
+        return 0 if follows_data(header.row or 0) else len(list(takewhile(bool, below)))
+
+    candidates = list(map(candidate, labels))
+    most = max((header.merit for header in candidates), default=None)
+    tied = [header for header in candidates if header.merit == most]
+    best = max(tied, key=rows_headed, default=None)
     first = data.index(True) if any(data) else 0
     if best and options.header_line is None:
-        above = [rows[number] for number in range(best.row or 0) if data[number]]
-        follows_data = any(
-            _filled_width(row) >= _filled_width(rows[best.row or 0]) for row in above
-        )
-        if not any(data) or (len(best.columns) > 1 and (timed[best.row or 0] or not follows_data)):
-            return best
+        row = best.row or 0
+        if not any(data) or (len(best.columns) > 1 and (timed[row] or not follows_data(row))):
+            return _past_units(best, rows, data)
     width = max(map(len, rows), default=0)
     return Header(names.unique([""] * width), None, 0, (any(data), False, False, len(rows[first])))
+
+
+def _row_of_times(rows: Sequence[Row]) -> int | None:
+    """The row, above all other dates, whose columns are named by days or times of day."""
+    for number, (row, below) in enumerate(pairwise([*rows, []])):
+        dated = [bool(DATE_LIKE.match(cell)) for cell in row]
+        plain = len(row) > 2 and not dated[0] and not _NUMBER.fullmatch(row[0])
+        if plain and (slots := find_slots(row)):
+            under = [cell for name, cell in zip(row, below, strict=False) if name in slots]
+            times = any(DATE_LIKE.match(cell) or ":" in cell for cell in under)
+            beside = any(_NUMBER.fullmatch(cell) for cell in row if cell not in slots)
+            if any(under) and not times and not beside and (any(dated) or _is_data(below, set())):
+                return number
+        if len(row) > 2 and _is_data(row, set()) and _is_data(below, set()) and all(row[:3]):
+            break
+    return None
+
+
+def _past_units(header: Header, rows: Sequence[Row], data: Sequence[bool]) -> Header:
+    """Loggers put rows of units and of statistics between the names and the first reading."""
+    first = header.first_data_row
+    if True not in data[first:]:
+        return header
+    speller, columns = Speller(Rules()), list(header.columns)
+    for number, row in enumerate(rows[first : data.index(True, first)], first):
+        if any(sum(map(str.isdigit, cell)) > 4 or speller.spell(cell).worded for cell in row):
+            break
+        first = number + 1 if any(row) else first
+        for at, (name, cell) in enumerate(zip(header.columns, row, strict=False)):
+            if names.mentions_time(name) and (unit := _TIME_UNIT.fullmatch(cell)):
+                columns[at] = f"{name} ({unit[1]})"
+    return header._replace(columns=names.unique(columns), first_data_row=first)
 
 
 def _names_time(row: Row, declared: set[str]) -> bool:

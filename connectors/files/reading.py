@@ -16,6 +16,7 @@ from ..mapping.remarks import listing, quote
 from ..overlap import behind
 from .chunk import Chunk, PlacedError
 from .formats import open_table, stem
+from .intervals import unpivoted
 from .options import FileOptions
 from .spool import Spool
 from .text import NOT_TEXT
@@ -85,9 +86,10 @@ def _read(
     path: str, options: FileOptions, spool: Spool, ledger: Ledger, advance: Callable[[int], None]
 ) -> Account:
     account = Account()
-    with open_table(path, options, advance) as table:
+    with open_table(path, options, advance) as opened:
+        table, columns = unpivoted(opened, options.columns)
         mapper = Mapper(
-            options.columns,
+            columns,
             options.rules,
             series=stem(path),
             prefix=f"{stem(path)}/" if options.name_by_file else "",

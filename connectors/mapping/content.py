@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from enum import Enum
 from functools import cached_property
 
@@ -15,7 +17,7 @@ from .arrays import as_text, from_numpy, to_numpy, try_cast
 from .dates import CLOCK_LIKE, DATE_LIKE
 from .spelling import Speller
 
-_SAMPLE_ROWS = 200  # from the top, and as many again from all the rest
+SAMPLE_ROWS = 200  # from the top, and as many again from all the rest
 _EPOCH = re.compile(r"[12][0-9]{9}([0-9]{3})*([.,][0-9e]*)?$|1\.[0-9]+e\+(9|12|15|18)$")
 _ADDRESS_OR_HASH = re.compile(r"0x(?:\w{40}|[^0]\w{63})")
 
@@ -35,21 +37,27 @@ class Content:
         self._column = as_text(column) if pa.types.is_string_view(column.type) else column
         self._speller = speller
 
+    def within(self, rows: Sequence[int]) -> Content:
+        """The content of some rows of this sample."""
+        part = Content(self._column, self._speller)
+        part.sample = self.sample.take(from_numpy(np.array(rows, np.int64)))
+        return part
+
     @cached_property
-    def _sample(self) -> pa.Array:
+    def sample(self) -> pa.Array:
         size = len(self._column)
-        rest = np.arange(_SAMPLE_ROWS, size, 1 + size // _SAMPLE_ROWS)
-        rows = from_numpy(np.concatenate([np.arange(min(size, _SAMPLE_ROWS)), rest]))
+        rest = np.arange(SAMPLE_ROWS, size, 1 + size // SAMPLE_ROWS)
+        rows = from_numpy(np.concatenate([np.arange(min(size, SAMPLE_ROWS)), rest]))
         return as_text(self._column.take(rows))
 
     @cached_property
     def cells(self) -> list[str]:
-        return list(map(str.strip, self._sample.to_pylist()))
+        return list(map(str.strip, self.sample.to_pylist()))
 
     @cached_property
     def kind(self) -> Kind:
         """What most of the cells are that are not missing."""
-        numbers = try_cast(self._sample, pa.float64())
+        numbers = try_cast(self.sample, pa.float64())
         if numbers is not None and not np.isnan(to_numpy(numbers)).all():
             return Kind.NUMBER
         kinds: Counter[Kind] = Counter()
@@ -57,6 +65,25 @@ class Content:
             kinds[self._kind_of(cell)] += count
         del kinds[Kind.EMPTY]
         return max(Kind, key=kinds.__getitem__)
+
+    @cached_property
+    def numbers(self) -> list[float]:
+        """Each cell as a number or NaN, under the decimal mark that the column shows."""
+        spelled = list(map(self._speller.spell, self.cells))
+        commas = any(cell.shows == "," for cell in spelled)
+        return [
+            math.nan if cell.worded else cell.by_comma if commas else cell.by_point
+            for cell in spelled
+        ]
+
+    @cached_property
+    def distinct(self) -> set[str]:
+        """The different cells that are not blank."""
+        return set(self.cells) - {""}
+
+    @property
+    def varies(self) -> bool:
+        return len(self.distinct) > 1
 
     @property
     def filled(self) -> bool:
@@ -76,6 +103,10 @@ class Content:
         hits = [bool(re.match(pattern, cell)) for cell in self.cells if cell]
         return 2 * sum(hits) > len(hits)
 
+    def always(self, pattern: str) -> bool:
+        """Whether there are cells, and all that are not blank match the pattern in full."""
+        return bool(self.distinct) and all(re.fullmatch(pattern, cell) for cell in self.distinct)
+
     def _kind_of(self, cell: str) -> Kind:
         if DATE_LIKE.match(cell):
             return Kind.DATE
@@ -86,3 +117,6 @@ class Content:
             return Kind.EMPTY
         textual = outcome == Outcome.NOT_A_NUMBER or _ADDRESS_OR_HASH.fullmatch(cell)
         return Kind.TEXT if textual else Kind.NUMBER
+
+
+Contents = Mapping[str, Content]

@@ -11,13 +11,15 @@ from numpy.typing import NDArray
 
 from ...pipeline.readings import NO_FEED, Batch, Outcome, PackedNames
 from . import names
-from .arrays import as_text, compute, from_numpy, from_texts, is_number, join, matches, number_text
+from .arrays import as_text, from_numpy, from_texts, is_number, join, number_text
 from .feeds import Feeds, named_by_cells, numbered
-from .layout import find_layout
-from .ledger import Ledger, net_transfers
+from .layout import find_layout, is_flux_result
+from .ledger import Ledger
 from .numbers import NumberReader, Numbers
 from .remarks import CellError, Remarks
 from .rules import Columns, Rules
+from .signs import Bookkeeping
+from .time_columns import joined_stamps
 from .times import TimeReader
 from .values import FeedUnits, finish_values
 
@@ -48,6 +50,7 @@ class Mapper:
         self.ledger = ledger or Ledger()
         self._rules = rules = rules or Rules()
         self._series, self._prefix = series, prefix
+        self._books: Bookkeeping
         self._header: list[str] | None = None
         self._sole_value: str | None = None
         self._remarks = Remarks(rules.strict)
@@ -83,7 +86,7 @@ class Mapper:
         layout = self.layout
         feed_names, feeds = self._feeds(table)
         numbers = self._values(table, feed_names, feeds)
-        stamps = _stamps([table[name] for name in layout.time])
+        stamps = joined_stamps(layout.time, [table[name] for name in layout.time], self._rules)
         times = self._times.read(stamps, layout.time[0], feeds[:: self.width])
         if self.width > 1:
             times = times.repeat(self.width)
@@ -100,12 +103,22 @@ class Mapper:
 
     def _lay_out(self, table: Table) -> None:
         declared = self._declared
-        if self._header is not None and set(self._header) <= set(table):  # a field has appeared
+        grown = self._header is not None and set(self._header) <= set(table)  # by a new field
+        if grown and not is_flux_result(table):
             declared = replace(declared, time=self.layout.time, feed=self.layout.feed)
-        self.layout = find_layout(table, declared, self._numbers.speller, self._remarks)
+        rules, remarks = self._rules, self._remarks
+        self.layout, contents = find_layout(table, declared, rules, remarks, self._trial_times)
+        self._books = Bookkeeping(contents, self.layout, rules, remarks)
         if self._header is None and len(self.layout.value) == 1:
             self._sole_value = self.layout.value[0]
         self._header = list(table)
+
+    def _trial_times(self, columns: Sequence[str], cells: list[pa.Array]) -> NDArray[np.float64]:
+        """The times in some columns, or NaN, with no effect on how the table is read."""
+        rules, remarks = replace(self._rules, zone=None), Remarks(strict=False)
+        reader = TimeReader(rules, remarks, NumberReader(Rules(), remarks, False))
+        stamps = joined_stamps(columns, cells, rules)
+        return reader.read(stamps, columns[0], np.zeros(len(stamps), np.int32))
 
     def _feeds(self, table: Table) -> tuple[PackedNames, Feeds]:
         """The feeds' names, and the feed of each reading."""
@@ -133,18 +146,7 @@ class Mapper:
         except CellError as error:
             raise CellError(error.row // len(columns), str(error)) from None
         finish_values(numbers, self._numbers.speller.missing_numbers, self._rules.scale)
-        if not layout.transfers:
-            return numbers
-        failed = np.zeros(len(feeds), np.bool_)
-        if layout.transfer_failed:
-            failed = ~matches(as_text(table[layout.transfer_failed]), r"(?i)^\s*(0|false)?\s*$")
-        return net_transfers(numbers, len(layout.transfer_in), len(columns), failed)
-
-
-def _stamps(columns: list[pa.Array]) -> pa.Array:
-    if len(columns) > 1:  # a date beside a time of day may carry a midnight of its own
-        columns[0] = compute.replace_substring_regex(as_text(columns[0]), r"[ T]00:00[:.0]*$", "")
-    return join(columns, " ")
+        return self._books.apply(table, numbers)
 
 
 def _row_by_row(columns: Sequence[pa.Array]) -> pa.Array:

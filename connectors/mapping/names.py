@@ -5,6 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import takewhile
+
+from .units import CURRENCY
+
+INFLUX_YIELD = "_yield"  # a column that is added to a Flux query's rows if it has several results
 
 
 @lru_cache(4096)
@@ -22,7 +27,7 @@ _TIMES = _words(
 _TIME_WORDS = set(_words("time timestamp datetime date datum ts epoch at seconds uhrzeit"))
 _TIME_UNITS = _words("s sec ms millis us ns utc local iso")
 _TICKS = {"ns": 1e9, "us": 1e6, "ms": 1e3, "millis": 1e3, "min": 1 / 60, "h": 1 / 3600}
-_DATE_WORDS = set(_words("date datum fecha day month year"))
+_DATE_WORDS = set(_words("date datum fecha day month year giorno jour dia"))
 _FEEDS = _words(
     "feed entity sensor device account wallet address series metric topic symbol ticker asset "
     "token coin meter channel station host node field variable parameter item signal konto"
@@ -30,14 +35,53 @@ _FEEDS = _words(
 _NAMING_WORDS = _words("id name key no nr number code type")
 _MAYBE_FEEDS = _words("name id key label tag tags location room site source measurement")
 _VALUES = _words("value reading val wert messwert valor valeur")
-BALANCES = set(_words("balance saldo kontostand solde"))
+BALANCES = set(_words("balance bal saldo kontostand solde"))
 _COMMENTS = set(
     _words("unit units status state note notes comment comments description memo quality flag")
     + _words("remark remarks currency message")
 )
-_IDENTIFIERS = _words("id uuid hash txhash txid blockno nonce iban serial")
-_ROW_NUMBERS = _words("index idx row nr seq unnamed0 reference ref")
-_TRANSFERS = _words("valuein valueout debit credit paidin paidout amount betrag")
+_EQUIPMENT = _words("serial sn mac imei deveui eui ean mpan mprn nmi pod cups obis register")
+_IDENTIFIERS = _words(
+    "id uuid guid hash txhash txid blockno nonce iban serial imei iccid deveui ean gtin mpan mprn "
+    "nmi bsb blz zip firmware version seq"
+)
+_ROW_NUMBERS = _words(
+    "index idx row nr unnamed0 reference ref record rec recno recnum rownum seqno seqnum "
+    "sequence fcnt"
+)
+_JOINED_IDENTIFIER = re.compile(
+    r".+(nummer|nummer[0-9]|numero)|(ean|bar|post|zip|sort|status|error)code.*"
+    r"|(user|order|trade|tx|trans|transaction|transfer|row|record|entry|event|msg|message|packet"
+    r"|session|customer|serial|block|account|device|sensor|meter|station|node)(id|no|nr|number)"
+)
+_ROW_COUNTERS = set(
+    _words("no n num number line sample scan sweep frame packet entry item msg message lfd block")
+)
+_ONE_SIDE = _words(
+    "valuein valueout debit credit debits credits paidin paidout moneyin moneyout deposit deposits "
+    "withdrawal withdrawals debitamount creditamount soll haben débit crédit"
+)
+_AMOUNTS = _words("amount amt betrag umsatz bedrag montant importe importo belopp kwota")
+_FEES = set(_words("fee fees txnfee txfee gas commission gebühr gebühren frais"))
+_ACCOUNTS = set(_words("account wallet asset coin token konto rekening compte cuenta portfolio"))
+_COUNTERPARTIES = set(
+    _words("counterparty counter contra payee payer merchant beneficiary recipient sender partner")
+    + _words("destination to from other tegenrekening gegenkonto empfänger auftraggeber contract")
+)
+_KINDS = set(_words("type kind direction side operation action typ art"))
+_PAYMENT_WORDS = set(_words("description memo details narrative category label note method"))
+_UNITS = set(_words("unit units uom currency ccy währung einheit devise"))
+_DATE_PARTS = [
+    _words(part)
+    for part in (
+        "year yr yyyy yy jahr",
+        "month mon mo mm monat",
+        "day dy dd tag",
+        "hour hr hh stunde",
+        "minute min mn mm2",
+        "second sec ss",
+    )
+]
 
 
 def key(name: str) -> str:
@@ -84,6 +128,45 @@ def stated_ticks(name: str) -> float:
     return _TICKS.get("".join(last), 1.0)
 
 
+def means_other_time(name: str) -> bool:
+    """Whether this is when a reading was handled or will lapse, rather than when it was taken."""
+    stems = ("receiv", "ingest", "insert", "upload", "import", "export", "creat", "modif", "sync")
+    return any(word.startswith((*stems, "expir", "install", "due")) for word in _words(name))
+
+
+def means_booking(name: str) -> bool:
+    """Whether this is when a payment reached the balance."""
+    stems = ("complet", "post", "book", "settle", "clear", "process", "finish", "buchung", "boek")
+    return any(word.startswith(stems) for word in _words(name))
+
+
+def means_end(name: str) -> bool:
+    return not {"end", "until", "to", "stop", "bis"}.isdisjoint(_words(name))
+
+
+def means_time_of_day(name: str) -> bool:
+    hours = ("time", "hour", "hr", "hourending", "he", "hhmm", "stunde", "heure", "hora", "ora")
+    return key(name) in (*hours, "period", "settlementperiod", "interval")
+
+
+def date_part(name: str) -> int | None:
+    """0 for a column of years, 1 for months, and so on to 5 for seconds."""
+    bare = "mm2" if name == "mm" else key(name)
+    return next((place for place, words in enumerate(_DATE_PARTS) if bare in words), None)
+
+
+def date_parts(columns: Iterable[str]) -> tuple[str, ...]:
+    """The columns of year, month and any finer parts, if a date is spread over several."""
+    found = {date_part(name): name for name in reversed(list(columns))}
+    parts = tuple(found[place] for place in takewhile(found.__contains__, range(len(_DATE_PARTS))))
+    return parts if len(parts) > 1 else ()
+
+
+def qualifiers(name: str) -> set[str]:
+    """The words that say which time or unit this is, as "start" does in "Start date"."""
+    return set(_words(name)) - _TIME_WORDS - _DATE_WORDS - _UNITS
+
+
 def means_duration(name: str) -> bool:
     return not {"duration", "elapsed", "pace", "length"}.isdisjoint(_words(name))
 
@@ -91,6 +174,52 @@ def means_duration(name: str) -> bool:
 def may_qualify_feed(name: str) -> bool:
     """Whether the column may tell apart several series of one device."""
     return may_mean_feed(name) or key(name) in ("type", "kind", "quantity", "measure", "unit")
+
+
+def means_equipment(name: str) -> bool:
+    """Whether the column holds the number under which a device or connection is registered."""
+    return key(name).startswith("eancode") or any(word in _EQUIPMENT for word in _words(name)[:2])
+
+
+def means_account(name: str) -> bool:
+    words = _words(name)
+    return bool(words) and words[-1] in (*_ACCOUNTS, "address") and not means_fee(name)
+
+
+def means_counterparty(name: str) -> bool:
+    return not _COUNTERPARTIES.isdisjoint(_words(name))
+
+
+def means_kind(name: str) -> bool:
+    return not _KINDS.isdisjoint(_words(name))
+
+
+def means_status(name: str) -> bool:
+    return not {"status", "state", "cleared", "reconciled"}.isdisjoint(_words(name))
+
+
+def describes_payment(name: str) -> bool:
+    return means_kind(name) or not _PAYMENT_WORDS.isdisjoint(_words(name))
+
+
+def means_unit(name: str) -> bool:
+    """Whether the column holds the unit or currency of the row's value, amount or balance."""
+    subject = qualifiers(name) - {*_VALUES, *_AMOUNTS, *BALANCES, *_ACCOUNTS}
+    return not _UNITS.isdisjoint(_words(name)) and subject <= {
+        "code",
+        "of",
+        "measure",
+        "measurement",
+    }
+
+
+def unit_subject(name: str) -> set[str]:
+    """What the column holds the unit of, as "price" for "Price currency"."""
+    return set() if _UNITS.isdisjoint(_words(name)) else qualifiers(name)
+
+
+def states_currency(name: str) -> bool:
+    return re.search(rf"(?<![A-Za-z])(?:{CURRENCY})(?![A-Za-z])", name) is not None
 
 
 def means_feed(name: str) -> bool:
@@ -115,11 +244,35 @@ def means_comment(name: str) -> bool:
 
 
 def means_transfer(name: str) -> bool:
-    return key(name) in _TRANSFERS
+    words = [word for word in _words(name) if not re.fullmatch(CURRENCY, word.upper())]
+    bare = "".join(word for word in words if word not in ("transaction", "net", "gross"))
+    return bare in _AMOUNTS or means_one_side(name)
+
+
+def means_one_side(name: str) -> bool:
+    """Whether the column holds only what came in, or only what went out."""
+    return key(name).removesuffix("amt") in _ONE_SIDE
+
+
+def means_fee(name: str) -> bool:
+    return not _FEES.isdisjoint(_words(name))
+
+
+def means_quantity(name: str) -> bool:
+    """Whether the name says that its numbers are measured, whatever they look like."""
+    unit = re.search(r"[(\[]\D", name) is not None
+    return unit or means_value(name) or means_balance(name) or means_transfer(name)
+
+
+def may_count_rows(name: str) -> bool:
+    words = set(_words(name)) - {"count", "counter", "cnt"}
+    return name != "NO" and (words <= _ROW_COUNTERS if words else key(name) == "counter")
 
 
 def means_identifier(name: str) -> bool:
     words = _words(name)
-    if name == "#" or key(name) in _ROW_NUMBERS or (words and words[-1] in _IDENTIFIERS):
+    if name.endswith("#") or key(name) in _ROW_NUMBERS or _JOINED_IDENTIFIER.fullmatch(key(name)):
         return True
-    return len(words) > 1 and words[-1] in ("no", "nr", "number", "code")
+    if len(words) > 1 and (words[0] == "id" or words[-1] in ("no", "nr", "number", "code")):
+        return True
+    return bool(words) and words[-1] in _IDENTIFIERS

@@ -37,10 +37,10 @@ class Remarks:
         self.note(message)
 
 
-def quote(text: str) -> str:
+def quote(text: str, most: int = 60) -> str:
     """Text from the input, short and safe to print."""
-    shown = "".join(character if character.isprintable() else "?" for character in text[:60])
-    return f'"{shown}{"…" * (len(text) > 60)}"'
+    shown = "".join(character if character.isprintable() else "?" for character in text[:most])
+    return f'"{shown}{"…" * (len(text) > most)}"'
 
 
 def listing(texts: Collection[str], most: int = 6) -> str:

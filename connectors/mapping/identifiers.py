@@ -1,0 +1,59 @@
+"""Columns of numbers that measure nothing: codes, counters of rows, and parts of the date."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+from . import names
+from .content import SAMPLE_ROWS, Content, Contents, Kind
+
+_LONG_RUN = 20  # rows that count up by one, which no quantity does by chance
+_CALENDAR = {"year": 2100, "month": 12, "week": 53, "weekday": 7, "dayofweek": 7, "hour": 24}
+_CALENDAR |= {"minute": 59, "dayofyear": 366, "doy": 366}
+
+
+def identifiers(contents: Contents) -> list[str]:
+    """The columns that name or count things. What cells suggest never takes the last value."""
+    named = [name for name in contents if names.means_identifier(name)]
+    numeric = [
+        name for name, one in contents.items() if one.kind is Kind.NUMBER and name not in named
+    ]
+    first = next(iter(contents), None)
+    seeming = [
+        name
+        for name in numeric
+        if not names.means_quantity(name)
+        and contents[name].always(r"[0-9]+")
+        and (
+            _is_code(contents[name])
+            or _counts_rows(name, contents[name], name == first)
+            or _is_calendar(name, contents)
+        )
+    ]
+    return named + (seeming if len(seeming) < len(numeric) else [])
+
+
+def _is_code(content: Content) -> bool:
+    """Whether a few long numbers recur, as EANs and IMEIs do. Sizes and wei are round."""
+    codes = content.distinct
+    lengths = set(map(len, codes))
+    return (
+        len(lengths) == 1
+        and 13 <= lengths.pop() <= 22
+        and 2 * len(codes) <= len(content.cells)
+        and any(int(code) % 512 and int(code) % 1000 for code in codes)
+    )
+
+
+def _counts_rows(name: str, content: Content, first: bool) -> bool:
+    steps = [later - one for one, later in pairwise(content.numbers[:SAMPLE_ROWS])]
+    by_one = max(steps.count(1), steps.count(-1))
+    if names.may_count_rows(name):  # a logger may restart, or lose a record
+        return 2 * by_one > len(steps)
+    return first and by_one == len(steps) >= _LONG_RUN and min(content.numbers) <= 1
+
+
+def _is_calendar(name: str, contents: Contents) -> bool:
+    key = names.key(name)
+    largest = 31 if key == "day" and "month" in map(names.key, contents) else _CALENDAR.get(key)
+    return largest is not None and not any(n > largest for n in contents[name].numbers)

@@ -1,0 +1,133 @@
+"""Loggers' and meters' tables, with columns and rows that hold no readings."""
+
+import pytest
+
+from stalewise.pipeline.readings import InputError
+
+DAY, HOUR = 1767571200, 3600  # 2026-01-05
+
+
+def table(header, *columns):
+    rows = zip(*columns, strict=True)
+    return "\n".join([header, *(",".join(map(str, row)) for row in rows)])
+
+
+HOURS = [f"2026-01-05 {hour:02}:00" for hour in range(24)]
+LEVELS = [f"{hour % 7}.5" for hour in range(24)]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("RecNo", range(900, 924)),
+        ("No.", range(1, 25)),
+        ("Sample", [*range(12), *range(12)]),
+        ("Messung", range(24)),
+        ("fCnt", range(0, 48, 2)),
+        ("Zählernummer", [4711] * 24),
+        ("orderid", range(50, 74)),
+        ("Anschluss", [541448820012345671] * 24),
+        ("Year", [2026] * 24),
+    ],
+)
+def test_codes_and_counters_are_not_readings(read, name, cells):
+    result = read(table(f"{name},time,level", cells, HOURS, LEVELS))
+    assert result.feeds == ["level"] * 24
+    assert f'Identifier columns left out: "{name}"' in result.notes
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [
+        ("pulses", range(24)),
+        ("count", range(24)),
+        ("NO", range(24)),
+        ("disk_total", [2000398934016] * 24),
+        ("bytes_sent", range(10**13 + 1, 10**13 + 25)),
+        ("Day", [3] * 24),
+    ],
+)
+def test_quantities_that_resemble_them_are(read, name, cells):
+    assert set(read(table(f"time,level,{name}", HOURS, LEVELS, cells)).feeds) == {"level", name}
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    [("phase", "123"), ("Zählernummer", ["71", "72", "73"]), ("Unit", ["V", "A", "Hz"])],
+)
+def test_series_that_share_their_times_stay_apart(read, name, labels):
+    times = [time for time in HOURS[:8] for _ in labels]
+    result = read(table(f"time,{name},level", times, [*labels] * 8, LEVELS))
+    assert result.feeds == [*labels] * 8
+
+
+@pytest.mark.parametrize("name", ["serial", "MAC", "IMEI", "Register"])
+def test_devices_that_never_share_a_time_stay_apart(read, name):
+    result = read(table(f"time,{name},a,b", HOURS, ["k1", "k2"] * 12, LEVELS, LEVELS))
+    assert set(result.feeds) == {"k1/a", "k1/b", "k2/a", "k2/b"}
+
+
+def test_any_number_of_text_columns_tell_series_apart(read):
+    rows = [f"{t},{a},{b},{c},1.5" for t in HOURS[:2] for a in "pq" for b in "rs" for c in "uv"]
+    assert len(set(read("\n".join(["time,hall,rack,shelf,kg", *rows])).feeds)) == 8
+
+
+def test_two_readings_a_day_are_not_taken_for_series(read):
+    days = [f"2026-01-0{day}" for day in (5, 5, 6, 6, 7, 7)]
+    result = read(table("date,pulse,kg", days, [60, 62, 61, 60, 64, 62], LEVELS[:6]))
+    assert set(result.feeds) == {"pulse", "kg"}
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("Date,Time,x", "2026-01-05,{0}:00,1"),
+        ("Date,Time,x", "20260105,{0}:00,1"),
+        ("Year,Month,Day,Hour,x", "2026,1,5,{0},1"),
+        ("#YY,MM,DD,hh,mm,x", "2026,01,05,0{0},00,1"),
+        ("Day,Month,Year,Time,x", "5,1,2026,{0}:00,1"),
+        ("Date,Start,x", "2026-01-05,2026-01-05 0{0}:00,1"),
+        ("End time,Start date,Start time,x", "23:00,2026-01-05,{0}:00,1"),
+        ("received_at,measured_at,x", "2026-02-01 0{0}:00,2026-01-05 0{0}:00,1"),
+        ("Date,Read on,x", "2026-03-01,2026-01-05 0{0}:00,1"),
+    ],
+)
+@pytest.mark.parametrize("declared", [{}, {"value": ("x",)}])
+def test_the_time_is_the_one_of_the_reading(read, header, row, declared):
+    result = read("\n".join([header, row.format(1), row.format(2)]), **declared)
+    assert result.rows == [(DAY + HOUR, "x", 1), (DAY + 2 * HOUR, "x", 1)]
+
+
+def test_numbered_intervals_do_not_land_at_midnight(read):
+    with pytest.raises(InputError, match='"Period" seems to number the intervals'):
+        read(table("Date,Period,MW", ["2026-01-05"] * 48, range(1, 49), LEVELS * 2))
+
+
+@pytest.mark.parametrize("date", ["Date", "Wann"])
+def test_a_long_footer_changes_nothing_above_it(read, date):
+    footer = "Minimum,at night,low\nMaximum,at noon,high\nMade by: an app,,\nTotal,all,3\n"
+    result = read(f"{date},Clock,x\n2026-01-05,01:00,1\n2026-01-05,02:00,2\n{footer}")
+    assert result.rows == [(DAY + HOUR, "x", 1), (DAY + 2 * HOUR, "x", 2)]
+    assert result.dropped == {"bad_time": 4}
+
+
+@pytest.mark.parametrize(
+    "units", [",°C,W/m2", "yyyy-mm-dd,[°C],[W/m2]\n,mean,max", "UTC,degC,W m-2", "20d,14n,10s"]
+)
+@pytest.mark.parametrize("declared", [{}, {"header_line": 1}])
+def test_rows_of_units_are_headings(read, units, declared):
+    result = read(f"time,a,b\n{units}\n2026-01-05,1,2\n", **declared)
+    assert (result.rows, result.dropped) == ([(DAY, "a", 1), (DAY, "b", 2)], {})
+
+
+def test_a_row_of_units_gives_the_unit_of_time(read):
+    assert read("Time,Channel A\n(ms),(V)\n\n0,1.5\n500,2.5\n").times == [0, 0.5]
+
+
+def test_a_first_row_without_a_time_is_still_counted(read):
+    assert read("time,feed,value\n,door,on\n5,door,off\n").dropped == {"bad_time": 1}
+
+
+def test_details_as_wide_as_the_header_are_not_taken_for_it(read):
+    result = read("Gas,hourly,m3\nFrom,2026-01-05\nPeriod,a,b\n2026-01-05,1,2\n2026-01-06,3,4\n")
+    assert (result.feeds, result.dropped) == (["a", "b"] * 2, {})
