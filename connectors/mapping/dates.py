@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .arrays import as_text, compute, distinct, from_numpy, from_texts, join, to_numpy
 from .remarks import Remarks, quote
 from .rules import Rules
+from .stated_zones import meaning_of, zone_in_names
 
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _NUMERIC_DATE = re.compile(r"([0-9]{1,4})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{1,4})\.?")
@@ -33,7 +34,7 @@ _BASIC_ISO = r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)"
 _REST = re.compile(
     r"(?i)\s*(?:(?P<half>[ap])\.?m\b\.?)?\s*(?P<zone>[a-z]{1,5})?\s*"
     r"(?:(?P<sign>[-+])(?P<hours>[01]?[0-9])(?::?(?P<minutes>[0-5][0-9]))?)?"
-    r"(?:\s*[(\[].*[)\]]|\s+[a-z]{3,5})?\s*(?P<year>[0-9]{4})?"
+    r"(?P<aside>\s*[(\[].*[)\]]|\s+[a-z]{3,5})?\s*(?P<year>[0-9]{4})?"
 )
 _EPOCH = date(1970, 1, 1).toordinal()
 
@@ -70,11 +71,7 @@ class DateReader:
         for code, rest in enumerate(rests):
             if rest.abbreviation and not self._rules.zone:
                 offsets[codes == code] = np.nan
-                self._remarks.doubt(
-                    int(np.argmax(codes == code)),
-                    f"{quote(rest.abbreviation)} does not say which time zone is meant. "
-                    "Pass --zone with a name such as Europe/Berlin.",
-                )
+                self._remarks.doubt(int(np.argmax(codes == code)), unknown_zone(rest.abbreviation))
         years = from_texts([rest.year for rest in rests]).take(from_numpy(codes))
         days = self._days(join([parts["date"], years], " "))
 
@@ -120,6 +117,13 @@ class DateReader:
         return np.where(day_first == month_first, day_first, np.nan).take(codes)
 
 
+def unknown_zone(zone: str) -> str:
+    return (
+        f"{quote(zone) if zone else 'This row'} does not say which time zone is meant. "
+        "Pass --zone with a name such as Europe/Berlin."
+    )
+
+
 def _digits(texts: pa.Array) -> NDArray[np.float64]:
     return to_numpy(compute.ascii_lpad(texts, 1, "0").cast(pa.float64()))
 
@@ -130,6 +134,9 @@ def _read_rest(text: str) -> _Rest:
         return _Rest(offset=np.nan)
     offset = int(parts["hours"] or 0) * 3600 + int(parts["minutes"] or 0) * 60
     zone = (parts["zone"] or "").upper()
+    if not zone and not parts["sign"] and (aside := zone_in_names([parts["aside"] or ""])):
+        stated = meaning_of(aside)
+        zone, offset = ("UTC", stated) if isinstance(stated, float) else (aside, 0)
     local = not parts["sign"] and zone not in ("Z", "UTC", "GMT")
     return _Rest(
         offset=-offset if parts["sign"] == "-" else offset,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from .units import Unit
 _PLAIN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _MAYBE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _WITH_POINT = r"\.[0-9]*$"
+_LIST = re.compile(r"[0-9]{1,3}(?:[, ][0-9]{1,3}){2,}")
 _OVERWHELMING = 10  # one mistyped cell does not unsettle a table
 
 
@@ -77,7 +79,7 @@ class NumberReader:
     def _read_mixed(self, texts: pa.Array) -> Numbers:
         plain = np.zeros(len(texts), np.bool_) if self._exact else matches(texts, _PLAIN)
         words, codes = distinct(select(texts, ~plain))
-        spelled = [self.speller.spell(word) for word in words]
+        spelled = self._spell(words)
         if self._points_in_doubt() or any(cell.shows for cell in spelled):
             plain = plain & ~matches(
                 texts, _WITH_POINT if self._rules.decimal_mark == "," else _MAYBE_THOUSANDS
@@ -104,6 +106,21 @@ class NumberReader:
             numbers.unit_indexes = np.full(len(texts), -1)
             numbers.unit_indexes[rows] = np.take([index[cell.unit] for cell in spelled], codes)
         return numbers
+
+    def _spell(self, words: list[str]) -> list[Spelled]:
+        """Each word, in the light of the others."""
+        tickers = len(self.speller.tickers)
+        spelled = list(map(self.speller.spell, words))
+        if len(self.speller.tickers) > tickers:
+            spelled = list(map(self.speller.spell, words))
+        if not self._rules.strict:  # messages that came together say nothing of each other
+            return spelled
+        # Beside "98,101,99", "120,121,119" is a list too.
+        rows = [row for row, word in enumerate(words) if _LIST.fullmatch(word)]
+        lists = sum(spelled[row].outcome == Outcome.NOT_A_NUMBER for row in rows)
+        for row in rows if _OVERWHELMING * lists > len(rows) else ():
+            spelled[row] = Spelled(Outcome.NOT_A_NUMBER)
+        return spelled
 
     def _choose(
         self,

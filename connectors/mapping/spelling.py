@@ -8,15 +8,20 @@ from typing import NamedTuple
 
 from ...pipeline.readings import Outcome
 from .rules import Rules
-from .units import CURRENCY, Unit, find_unit
+from .units import CURRENCY, TICKER, Unit, find_unit
 
 LONGEST_NUMBER = 400
-_ON = ("on", "true", "yes", "open", "home", "detected", "online")
-_OFF = ("off", "false", "no", "closed", "not_home", "clear", "offline")
+_MOST_TICKERS = 10_000
+_ON = ("on", "true", "yes", "open", "opened", "home", "detected", "online")
+_OFF = ("off", "false", "no", "closed", "close", "shut", "not_home", "not home", "away")
+_OFF += ("clear", "cleared", "not_detected", "not detected", "undetected", "offline")
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "nil", "unavailable")
 _MISSING += ("unknown", "undefined", "?", "-", "--", "---", "\N{EM DASH}")
 _INFINITE = ("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "∞", "-∞")
-_TYPOGRAPHY = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--'   ")
+# Spaces of other widths, and marks that take no room.
+LOOKALIKES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000], " ")
+LOOKALIKES |= dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F), 0xFEFF], "")
+_TYPOGRAPHY: dict[int, int | str] = {**str.maketrans("\u2212\u2013\u2019", "--'")}
 _TYPOGRAPHY |= {code + 0xFEE0: code for code in range(ord("!"), ord("~"))}  # full-width forms
 _HEX = re.compile(r"0x[0-9a-f]{1,64}")
 _AMOUNT = re.compile(
@@ -50,6 +55,7 @@ class Speller:
 
     def __init__(self, rules: Rules) -> None:
         self._decimals = rules.decimals
+        self.tickers: set[str] = set()  # unlisted ones, seen after a number with a fraction
         on, off = (Spelled(Outcome.ACCEPTED, state, state, True) for state in (1.0, 0.0))
         missing = Spelled(Outcome.MISSING)
         meanings = [(_INFINITE, Spelled(Outcome.OUT_OF_RANGE)), (_MISSING, missing)]
@@ -66,7 +72,7 @@ class Speller:
         self._words |= {marker.strip().casefold(): missing for marker in rules.missing}
 
     def spell(self, text: str) -> Spelled:
-        text = text.strip()
+        text = (text if text.isascii() else text.translate(LOOKALIKES)).strip()
         if len(text) > LONGEST_NUMBER:
             return Spelled(Outcome.NOT_A_NUMBER)
         folded = text.casefold()
@@ -87,7 +93,7 @@ class Speller:
         if name.upper() in ("CR", "DR"):
             signs, name = signs + "-" * (name.upper() == "DR"), ""
         name = name or parts["currency"]
-        unit = find_unit(name) if name else None
+        unit = (find_unit(name) or self._ticker(name, parts["digits"])) if name else None
         if len(signs) > 1 or (name and not unit):
             return None
         digits, exponent = parts["digits"], int(parts["exponent"] or 0) - self._decimals
@@ -103,6 +109,13 @@ class Speller:
         else:  # dots alone prove nothing: 192.168.100.200 is no number
             shows = "," if math.isnan(point) and "," in digits else "?"
         return Spelled(Outcome.ACCEPTED, point, comma, False, unit, shows)
+
+    def _ticker(self, name: str, digits: str) -> Unit | None:
+        """No list has every token. Whole numbers prove none, since "404 ERROR" is no amount."""
+        proven = TICKER.fullmatch(name) and re.search(r"[0-9][.,][0-9]", digits)
+        if proven and len(self.tickers) < _MOST_TICKERS:
+            self.tickers.add(name)
+        return Unit(name, name, 1.0) if name in self.tickers else None
 
 
 def _number(sign: str, digits: str, mark: str, exponent: int) -> float:

@@ -9,7 +9,10 @@ from typing import NamedTuple
 CURRENCY = (
     r"[A-Z]{0,2}\$|[€£¥₹₽₩₺₪₫₴₦฿₿Ξ¢]|kr\.?|Fr\.|zł|Kč|Ft|USD[TC]?|EUR|GBP|CHF|JPY|CNY|INR|CAD"
     r"|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|TRY|RUB|UAH|BRL|MXN|ZAR|SGD|HKD|KRW|BTC|ETH|SOL|DAI"
+    r"|AED|ARS|BGN|CLP|COP|EGP|IDR|ILS|ISK|KES|MYR|NGN|PHP|PKR|SAR|THB|TWD|VND"
+    r"|ADA|ARB|ATOM|AVAX|BCH|BNB|BUSD|DOGE|LTC|MATIC|SHIB|TRX|WBTC|WETH|XLM|XMR|XRP|XTZ"
 )
+TICKER = re.compile(r"[a-z]{0,3}[A-Z]{2}[A-Z0-9]{0,8}(?:\.e)?")
 _PREFIXES = {"n": 1e-9, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "c": 1e-2, "h": 1e2, "k": 1e3}
 _PREFIXES |= {"K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15, "": 1.0}
 _PREFIXES |= {prefix: 1024.0**power for power, prefix in enumerate(["Ki", "Mi", "Gi", "Ti"], 1)}
@@ -23,6 +26,11 @@ _UNIT = re.compile(
     rf"(?:(?P<fixed>{_FIXED}|{CURRENCY})|(?P<prefix>{'|'.join(_PREFIXES)})(?P<base>{_SCALABLE}))"
     r"(?P<per>/[^\W\d]{1,5}[23]?)?"
 )
+
+# Other names for the same quantity, and multiples that have no prefix.
+_SAME = {"€": "eur", "£": "gbp", "$": "usd", "us$": "usd", "₿": "btc", "ξ": "eth", "₹": "inr"}
+_SAME |= {"℃": "c", "℉": "f", "watt": "w", "volt": "v", "lux": "lx", "sec": "s", "ω": "ohm"}
+_SECONDS = {"min": 60, "h": 3600, "hour": 3600, "d": 86_400, "day": 86_400, "week": 604_800}
 
 
 class Unit(NamedTuple):
@@ -39,5 +47,9 @@ def find_unit(name: str) -> Unit | None:
     found = _UNIT.fullmatch(name)
     if not found:
         return None
-    base = (found["fixed"] or found["base"]) + (found["per"] or "")
-    return Unit(name, base, _PREFIXES[found["prefix"] or ""])
+    base, size = found["fixed"] or found["base"], _PREFIXES[found["prefix"] or ""]
+    if base not in ("B", "S"):  # b is a bit, and s a second
+        base = re.sub(r"^(?:[°º]|deg) ?(?=[cf])|(?<=[a-z]{3})s$", "", base.lower())
+    if base in _SECONDS:
+        base, size = "s", _SECONDS[base]
+    return Unit(name, _SAME.get(base, base) + (found["per"] or ""), size)

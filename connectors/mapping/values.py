@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,10 +11,14 @@ from numpy.typing import NDArray
 from ...pipeline.readings import LARGEST_VALUE, NO_FEED, Outcome
 from .numbers import Numbers
 from .remarks import Remarks, quote
-from .units import Unit, find_unit
+from .units import CURRENCY, Unit, find_unit
 
 _MOST_UNITS = 1_000_000
 _REMEDY = "Export plain numbers (in Grafana, turn off Formatted data)."
+_REMEDY_FOR_MONEY = (
+    "Pass --value for another column, or --feed for the one that names the currency. "
+    "Export plain numbers if there is none."
+)
 
 
 def finish_values(numbers: Numbers, missing: Sequence[float], scale: float) -> None:
@@ -55,15 +60,19 @@ class FeedUnits:
         numbers.outcomes[rows[np.isnan(factors[codes])]] = Outcome.NOT_A_NUMBER
 
     def _factor(self, row: int, name: str, unit: Unit, also_bare: bool) -> float:
-        first = find_unit(self._first.get(name, "")) or unit
+        kept = self._first.get(name) or unit.name
+        first = find_unit(kept) or Unit(kept, kept, 1.0)
         if len(self._first) < _MOST_UNITS:
             self._first[name] = first.name
         if unit.name == "K" and also_bare:
             self._remarks.doubt(row, f"K in {quote(name)} could be kelvins or thousands. {_REMEDY}")
             return np.nan
         if unit.base != first.base:
+            money = all(re.fullmatch(CURRENCY, it) or not find_unit(it) for it in (kept, unit.name))
             self._remarks.doubt(
-                row, f"{quote(name)} changes its unit from {first.name} to {unit.name}. {_REMEDY}"
+                row,
+                f"{quote(name)} changes its unit from {first.name} to {unit.name}. "
+                + (_REMEDY_FOR_MONEY if money else _REMEDY),
             )
             return np.nan
         if unit.size != first.size:

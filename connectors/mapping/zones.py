@@ -39,6 +39,9 @@ def to_utc(
         if len(turns) == 1:
             second = rows[turns[0] + 1 :]
             micros[second] = late[second]
+        elif len(steps) % 2 and not steps[::2].any() and (steps[1::2] > 0).all():
+            second = rows[1::2]  # sorted by the clock, so each time stands twice in a row
+            micros[second] = late[second]
         else:
             remarks.note(
                 f"Some times came twice in {zone}, and the order of rows does not show which "

@@ -1,0 +1,104 @@
+"""Cells that look like something they are not."""
+
+from datetime import datetime
+
+import pytest
+
+from stalewise.pipeline.readings import InputError
+
+
+def at(text):
+    return datetime.fromisoformat(text + "Z").timestamp()
+
+
+def values(*cells):
+    return "time,feed,value\n" + "".join(f'{n},a,"{cell}"\n' for n, cell in enumerate(cells))
+
+
+def times(*cells, header="time"):
+    return f"{header},level\n" + "".join(f'"{cell}",{n}\n' for n, cell in enumerate(cells))
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("2026-02-17 06:00 to 2026-02-17 06:30", "2026-02-17 06:30 to 2026-02-17 07:00"),
+        ("17.02.2026 06:00 - 17.02.2026 06:30 (UTC)", "17.02.2026 06:30 - 17.02.2026 07:00 (UTC)"),
+        ("2026-02-17 06:00 \N{EN DASH} 06:30", "2026-02-17 06:30\N{EN DASH}07:00"),
+        ("2026-02-17 06:00-06:30", "2026-02-17 06:30-07:00"),
+        ("2/17/2026 6:00 AM - 6:30 AM", "2/17/2026 6:30 AM to 7:00 AM"),
+        ("2026-02-17T07:00+01:00/2026-02-17T07:30+01:00", "2026-02-17T06:30Z/2026-02-17T07:00Z"),
+        ("2026-02-17 07:00 - 07:30 +01:00", "2026-02-17 06:30-2026-02-17 07:00"),
+    ],
+)
+def test_a_span_of_time_is_read_as_its_start(read, cells):
+    assert read(times(*cells)).times == [at("2026-02-17T06:00"), at("2026-02-17T06:30")]
+
+
+def test_a_span_of_days_is_read_as_its_first(read):
+    assert read(times("2026-02-01 - 2026-02-28")).times == [at("2026-02-01T00:00")]
+
+
+def test_an_offset_after_the_minutes_is_no_span(read):
+    found = read(
+        times("2026-03-08 00:00-05:00", "2026-03-08 01:00-05:00", "2026-03-08 03:00-04:00")
+    )
+    assert found.times == [at(f"2026-03-08T0{hour}:00") for hour in (5, 6, 7)]
+
+
+def test_a_zone_in_brackets_behind_the_time_is_heeded(read):
+    assert read(times("2026-02-17 08:00 (UTC+2)")).times == [at("2026-02-17T06:00")]
+    with pytest.raises(InputError, match=r'line 2: "CET" does not say .* --zone'):
+        read(times("2026-02-17 08:00 (CET)"))
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_the_repeated_hour_may_be_sorted_by_the_clock(read, order):
+    clocks = ["00:40", "01:00", "01:00", "01:20", "01:20", "01:40", "01:40", "02:00"]
+    lines = [f"2026-11-01 {clock},{n}" for n, clock in enumerate(clocks)]
+    found = read("\n".join(["time,level", *order(lines)]), zone="America/Chicago")
+    assert found.times == [at("2026-11-01T05:40") + 1200 * n for n in range(8)]
+    assert found.values == [0, 1, 3, 5, 2, 4, 6, 7]
+
+
+@pytest.mark.parametrize("odd", ["\xa0", "\u202f", "\u2009", " \u200b", "\u200e "])
+def test_names_that_look_the_same_are_one_feed(read, odd):
+    content = f"time,feed,value\n0,Cold store,1\n1,Cold{odd}store,2\n2,\ufeffCold store{odd},3\n"
+    assert read(content).feeds == ["Cold store"] * 3
+
+
+@pytest.mark.parametrize(
+    "pair", [("open", "close"), ("Opened", "Shut"), ("home", "away"), ("Detected", "Not detected")]
+)
+def test_both_words_of_a_pair_are_read(read, pair):
+    assert read(values(*pair)).values == [1, 0]
+
+
+@pytest.mark.parametrize("mark", ", ")
+def test_lists_are_not_numbers_with_thousands(read, mark):
+    lists = ["98,101,99", "104,102,103", "101,100,100,107"]
+    found = read(values(4.5, *(cell.replace(",", mark) for cell in lists)))
+    assert (found.values, found.dropped) == ([4.5], {"not_a_number": 3})
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (("3 XRP", "0.5XRP"), [3, 0.5]),
+        (("7 QNT", "1.25 QNT", "-2 QNT"), [7, 1.25, -2]),
+        (("0.5 stETH", "1,200.5 stETH"), [0.5, 1200.5]),
+        (("€5", "6 EUR"), [5, 6]),
+        (("20 °C", "21° C", "22 ℃", "23 degC"), [20, 21, 22, 23]),
+        (("900 W", "1.5 kw"), [900, 1500]),
+        (("45 s", "2 mins", "1 hour"), [45, 120, 3600]),
+        (("5.5", "404 ERROR", "\u200e-6"), [5.5, -6]),
+    ],
+)
+def test_units_and_tickers_are_taken_off(read, cells, numbers):
+    assert read(values(*cells)).values == numbers
+
+
+@pytest.mark.parametrize("cells", [("1.5 QNT", "2.5 ETH"), ("1.5 QNT", "2.5 GRT")])
+def test_two_assets_in_one_feed_are_refused(read, cells):
+    with pytest.raises(InputError, match=r"line 3: .* from QNT to .*--feed"):
+        read(values(*cells))
