@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import re
 from importlib.resources import files
 from string import Template
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ import msgspec
 
 _STATIC = files(__package__ or "") / "static"
 _SCRIPTS = ("text", "parts", "plots", "sources", "fleet", "feed", "advice", "sweep", "main")
+_MAP_STYLES = re.compile(rb'\.id="([0-9a-f]{64})"')  # the id changes with the library's version
 
 
 class Document(NamedTuple):
@@ -52,6 +54,7 @@ def _document(elements: str, connections: str) -> Document:
         f"img-src data:; {connections}; base-uri 'none'; form-action 'none'"
     )
     parts = {"policy": policy, "style": style, "elements": elements, "script": script}
+    parts["map_styles"] = b"".join(_MAP_STYLES.findall(plot_library())[:1]).decode()
     return Document(Template(read("index.html")).substitute(parts), policy)
 
 
