@@ -51,6 +51,7 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
     publish: PublishSettings | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         for kind in SOURCE_KINDS:
             for name in getattr(self, kind):
                 if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):  # it names a folder, too

@@ -56,10 +56,13 @@ class Replayed(NamedTuple):
 def replay(history: History, settings: Settings, args: Namespace, wallets: bool) -> Replayed:
     """Outputs and state are replaced only if all goes well. `warming` explains `wallets`."""
     engine = RecordingEngine(settings) if args.report else Engine(settings)
-    with ExitStack() as stack:
+    # The outputs are written to their end, then the state is saved, and then they take their place.
+    with ExitStack() as outputs, ExitStack() as stack:
 
         def sink(path: str | None, schema: pa.Schema) -> Sink | None:
-            return None if path is None else stack.enter_context(TableWriter(path, schema)).write
+            if path is None:
+                return None
+            return stack.enter_context(TableWriter(path, schema, outputs)).write
 
         batches: Iterable[Batch] = history
         if args.state:
@@ -69,7 +72,7 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
         alerts = sink(args.alerts, ALERTS)
         if evictions := sink(args.evictions, EVICTIONS):
             engine.retention.listeners.append(lambda lot: evictions(evictions_table(lot)))
-        report = stack.enter_context(replacing(args.report)) if args.report else None
+        report = outputs.enter_context(replacing(args.report)) if args.report else None
         with (
             _overlapped(forecasts, args.forecasts) as forecasts,
             _overlapped(beliefs, args.beliefs) as beliefs,
@@ -81,6 +84,7 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
         if report and isinstance(engine, RecordingEngine):
             advice = Advisor(engine).advise(played.end, MOST_ADVISED)
             report.write(replay_report(Traces(engine, engine.history), played.end, advice, notes))
+            report.flush()
     return Replayed(View(engine), played, notes)
 
 

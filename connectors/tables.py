@@ -25,11 +25,12 @@ _OBJECTS_AT_ONCE = 2048  # making them holds up the other threads
 class TableWriter:
     """Writes rows in the format that the path's extension names; "-" is standard output.
 
-    The file takes its place only when the `with` block ends without an error.
+    The file takes its place only when the `with` block ends without an error, or with
+    `until`, only when that ends without one too.
     """
 
-    def __init__(self, path: str, schema: pa.Schema) -> None:
-        self._path = path
+    def __init__(self, path: str, schema: pa.Schema, until: ExitStack | None = None) -> None:
+        self._path, self._until = path, until
         self._schema = schema
         self._stack = ExitStack()
 
@@ -38,7 +39,8 @@ class TableWriter:
         if name.endswith((".xlsx", ".xls")):
             raise InputError(f"{self._path}: workbooks are not written. Name a .csv file.")
         with ExitStack() as stack:
-            sink = stack.enter_context(replacing(self._path))
+            sink = (self._until or stack).enter_context(replacing(self._path))
+            stack.callback(sink.flush)
             if name.endswith(".gz"):
                 sink = stack.enter_context(gzip.GzipFile("", "wb", 1, sink, mtime=0))
             form = _FORMATS.get(Path(name.removesuffix(".gz")).suffix, _csv)

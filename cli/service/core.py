@@ -61,7 +61,7 @@ class Service:
         self.engine.retention.listeners.append(self._notices.note)
         if self.keeper:
             try:
-                self.keeper.recover()
+                self.keeper.recover(relearn)
             except BaseException:
                 self.close()
                 raise
@@ -116,10 +116,12 @@ class Service:
         self.shards.release_due(self.clock.wall())
         self.alerting.watch(self.now())
         self._notices.tell()
+        if self.keeper:
+            self.keeper.journal.probe()
 
     @property
     def state_writable(self) -> bool:
-        return self.intake.journal_works and self.checkpoints.working
+        return (not self.keeper or self.keeper.journal.works) and self.checkpoints.working
 
     def health(self) -> Health:
         """Use within `call`."""

@@ -56,7 +56,6 @@ class Intake:
     wall: Callable[[], float]
     secrets: list[str]
     seeds: dict[str, float] = field(default_factory=dict)  # values of retained messages
-    journal_works: bool = True
 
     def take(self, inlet: Inlet, messages: Messages) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
         """The message and the Outcome of each reading."""
@@ -125,14 +124,13 @@ class Intake:
         return [messages.receipts[index] for index in np.flatnonzero(kept).tolist()]
 
     def _write_down(self, keeper: Keeper, entry: Entry) -> None:
+        worked = keeper.journal.works
         try:
             keeper.journal.append(entry)
         except OSError as error:
-            if self.journal_works:
+            if worked:
                 log.error("Cannot write to %s: %s. No readings are taken.", keeper.folder, error)
-            self.journal_works = False
             raise NotTaken(f"The state cannot be written: {error.strerror}.") from error
-        self.journal_works = True
 
     def _seed(self, decoded: Decoded) -> None:
         old = decoded.batch[decoded.batch.outcomes == Outcome.RETAINED]

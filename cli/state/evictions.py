@@ -4,25 +4,24 @@ from __future__ import annotations
 
 import logging
 import math
-import os
 import time
 from collections import Counter
 from collections.abc import Generator
 from contextlib import contextmanager, suppress
-from io import FileIO
+from io import BytesIO, FileIO
 from itertools import repeat
 from pathlib import Path
 from threading import Lock
-from typing import IO
 
 import msgspec
 
 from ...connectors.mapping.remarks import listing
 from ...pipeline.retention.evicted import Evicted
-from ...pipeline.state.store import sync_folder
+from ...pipeline.state.durability import sync, sync_folder
 
 log = logging.getLogger(__name__)
 
+LARGEST_FILE = 32 * 2**20  # bytes; one older file of this size is kept too
 MOST_UNWRITTEN = 64 * 2**20  # bytes, past which readings have to wait
 _LONGEST_LINE = 4096  # bytes
 _TELL_EVERY = 10.0  # seconds
@@ -40,13 +39,14 @@ class _Line(msgspec.Struct, gc=False):
 
 
 class EvictionLog:
-    """It is only appended to. Each checkpoint opens it anew, so that it can be moved away."""
+    """Each checkpoint opens it anew, so that it can be moved away."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self._older = path, path.with_suffix(".1.jsonl")
         self._file: FileIO | None = None
         self._unwritten = bytearray()
-        self._earlier: IO[bytes] | None = None
+        self._position: int | None = None  # from which recovery will repeat the log
+        self._earlier: BytesIO | None = None
         self._lock = Lock()
 
     @property
@@ -69,6 +69,8 @@ class EvictionLog:
             _Line, repeat(evicted.time), evicted.names, *why, *(f.tolist() for f in figures)
         )
         content = msgspec.json.Encoder().encode_lines(lines)
+        if self._position is not None:
+            self._earlier, self._position = self._logged_from(self._position, content), None
         if self._earlier:
             logged = self._earlier.read(len(content))
             if content.startswith(logged):
@@ -86,7 +88,7 @@ class EvictionLog:
             file, self._file = self._file, None
         if file:
             with file:
-                os.fsync(file.fileno())
+                sync(file.fileno())
             sync_folder(self.path.parent)
 
     @contextmanager
@@ -98,20 +100,40 @@ class EvictionLog:
         with self.path.open("r+b") as file:
             start = file.seek(max(self.size - _LONGEST_LINE, 0))
             file.truncate(start + file.read().rfind(b"\n") + 1)  # a line that a crash cut short
-            os.fsync(file.fileno())
-        with self.path.open("rb") as self._earlier:
-            self._earlier.seek(position)
-            yield
-        self._earlier = None
+            sync(file.fileno())
+        self._position = position
+        yield
+        self._position = self._earlier = None
 
     def close(self) -> None:
         if self._file:
             self._file.close()
 
+    def _logged_from(self, position: int, first: bytes) -> BytesIO:
+        """The lines from there on, which begin as `first` does. The file may have filled since."""
+        older = _rest(self._older, position) + _rest(self.path, 0)
+        filled = first.startswith(older[: len(first)])
+        return BytesIO(older if filled else _rest(self.path, position))
+
     def _flush(self) -> None:
         while self._unwritten:
-            self._file = self._file or self.path.open("ab", buffering=0)
-            del self._unwritten[: self._file.write(self._unwritten)]
+            file = self._file = self._file or self.path.open("ab", buffering=0)
+            room = max(LARGEST_FILE - file.tell(), 0)
+            if whole_lines := self._unwritten.rfind(b"\n", 0, room) + 1:
+                del self._unwritten[: file.write(self._unwritten[:whole_lines])]
+                continue
+            sync(file.fileno())
+            file.close()
+            self._file = None
+            with suppress(FileNotFoundError):  # it has been moved away
+                self.path.replace(self._older)
+
+
+def _rest(path: Path, position: int) -> bytes:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(position)
+        return file.read(LARGEST_FILE)
+    return b""
 
 
 class BudgetNotices:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import secrets
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -20,6 +21,8 @@ from ...pipeline.state.shelf import ENDING, Shelf
 from ...pipeline.state.store import Store
 from .archive import Archive, AtRest, Draft
 from .evictions import EvictionLog
+from .foundations import foundations_of, redeclared
+from .lock import lock_folder
 from .placement import LOCAL
 from .shards import Shards
 from .snapshot import Snapshot
@@ -39,19 +42,11 @@ class Keeper:
     """
 
     def __init__(self, folder: Path, shards: Shards, shared: str | None = None) -> None:
-        from filelock import FileLock, Timeout  # here, as a replay without state can do without
-
         self.folder, self._shards = folder, shards
         self._partitions = Store(shared or str(folder.resolve() / "partitions"))
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._lock = FileLock(folder / "lock", thread_local=False)
-        try:
-            self._lock.acquire(blocking=False)
-        except Timeout as error:
-            raise StateError(
-                f"another stalewise is using {folder}. Stop it, or give this one its own --state."
-            ) from error
-        self.journal = Journal(folder)
+        self._lock, self._locked = lock_folder(folder), folder.stat()
+        self.journal = Journal(folder, foundations_of(shards.engine.fleet.settings))
         self.evictions = EvictionLog(folder / "evictions.jsonl")
         shards.engine.retention.listeners.append(self.evictions.append)
         self._snapshot = Snapshot(shards.engine, shards.units, folder)
@@ -62,7 +57,7 @@ class Keeper:
         self.mappings: dict[str, str] = {}
         self.saved_at = time.time()
 
-    def recover(self) -> None:
+    def recover(self, relearn: bool = False) -> None:
         """Bring the local shard to where it was."""
         remedy = f"Restore {self.folder} from a copy, or move it away to start afresh."
         archive = self._open(LOCAL, Shelf(Store(str(self.folder.resolve())), "local", remedy))
@@ -74,7 +69,9 @@ class Keeper:
                 archive.restore(checkpoint, call)
                 if wallets.warmed == math.inf:
                     wallets.warmed = self._shards.engine.latest_time
-                for entry in self.journal.replay(notes.journal, remedy):
+                entries = self.journal.replay(notes.journal, remedy)
+                fleet = self._shards.engine.fleet
+                for entry in redeclared(entries, fleet, str(self.folder), relearn):
                     self._shards.apply(entry)
             archive.shelf.sweep()  # of what a crash left half written
         elif self.journal.segments():
@@ -108,6 +105,8 @@ class Keeper:
             self.heard = now() if now else self.heard
             return self._draft(self.journal.begin_segment())
 
+        if not os.path.samestat(self.folder.stat(), self._locked):
+            raise OSError(f"{self.folder} was replaced, and another stalewise may be using it")
         published()  # so that nothing is written in vain
         for partition in list(self._shards.held):
             self._archives[partition].check_shelf()
@@ -128,7 +127,7 @@ class Keeper:
     def close(self) -> None:
         self.journal.close()
         self.evictions.close()
-        self._lock.release()
+        self._lock.close()
 
     def _shelf(self, partition: str) -> Shelf:
         marker = self._partitions.place(partition + ENDING)

@@ -34,7 +34,7 @@ def warming(
     """
     shards = Shards(engine, relearn)
     with closing(Keeper(folder, shards)) as keeper:
-        keeper.recover()
+        keeper.recover(relearn)
         shards.release_due(math.inf)
         fleet, books = engine.fleet, shards.held[LOCAL].books
         before = fleet.column("int64")

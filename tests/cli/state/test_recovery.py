@@ -47,14 +47,12 @@ def test_any_damaged_byte_or_missing_file_is_refused_by_name(reopen, stored, fee
     assert feed(reopen())["readings"] == 4
 
 
-@pytest.mark.parametrize(("cut", "padding", "readings"), [(5, b"", 3), (0, b"\0" * 99, 4)])
-def test_a_write_that_a_crash_cut_short_is_left_out(
-    reopen, cut, padding, readings, stored, send, feed
-):
-    journal = stored[-1]
-    journal.write_bytes(journal.read_bytes()[: -cut or None] + padding)
+@pytest.mark.parametrize(("begun", "padding"), [(40, b""), (0, b"\0" * 99)])
+def test_a_write_that_a_crash_cut_short_is_left_out(reopen, begun, padding, stored, send, feed):
+    whole = stored[-1].read_bytes()
+    stored[-1].write_bytes(whole + whole[:begun] + padding)
     send(reopen(), (9, 9))
-    assert feed(reopen())["readings"] == readings + 1
+    assert feed(reopen())["readings"] == 5
 
 
 def test_a_later_format_is_refused(reopen, stored, monkeypatch, feed):
