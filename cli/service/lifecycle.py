@@ -8,6 +8,7 @@ import signal
 import socket
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from contextlib import suppress
 from functools import partial
 from itertools import compress
 from threading import Event, Thread
@@ -20,6 +21,7 @@ from ...dashboards.health import SourceHealth
 from ...pipeline.readings import InputError
 from .access import url_of
 from .advising import Advising
+from .connections import Connections
 from .core import Service
 from .outlet import ServiceOutlet
 from .routes import build_app
@@ -53,7 +55,8 @@ def serve(
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-        app = build_app(service, token, advising)
+        app, connections = build_app(service, token, advising), Connections()
+        app.middlewares.insert(0, connections.track)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=_GRACE)
         outlets = [ServiceOutlet(advising, name, each, stopping) for name, each in sources.items()]
         saving = partial(
@@ -62,16 +65,20 @@ def serve(
         publishing = _publishing(service, finished)
         threads = [_on_thread(work) for work in (saving, *(outlet.run for outlet in outlets))]
         await runner.setup()
-        await web.SockSite(runner, listener).start()
+        assert runner.server is not None
+        accepting = asyncio.create_task(connections.accept(listener, runner.server))
         print(f"Listening on {url_of(listener)}{greeting}", flush=True)
         tasks = [*threads, *publishing, asyncio.create_task(tick())]
         failure = asyncio.create_task(asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION))
-        ends = [failure, asyncio.create_task(stop.wait())]
+        ends = [failure, accepting, asyncio.create_task(stop.wait())]
         await asyncio.wait(ends, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
         # 1. Take no more requests, and answer those under way.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)  # a second signal does not wait
+        accepting.cancel()
+        with suppress(asyncio.CancelledError):
+            await accepting
         await runner.cleanup()
         # 2. Stop the sources. One that keeps no backlog may be waiting for input that never comes.
         stopping.set()

@@ -11,6 +11,7 @@ import msgspec
 import numpy as np
 from aiohttp import web
 
+from ...connectors.live.encodings import ENCODINGS, decompressed
 from ...connectors.messages import Envelope, MessageMapping, Messages
 from ...connectors.pushed import TooLarge, read_json, read_lines
 from ...pipeline.readings import InputError, Outcome
@@ -23,6 +24,7 @@ LARGEST_BODY = 32 * 2**20  # after decompression
 MOST_WAITING = 8 * LARGEST_BODY  # bytes in all the bodies that are not yet ingested
 SLOWEST_BODY = 60  # seconds
 
+_TOO_LARGE = f"A body may hold {LARGEST_BODY >> 20} MiB. Split it."
 _READERS = {
     "application/x-ndjson": read_lines,
     "application/jsonl": read_lines,
@@ -47,9 +49,11 @@ class Push:
         # A page can send a form or plain text to any address unasked, but not these types.
         if request.content_type not in _READERS:
             return refusal(415, "Send Content-Type: application/x-ndjson or application/json.")
-        too_large = f"A body may hold {LARGEST_BODY >> 20} MiB. Split it."
+        encoding = ", ".join(request.headers.getall("Content-Encoding", ()))
+        if encoding.lower() not in ENCODINGS:
+            return refusal(415, "Send Content-Encoding: gzip, deflate, br or zstd, or none.")
         if (request.content_length or 0) > LARGEST_BODY:
-            return refusal(413, too_large)
+            return refusal(413, _TOO_LARGE)
         body = bytearray()
         try:
             async with asyncio.timeout(SLOWEST_BODY):
@@ -57,23 +61,31 @@ class Push:
                     body += chunk
                     self._waiting += len(chunk)
                     if len(body) > LARGEST_BODY:
-                        return refusal(413, too_large)
+                        return refusal(413, _TOO_LARGE)
                     if self._waiting > MOST_WAITING:
                         return refusal(503, "Too much is waiting. Retry.", {"Retry-After": "1"})
             key = request.headers.get("Idempotency-Key", "")
-            ingest = partial(self._ingest, name, request.content_type, body, key)
+            ingest = partial(self._ingest, name, request.content_type, encoding, body, key)
             return await self._service.call(ingest)
         except NotTaken as error:
             return refusal(503, f"{error} Retry.", {"Retry-After": "5"})
         except TimeoutError:
             return refusal(408, f"A body must arrive within {SLOWEST_BODY} seconds.")
         except (web.RequestPayloadError, ConnectionError):
-            return refusal(400, "The body was cut short, or does not fit its Content-Encoding.")
+            return refusal(400, "The body was cut short.")
         finally:
             self._waiting -= len(body)
 
-    def _ingest(self, name: str, content_type: str, content: bytearray, key: str) -> web.Response:
-        service, inlet, body = self._service, self._inlets[name], bytes(content)
+    def _ingest(
+        self, name: str, content_type: str, encoding: str, sent: bytearray, key: str
+    ) -> web.Response:
+        try:
+            body = decompressed(bytes(sent), encoding, LARGEST_BODY)
+        except InputError as error:
+            return refusal(400, str(error))
+        if len(body) > LARGEST_BODY:
+            return refusal(413, _TOO_LARGE)
+        service, inlet = self._service, self._inlets[name]
         now = service.clock.wall()
         try:
             messages, lines = _READERS[content_type](body, name, now)

@@ -60,7 +60,8 @@ def build_app(
             return refusal(400, str(error))
         return web.json_response(body=msgspec.json.encode(report))
 
-    app = web.Application(middlewares=[guard(token), _signpost])
+    raw = {"auto_decompress": False}  # a push decodes its own body
+    app = web.Application(middlewares=[guard(token), _signpost], handler_args=raw)
     app.on_response_prepare.append(_add_safety_headers)
     app.add_routes(page_routes(service))
     app.router.add_get("/healthz", health)

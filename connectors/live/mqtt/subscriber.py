@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import secrets
-import select
+import selectors
 from contextlib import suppress
 from typing import Any
 
@@ -92,7 +92,10 @@ class _Session:
         """Unlike the client's own loop, this adds no system calls to each acknowledgement."""
         client, socket = self._client, self._client.socket()
         if socket is not None and not self._received:
-            select.select([socket], [socket] if client.want_write() else [], [], 0.1)
+            events = selectors.EVENT_READ | selectors.EVENT_WRITE * client.want_write()
+            with selectors.DefaultSelector() as selector:  # select() takes no descriptor past 1023
+                selector.register(socket, events)
+                selector.select(0.1)
         return client.loop_write() or client.loop_misc()
 
     def _gather(self) -> int:
