@@ -7,7 +7,9 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from ...connectors.live.credentials import secrets_in
+from ...connectors.live.credentials import redacted, secrets_in
+from ...pipeline.readings import InputError
+from ..config import Config
 from ..logs import start_logging
 from ..service.access import listen, token_from_environment
 from ..service.core import Service
@@ -18,9 +20,18 @@ from ..wording import printable
 
 
 def run(args: Namespace) -> None:
-    config, token = load_target(args.config).with_budget(args.max_feeds), token_from_environment()
-    start_logging(secrets_in(config))
-    sources = build_sources(config)
+    config = load_target(args.config).with_budget(args.max_feeds)
+    start_logging(secrets := secrets_in(config))
+    try:
+        _serve(config, args)
+    except (InputError, OSError) as error:  # such as one that names a file in shared_state
+        if (shown := redacted(str(error), secrets)) == str(error):
+            raise
+        raise InputError(shown) from None
+
+
+def _serve(config: Config, args: Namespace) -> None:
+    token, sources = token_from_environment(), build_sources(config)
     state = None if args.no_state else Path(args.state or default_state(args.config))
     with listen(args.listen or config.service.listen, token) as listener:
         service = Service(config, state, args.relearn)

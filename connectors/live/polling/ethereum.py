@@ -10,8 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from ....pipeline.readings import InputError
-from ..source import SourceDown
-from .settings import Fetch, PollSettings, Result, decoded
+from .settings import Fetch, PollFailed, PollSettings, Result, decoded
 
 Address = Annotated[str, Meta(pattern=r"^0x[0-9a-fA-F]{40}\Z")]
 Quantity = Annotated[str, Meta(pattern=r"^0x[0-9a-fA-F]{1,16}\Z")]
@@ -40,8 +39,8 @@ class EthereumSettings(PollSettings, frozen=True, kw_only=True):
             request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
             answer = decoded(await fetch(body=msgspec.json.encode(request)), _RpcAnswer[kind])
             if answer.result is None:
-                cause = answer.error.message[:200] if answer.error else "no result"
-                raise SourceDown(f"{method} failed: {cause}")
+                cause = answer.error.message if answer.error else "no result"
+                raise PollFailed(f"{method} failed", cause.encode())
             return answer.result
 
         block = await call("eth_getBlockByNumber", _Block, self.block, False)

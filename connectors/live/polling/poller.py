@@ -15,16 +15,20 @@ import aiohttp
 
 from ....pipeline.readings import InputError
 from ...messages import Envelope, Messages, receipt
-from ..credentials import Secret, Tls, revealed
+from ..credentials import Secret, Tls, basic_login, credentials_in, redacted, revealed, secrets_in
+from ..encodings import ENCODINGS, decompressed
 from ..source import Outlet, SourceDown
-from .settings import PLACEHOLDER, PollSettings
+from .settings import PLACEHOLDER, PollFailed, PollSettings
 
 LARGEST_ANSWER = 16 * 2**20
 LONGEST_RETRY_AFTER = 86400.0
 REQUESTS_AT_ONCE = 4
+LONGEST_EXPLANATION = 300  # characters
+
+_MARKUP = re.compile(r"<(style|script)\b.*?</\1>|<[a-z/!][^<>]*>", re.I | re.S)
 
 
-class _Busy(SourceDown):
+class _Busy(PollFailed):
     """The server wants fewer requests."""
 
 
@@ -47,6 +51,13 @@ class Poller:
         self._headers = {header: revealed(text) for header, text in endpoint.headers.items()}
         if endpoint.token:
             self._headers["Authorization"] = f"Bearer {endpoint.token.reveal()}"
+        if login := basic_login(self._url):
+            if "authorization" in map(str.lower, self._headers):
+                other = "token" if endpoint.token else "the Authorization header"
+                raise InputError(f"the url holds a login, and so does {other}. Keep one of them.")
+            self._headers["Authorization"] = f"Basic {login}"
+            self._url = self._url.replace(urlsplit(self._url).netloc, self._host, 1)
+        self._secrets, self._credentials = secrets_in(endpoint), credentials_in(endpoint)
         for header, text in self._headers.items():
             if not re.fullmatch(r"[\w-]+", header, re.ASCII) or not text.isprintable():
                 raise InputError(f'the header "{header}" has characters that HTTP does not allow.')
@@ -67,7 +78,7 @@ class Poller:
             chosen = outlet.choose(targets) if endpoint.budget else targets
             heard = asyncio.run(self._round(chosen, outlet)) if chosen else _Round()
             if heard.failures and not (endpoint.budget or endpoint.targets):
-                raise heard.failures[0]
+                raise SourceDown(next(iter(self._failing.values())), heard.failures[0].wait)
             if self._failing:  # the others keep their pace, and no retry is paid for
                 outlet.trouble(next(iter(self._failing.values())))
             if heard.answered:
@@ -103,20 +114,36 @@ class Poller:
                     payloads = await self._ask(session, batch)
                 except SourceDown as error:
                     heard.failures.append(error)
-                    about = f" for {batch[0]}" if self._endpoint.targets else ""
-                    self._failing |= dict.fromkeys(batch, f"{error}{about}")
+                    self._failing |= dict.fromkeys(batch, self._cause(error, batch[0]))
                     continue
                 now, origins = outlet.clock(), batch if len(batch) > 1 else [*batch] * len(payloads)
-                heard.payloads += payloads
+                heard.payloads += map(self._without_credentials, payloads)
                 heard.envelopes += [Envelope(origin, now, self._host) for origin in origins]
                 heard.answered = True
                 for target in batch:
                     self._failing.pop(target, None)
 
         timeout = aiohttp.ClientTimeout(self._endpoint.timeout)
-        async with aiohttp.ClientSession(timeout=timeout) as session:
+        async with aiohttp.ClientSession(timeout=timeout, auto_decompress=False) as session:
             await asyncio.gather(*(work() for _ in range(REQUESTS_AT_ONCE)))
         return heard
+
+    def _cause(self, error: SourceDown, target: str) -> str:
+        """A failure that goes on keeps its first explanation, as each new one would be logged."""
+        cause = f"{error} for {target}" if self._endpoint.targets else str(error)
+        if not isinstance(error, PollFailed):
+            return cause
+        if (earlier := self._failing.get(target, "")).startswith(cause):
+            return earlier
+        said = redacted(error.said[: 2**14].decode(errors="replace"), self._secrets)
+        said = " ".join(_MARKUP.sub(" ", said).split())
+        ending = "..." * (len(said) > LONGEST_EXPLANATION)
+        return f"{cause}: {said[:LONGEST_EXPLANATION]}{ending}" if said else cause
+
+    def _without_credentials(self, payload: bytes) -> bytes:
+        """One that is echoed could become a feed's name, and be shown and stored everywhere."""
+        text = redacted(payload.decode(errors="surrogateescape"), self._credentials)
+        return text.encode(errors="surrogateescape")
 
     async def _ask(self, session: aiohttp.ClientSession, batch: Sequence[str]) -> list[bytes]:
         """Errors name the host alone, since keys are often part of the path."""
@@ -148,16 +175,28 @@ class Poller:
             raise SourceDown(f"{self._host} failed with {type(error).__name__}") from error
 
     async def _body(self, answer: aiohttp.ClientResponse) -> bytes:
-        if not 200 <= answer.status < 300:
-            wait = _seconds_asked(answer.headers.get("Retry-After", ""))
-            failure = _Busy if wait > 0 or answer.status == 429 else SourceDown
-            raise failure(f"{self._host} answered with status {answer.status}", wait)
-        body = bytearray()
-        async for chunk in answer.content.iter_any():
-            body += chunk
-            if len(body) > LARGEST_ANSWER:
-                raise SourceDown(f"{self._host} answered with over {LARGEST_ANSWER >> 20} MiB")
-        return bytes(body)
+        if 200 <= answer.status < 300:
+            return await self._content(answer)
+        said = answer.headers.get("Location", "").partition("?")[0].encode(errors="replace")
+        with suppress(SourceDown, TimeoutError, aiohttp.ClientError):  # the status still tells
+            said = said or await self._content(answer)
+        wait = _seconds_asked(answer.headers.get("Retry-After", ""))
+        failure = _Busy if wait > 0 or answer.status == 429 else PollFailed
+        raise failure(f"{self._host} answered with status {answer.status}", said, wait)
+
+    async def _content(self, answer: aiohttp.ClientResponse) -> bytes:
+        sent = bytearray()
+        while len(sent) <= LARGEST_ANSWER and (chunk := await answer.content.readany()):
+            sent += chunk
+        body, encoding = bytes(sent), answer.headers.get("Content-Encoding", "").lower()
+        try:
+            if len(body) <= LARGEST_ANSWER and encoding in ENCODINGS:  # some name a charset there
+                body = decompressed(body, encoding, LARGEST_ANSWER)
+        except InputError as error:
+            raise SourceDown(f"{self._host} answered with broken {encoding}") from error
+        if len(body) > LARGEST_ANSWER:
+            raise SourceDown(f"{self._host} answered with over {LARGEST_ANSWER >> 20} MiB")
+        return body
 
 
 def _host_of(url: str, secret: bool) -> str:

@@ -19,6 +19,14 @@ PLACEHOLDER = "{target}"
 MOST_TARGETS = 100_000
 
 
+class PollFailed(SourceDown):
+    """With what the server said of it, which the poller shortens and clears of secrets."""
+
+    def __init__(self, cause: str, said: bytes, wait: float = 0.0) -> None:
+        super().__init__(cause, wait)
+        self.said = said
+
+
 class Fetch(Protocol):
     async def __call__(
         self, path: str = "", query: Mapping[str, str] | None = None, body: bytes | None = None
@@ -81,4 +89,4 @@ def decoded(body: bytes, kind: type[Result]) -> Result:
     try:
         return msgspec.json.decode(body, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise SourceDown(f"the answer is not of the expected form: {error}") from error
+        raise PollFailed(f"the answer is not of the expected form ({error})", body) from error
