@@ -12,6 +12,7 @@ import msgspec
 from rich.console import Console
 from rich.table import Table
 
+from ..connectors.terminals import terminal_safe
 from .wording import printable
 
 _WIDTH_IN_A_PIPE = 100
@@ -43,7 +44,7 @@ def table(heads: Sequence[str], rows: Iterable[Sequence[str]], *, words: int = 1
 
 def print_json(head: dict[str, Any], feeds: Iterable[tuple[str, Any]]) -> None:
     """Print one object with `feeds` as its last member, a feed a line. NaN becomes null."""
-    encode, write = msgspec.json.Encoder().encode, sys.stdout.buffer.write
+    encode, write = msgspec.json.Encoder().encode, terminal_safe(sys.stdout.buffer).write
     write(encode(head)[:-1] + b',"feeds":{')
     lines, before = (b"%b:%b" % (encode(name), encode(feed)) for name, feed in feeds), b"\n"
     while some := list(islice(lines, _FEEDS_A_WRITE)):

@@ -13,6 +13,7 @@ import msgspec
 import numpy as np
 
 from ...connectors.files import open_history
+from ...connectors.terminals import terminal_safe
 from ...pipeline.decisions.advice import Advisor
 from ...pipeline.engine import Engine
 from ...pipeline.playback import play
@@ -39,7 +40,7 @@ def run(args: Namespace) -> None:
     else:
         report = _from_files(args, question)
     if args.json:
-        sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
+        terminal_safe(sys.stdout.buffer).write(msgspec.json.encode(report) + b"\n")
     else:
         print_advice(plain_console(), report)
 

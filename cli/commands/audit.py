@@ -13,6 +13,7 @@ from rich.console import Console
 from rich.padding import Padding
 
 from ...connectors.files import open_history
+from ...connectors.terminals import terminal_safe
 from ...pipeline.engine import Engine
 from ...pipeline.health.findings import Finding
 from ...pipeline.playback import play
@@ -59,7 +60,7 @@ def run(args: Namespace) -> int:
             "suggestions": suggestions,
             "roles": view.roles(played.end),
         }
-        sys.stdout.buffer.write(msgspec.json.encode(report) + b"\n")
+        terminal_safe(sys.stdout.buffer).write(msgspec.json.encode(report) + b"\n")
     else:
         console = plain_console()
         print_accounts(console, view.ledger, history.notes)
