@@ -52,7 +52,8 @@ class BeliefCollector(Collector):
         self, view: View, now: Callable[[], float], max_feeds: int, patterns: Sequence[str]
     ) -> None:
         self._view, self._now, self._cap = view, now, Cap(view, max_feeds, patterns)
-        self._last_sums = np.zeros(1)
+        self._last_tally = np.zeros(1, Tally.dtype)
+        self._last_tallies: dict[str, np.void] = {}  # of the feeds that have series
 
     def collect(self) -> Iterator[Metric]:
         view, now = self._view, self._now()
@@ -89,11 +90,8 @@ class BeliefCollector(Collector):
         yield _family("eviction_loss_total", words, counts.loss)
 
     def _steady_tally(self) -> np.void:
-        """Evictions change the order of a sum, and Prometheus takes the least fall for a reset."""
-        sums, before = np.array([self._view.fleet_tally()]).view(np.float64), self._last_sums
-        rounded_down = (sums < before) & (sums >= before * (1 - 1e-9))
-        self._last_sums = np.where(rounded_down, before, sums)
-        return self._last_sums.view(Tally.dtype)[0]
+        self._last_tally = _steady(np.array([self._view.fleet_tally()]), self._last_tally)
+        return self._last_tally[0]
 
     def _fleet_scores(self) -> Iterator[Metric]:
         tally = self._steady_tally()
@@ -178,7 +176,11 @@ class BeliefCollector(Collector):
             yield family
 
     def _feed_scores(self, slots: NDArray[np.intp], feeds: list[str]) -> Iterator[Metric]:
-        tallies = self._view.tallies(slots)
+        before = np.zeros(len(feeds), Tally.dtype)
+        for row, feed in enumerate(feeds):
+            before[row] = self._last_tallies.get(feed, before[row])
+        tallies = _steady(self._view.tallies(slots), before)
+        self._last_tallies = dict(zip(feeds, tallies, strict=True))
         yield _family("feed_forecasts_total", _FORECASTS, tallies["scored"], feed=feeds)
         for field, name, words in (
             *((field, name, f"{words}, in the feed's units.") for field, name, words in _LOSSES),
@@ -214,6 +216,16 @@ def _roles(roles: Mapping[str, Any], feeds: list[str], beliefs: Beliefs) -> Iter
         sides = figures(scores, name, f"persistence_{name}")
         explained = f"{words} against the reference."
         yield _family(f"role_{name}", explained, sides, role=roles, forecaster=FORECASTERS)
+
+
+def _steady(tallies: NDArray[np.void], before: NDArray[np.void]) -> NDArray[np.void]:
+    """No sum is less than before, unless the count is: Prometheus takes any fall for a reset.
+
+    Evictions change the order of a sum, and a feed that is rewound scores its readings again.
+    """
+    going_on = (tallies["scored"] >= before["scored"])[:, None]
+    sums, earlier = (each[:, None].view(np.float64) for each in (tallies, before))
+    return np.where(going_on, np.maximum(sums, earlier), sums).view(Tally.dtype)[:, 0]
 
 
 def _sides(tallies: NDArray[np.void] | np.void, field: str) -> NDArray[np.float64]:

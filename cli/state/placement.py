@@ -54,7 +54,7 @@ class Placement:
     @contextmanager
     def arriving_on(self, partition: str) -> Generator[None]:
         """New feeds are at home there from the start, as they may be evicted at once."""
-        self._homes.fill = self._numbers.setdefault(partition, len(self._numbers))
+        self._homes.fill = self._number(partition)
         try:
             yield
         finally:
@@ -62,7 +62,7 @@ class Placement:
 
     def place(self, names: Sequence[str], slots: Indexes, partition: str) -> None:
         """These feeds have arrived on a partition that is held here. A slot may be negative."""
-        homes, number, known = self._homes.values, self._numbers[partition], slots[slots >= 0]
+        homes, number, known = self._homes.values, self._number(partition), slots[slots >= 0]
         if len(strangers := known[homes[known] != number]):
             homes[strangers[homes[strangers] == self._numbers[LOCAL]]] = number
             self._note_splits(strangers[homes[strangers] != number], partition)
@@ -126,6 +126,9 @@ class Placement:
         self.note_elsewhere(partition, Sighting(_hashes(leaving), []))
         return leaving
 
+    def _number(self, partition: str) -> int:
+        return self._numbers.setdefault(partition, len(self._numbers))
+
     def _note_splits(self, slots: Indexes, partition: str) -> None:
         partitions = list(self._numbers)
         for slot, home in zip(slots.tolist(), self._homes.values[slots].tolist(), strict=True):
@@ -147,7 +150,7 @@ class Placement:
     def _report(self, finding: str) -> None:
         self._reports += 1
         if self._reports <= _MOST_REPORTS:
-            log.warning("%s, so its readings have no order. Key the messages by feed.", finding)
+            log.warning("%s, so only one worker can serve it. Key the messages by feed.", finding)
 
 
 def _hashes(names: Sequence[str]) -> NDArray[np.int64]:

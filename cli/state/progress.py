@@ -25,6 +25,7 @@ class Progress:
         self._receipts = OrderedDict.fromkeys(bookmark.receipts)
         self.waiting = bookmark.waiting or _NONE
         self._due = np.array(bookmark.due, np.float64)
+        self.earliest = float(self.waiting.times.min(initial=np.inf))  # of those in waiting
 
     def bookmark(self) -> Bookmark:
         return Bookmark(
@@ -48,18 +49,23 @@ class Progress:
         usable = batch[batch.outcomes == Outcome.ACCEPTED]
         self.waiting = joined([self.waiting, usable])
         self._due = np.append(self._due, np.full(len(usable), due))
+        self.earliest = float(usable.times.min(initial=self.earliest))
 
-    def release(self, now: float) -> Batch:
-        """The readings that have waited enough, and all earlier ones of their feeds, in order."""
+    def release(self, now: float, until: float = -np.inf) -> Batch:
+        """The readings that have waited enough, and all earlier ones of their feeds, in order.
+
+        Those dated up to `until` go in any case.
+        """
         waiting = self.waiting
         if not waiting:
             return _NONE
-        due = self._due <= now
+        due = (self._due <= now) | (waiting.times <= until)
         due[:-MOST_WAITING] = True
         latest = np.full(len(waiting.names), -np.inf)
         np.maximum.at(latest, waiting.feeds[due], waiting.times[due])
         going = waiting.times <= latest[waiting.feeds]
         self.waiting, self._due = _tidied(waiting[~going]), self._due[~going]
+        self.earliest = float(self.waiting.times.min(initial=np.inf))
         return waiting[going][np.argsort(waiting.times[going], kind="stable")]
 
 

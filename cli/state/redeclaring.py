@@ -52,6 +52,7 @@ def load_rows(engine: Engine, rows: Rows, place: str, relearn: bool) -> Loaded:
     fleet.announce(slots)
     fleet.table[slots[richer]] = table if richer.all() else table[richer]
     engine.retention.uses.values[slots[richer]] = rows.uses[richer]
+    engine.reordering.buffers.restore(slots[richer], rows.buffers)
     return Loaded(slots, richer & ~unsettled & (were_roles == states["is_role"]))
 
 

@@ -8,7 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from ...connectors.messages import CAUGHT_UP, Backlog
 from ...pipeline.engine import Engine, Ingested
+from ...pipeline.order.reordering import LIVE
 from ...pipeline.readings import Batch, Outcome, picked
 from ...pipeline.retention.evicted import Evicted
 from ...pipeline.state.checkpoint import Bookmark, Notes, Rows
@@ -16,6 +18,7 @@ from ...pipeline.state.journal import Entry
 from ...scoring.scores import added_up
 from ...scoring.tally import Tally
 from .books import Books, units_of
+from .merging import Merging, earlier_half, merged
 from .placement import LOCAL, Placement
 from .progress import Progress
 from .redeclaring import Loaded, load_rows
@@ -58,7 +61,8 @@ class Shards:
     """Like the engine, it is for one thread at a time."""
 
     def __init__(self, engine: Engine, relearn: bool = False) -> None:
-        self.engine = engine
+        self.engine, engine.reordering.buffering = engine, LIVE
+        self._merging = Merging()
         self.held: dict[str, Shard] = {}
         self._books: dict[str, Books] = {}
         self.placement = Placement(engine.fleet)
@@ -80,10 +84,33 @@ class Shards:
             foreign |= np.array([name in wallets for name in names])
         return foreign
 
-    def apply(self, entry: Entry, partition: str = LOCAL) -> NDArray[np.uint8]:
+    def timeline(self, name: str) -> tuple[float, float]:
+        """A feed's last time, counting local readings in waiting, and its usual gap. Or NaNs."""
+        fleet, last, pace = self.engine.fleet, np.nan, np.nan
+        if (slot := fleet.slots.get(name)) is not None and fleet.states["readings"][slot]:
+            cadence = fleet.states["cadence"][slot]
+            last, pace = cadence["last_time"], cadence["pace"]
+        for waiting in (progress.waiting for progress in self.held[LOCAL].progress.values()):
+            if name in waiting.names:
+                own = waiting.times[waiting.feeds == waiting.names.index(name)]
+                last = np.fmax.reduce(own, initial=last)
+        return float(last), float(pace)
+
+    @property
+    def waiting_since(self) -> float:
+        """The earliest time of a reading that waits for other partitions."""
+        sources = list(self._merging.behind)
+        shards = list(self.held.values()) if sources else []
+        found = (shard.progress.get(source) for shard in shards for source in sources)
+        return min((progress.earliest for progress in found if progress), default=np.inf)
+
+    def apply(
+        self, entry: Entry, partition: str = LOCAL, backlog: Backlog = CAUGHT_UP
+    ) -> NDArray[np.uint8]:
         """Each row's Outcome. A reading that is left waiting shows as accepted."""
         progress, batch = self.progress(entry.source, partition), entry.batch
-        self._release(progress, partition, entry.arrival)
+        self._release(entry.source, entry.arrival)
+        self.engine.reordering.arrival = entry.arrival
         progress.position = entry.position or progress.position
         progress.opening_balance = entry.opening_balance
         progress.remember(entry.receipts)
@@ -94,12 +121,19 @@ class Shards:
             self.wallets.admit(batch, delivery, partition)
         elif entry.transfer_ids is not None:
             self.held[partition].books.mark_repeats(entry.source, batch, entry.transfer_ids)
-        if entry.wait:
+        merging = False
+        if partition != LOCAL:
+            waiting = [each.waiting for each in self._waiting(entry.source).values()]
+            split = bool(self.placement.split)
+            merging = self._merging.note(partition, batch, backlog, waiting, split) or bool(waiting)
+        if entry.wait or merging:
             progress.hold(batch, entry.arrival + entry.wait)
             self.ingest(batch[batch.outcomes != Outcome.ACCEPTED], partition)
             outcomes = batch.outcomes
+            if not entry.wait:
+                self._release(entry.source, np.inf)
         else:
-            self._release(progress, partition, np.inf)
+            self._release(entry.source, np.inf)
             outcomes = self.ingest(self._settled(batch, progress, partition), partition)
         if entry.units:
             self.units |= entry.units
@@ -109,9 +143,10 @@ class Shards:
         return outcomes
 
     def release_due(self, now: float) -> None:
-        for partition, shard in self.held.items():
-            for progress in shard.progress.values():
-                self._release(progress, partition, now)
+        for source in dict.fromkeys(
+            each for shard in self.held.values() for each in shard.progress
+        ):
+            self._release(source, now)
 
     def ingest(self, batch: Batch, partition: str = LOCAL) -> NDArray[np.uint8]:
         """Every live reading reaches the engine here, also when the journal is replayed."""
@@ -129,6 +164,8 @@ class Shards:
     def hold(self, partition: str, shard: Shard) -> None:
         """Take a shard in. If it was stored, `load` its rows next."""
         self.held[partition], self._books[partition] = shard, shard.books
+        if partition != LOCAL:
+            self._merging.begin(partition)
         self.engine.ledger.add(shard.books.ledger)
         self._add_up_evicted()
 
@@ -178,9 +215,26 @@ class Shards:
             for name in unused.difference(*(shard.awaited for shard in self.held.values())):
                 del self.units[name]
 
-    def _release(self, progress: Progress, partition: str, now: float) -> None:
-        if batch := progress.release(now):
-            self.ingest(self._settled(batch, progress, partition), partition)
+    def _waiting(self, source: str) -> dict[str, Progress]:
+        """By partition, where the source has readings in waiting."""
+        found = ((partition, shard.progress.get(source)) for partition, shard in self.held.items())
+        return {partition: each for partition, each in found if each and each.waiting}
+
+    def _release(self, source: str, now: float) -> None:
+        """Feeds that are on several partitions take their readings in one time order."""
+        waiting, until = self._waiting(source), -np.inf
+        if source in self._merging.behind:
+            now, until = -np.inf, earlier_half([each.waiting for each in waiting.values()])
+            if until == -np.inf:
+                return
+        parts = {key: part for key, each in waiting.items() if (part := each.release(now, until))}
+        for partition, batch in merged(parts):
+            self.ingest(self._settled(batch, waiting[partition], partition), partition)
+        if len(parts) > 1:
+            for partition, batch in parts.items():
+                self.held[partition].deliveries += 1
+                names = picked(batch.names, np.unique(batch.feeds))
+                self.placement.place(names, self.engine.fleet.find(names), partition)
 
     def _settled(self, batch: Batch, progress: Progress, partition: str) -> Batch:
         if progress.opening_balance is None:

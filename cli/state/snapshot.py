@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from ...pipeline.engine import Engine
 from ...pipeline.fleet import Indexes
+from ...pipeline.order.buffers import StoredBuffer
 from ...pipeline.readings import picked
 from ...pipeline.state.checkpoint import Rows
 from ...pipeline.state.pieces import PLACE_BITS, ROWS_AT_ONCE
@@ -29,6 +30,7 @@ class _Spilled(NamedTuple):
     places: Indexes
     names: list[str]
     units: dict[str, str]
+    buffers: dict[str, StoredBuffer]
     position: int  # in the spool
 
 
@@ -55,7 +57,7 @@ class Snapshot:
 
     def __init__(self, engine: Engine, units: dict[str, str], folder: Path) -> None:
         self._fleet, self._uses = engine.fleet, engine.retention.uses
-        self._units, self._folder = units, folder
+        self._units, self._folder, self._buffers = units, folder, engine.reordering.buffers
         self.addresses = self._fleet.column(np.int64, UNSAVED)
         self._claims: list[Claimed] = []
         self._spool: IO[bytes] | None = None
@@ -127,13 +129,14 @@ class Snapshot:
             for first in range(0, len(own), ROWS_AT_ONCE // 4):  # small enough to pack well
                 some = own[first : first + ROWS_AT_ONCE // 4]
                 rows, places = self._rows(slots[some]), tickets[some] - claimed.tickets.start
-                claimed.spilled.append(_Spilled(places, rows.names, rows.units, self._write(rows)))
+                by_name = rows.names, rows.units, rows.buffers
+                claimed.spilled.append(_Spilled(places, *by_name, self._write(rows)))
             claimed.owed -= len(own)
 
     def _rows(self, slots: Indexes) -> Rows:
         names = picked(self._fleet.names, slots)
         table, uses = self._fleet.table.take(slots, axis=0), self._uses.values.take(slots)
-        return Rows(names, table, uses, units_of(names, self._units))
+        return Rows(names, table, uses, units_of(names, self._units), self._buffers.stored(slots))
 
     def _write(self, rows: Rows) -> int:
         with self._spool_lock:
@@ -146,7 +149,7 @@ class Snapshot:
     def _read_back(self, lots: list[_Spilled], size: int) -> Rows:
         spool, width, use = self._spool, self._fleet.table.shape[1], self._uses.cells.dtype
         assert spool
-        rows = Rows([], np.empty((size, width), np.uint8), np.empty(size, use), {})
+        rows = Rows([], np.empty((size, width), np.uint8), np.empty(size, use), {}, {})
         for lot in lots:
             with self._spool_lock:
                 spool.seek(lot.position)
@@ -159,6 +162,7 @@ class Snapshot:
             rows.uses[own] = np.frombuffer(content, use, offset=cut)
             rows.names.extend(lot.names)
             rows.units.update(lot.units)
+            rows.buffers.update(lot.buffers)
         return rows
 
 

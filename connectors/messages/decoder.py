@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,7 @@ from ..mapping.arrays import from_numpy
 from .cells import Cells, cells_of, transfer_columns
 from .documents import read_records
 from .envelopes import Messages, receipt
+from .folds import Timeline, choose_passes, is_local, repeated
 from .settings import MessageMapping, as_keys
 
 _LONGEST_ID = 100  # a longer one is remembered by its digest
@@ -34,15 +36,22 @@ class Decoded:
     messages: NDArray[np.intp]  # the message of each row
     stamped: NDArray[np.bool_]  # the row has a time of its own
     transfer_ids: NDArray[np.object_]
+    # Its local time came twice and it carries its feed on, so it is new even if its words are not.
+    second_pass: NDArray[np.bool_]
     digests: Sequence[int] = ()  # of the record that each transfer came in
 
 
 class Decoder:
     """Whatever a message holds, its readings get an outcome, and other messages are unaffected."""
 
-    def __init__(self, mapping: MessageMapping, units: dict[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        mapping: MessageMapping,
+        units: dict[str, str] | None = None,
+        timeline: Timeline = lambda _: (math.nan, math.nan),
+    ) -> None:
         """`units` holds the unit in which each feed is kept, and gains those of new feeds."""
-        self.mapping = mapping
+        self.mapping, self._timeline = mapping, timeline
         received, paid = transfer_columns(mapping)
         columns = Columns(
             time=("time",),
@@ -73,6 +82,8 @@ class Decoder:
         if unread or not parts:
             parts.append((_malformed(unread), np.zeros(len(unread), np.intp)))
         decoded, of_row = _in_order(parts, messages.together)
+        if mapping.zone and decoded.second_pass.any():
+            self._choose_passes(decoded, messages, mapping.zone)
         if mapping.has_transfers:
             digests = [receipt(_canonical(record)) for record in records] or [0]
             decoded.digests = [digests[record] for record in of_row.tolist()]
@@ -81,6 +92,17 @@ class Decoder:
             old = np.array(messages.retained)[decoded.messages]
             outcomes[old & (outcomes == Outcome.ACCEPTED)] = Outcome.RETAINED
         return decoded
+
+    def _choose_passes(self, decoded: Decoded, messages: Messages, zone: str) -> None:
+        """Until now `second_pass` marks all the rows that might be in it."""
+        doubts = [
+            (row, *instants, messages.envelope(decoded.messages.item(row)).time)
+            for row, instants in sorted(repeated(decoded.batch.times, zone).items())
+            if decoded.second_pass[row]
+        ]
+        second = choose_passes(decoded.batch, doubts, self._timeline, messages.together)
+        decoded.second_pass[:] = False
+        decoded.second_pass[second] = True
 
     def _mapped(
         self, cells: Cells, of_record: Sequence[int], messages: Messages
@@ -97,7 +119,11 @@ class Decoder:
         else:
             times = np.array([messages.envelope(message).time for message in of_row.tolist()])
             batch = self._mapper.read({"time": _as_stamps(times)} | table)
-        return Decoded(batch, of_row, np.full(len(batch), stamped), ids), records
+        twice = np.zeros(len(batch), np.bool_)
+        if stamped and self.mapping.zone:
+            for row in repeated(batch.times, self.mapping.zone):
+                twice[row] = is_local(columns["time"][row], self.mapping.time_format)
+        return Decoded(batch, of_row, np.full(len(batch), stamped), ids, twice), records
 
 
 def _transfer_id(cell: object) -> str:
@@ -141,7 +167,8 @@ def _by_kind_of_time(cells: Cells) -> Iterator[Cells]:
 def _malformed(messages: list[int]) -> Decoded:
     nothing = np.zeros(len(messages))
     batch = Batch.of([], nothing + NO_FEED, nothing, nothing, None, nothing + Outcome.MALFORMED)
-    return Decoded(batch, _indexes(messages), nothing > 0, np.full(len(messages), "", object))
+    no_ids = np.full(len(messages), "", object)
+    return Decoded(batch, _indexes(messages), nothing > 0, no_ids, nothing > 0)
 
 
 def _in_order(
@@ -149,7 +176,8 @@ def _in_order(
 ) -> tuple[Decoded, NDArray[np.intp]]:
     """Time order within a message. Across messages it would depend on which came together."""
     batch = parts[0][0].batch if len(parts) == 1 else joined(part.batch for part, _ in parts)
-    columns = ((part.messages, part.stamped, part.transfer_ids, at) for part, at in parts)
-    messages, stamped, ids, records = map(np.concatenate, zip(*columns, strict=True))
+    columns = ((p.messages, p.stamped, p.transfer_ids, p.second_pass, at) for p, at in parts)
+    messages, stamped, ids, twice, records = map(np.concatenate, zip(*columns, strict=True))
     order = np.lexsort((records, batch.times) if together else (records, batch.times, messages))
-    return Decoded(batch[order], messages[order], stamped[order], ids[order]), records[order]
+    ordered = Decoded(batch[order], messages[order], stamped[order], ids[order], twice[order])
+    return ordered, records[order]

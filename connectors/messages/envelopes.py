@@ -16,6 +16,16 @@ class Envelope(NamedTuple):
     place: str  # where a person would find the message again
 
 
+class Backlog(NamedTuple):
+    """What a source with partitions has yet to deliver after these messages."""
+
+    partitions: Sequence[str] = ()  # those that have more
+    keyed: bool = True  # without keys, any feed may be on any of them
+
+
+CAUGHT_UP = Backlog()
+
+
 @dataclass(frozen=True, slots=True)
 class Messages:
     payloads: Sequence[bytes]
@@ -29,6 +39,7 @@ class Messages:
     longest: int = LONGEST_MESSAGE
     logged: bool = False  # they are rows of a history, whose times count as they do in a replay
     queued: bool = False  # they have waited, so their arrival says little of when they were sent
+    backlog: Backlog = CAUGHT_UP
     listing: bool = False  # they show what a server holds, as the next ones will again
     key: str = ""  # the sender's name for the request, which a retry has too
 

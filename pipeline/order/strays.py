@@ -26,7 +26,7 @@ DAY = 86400.0
 
 def without_strays(batches: Iterable[Batch]) -> Iterator[Batch]:
     """The same rows, in time order as they came. Strays lose their time, and get a reason."""
-    return _without_last(_without_first(iter(batches)), time.time())
+    return _without_first(_without_last(batches, time.time()))
 
 
 def _without_first(batches: Iterator[Batch]) -> Iterator[Batch]:
@@ -57,6 +57,8 @@ def _without_last(batches: Iterable[Batch], now: float) -> Iterator[Batch]:
     for batch in batches:
         times = _times(batch)
         gaps = np.diff(times, prepend=times[:1] if math.isnan(last) else last)
+        if len(times) and times[0] - gaps[0] < CLOCK_UNSET:
+            gaps[times - gaps < CLOCK_UNSET] = 0.0  # strays at the start must not hide these
         if strays:
             strays += len(times)
         if len(times) and times[-1] > now and not 0 < strays <= MOST_STRAYS:

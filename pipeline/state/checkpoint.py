@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from ..order.buffers import StoredBuffer
 from ..readings import Batch
 from ..retention.evicted import Remembered
 from .frames import Damaged, Parts, StateError, framed, packed, read_frame, unpacked
@@ -98,6 +99,7 @@ class Rows(NamedTuple):
     table: NDArray[np.uint8]
     uses: NDArray[np.void]  # see `Retention.uses`
     units: dict[str, str]
+    buffers: dict[str, StoredBuffer]
 
 
 class Piece(NamedTuple):

@@ -46,7 +46,7 @@ def read_format1(opened: Callable[[], AbstractContextManager[IO[bytes]]], place:
             for first in range(0, len(names), ROWS_AT_ONCE):
                 some = names[first : first + ROWS_AT_ONCE]
                 cells = np.frombuffer(file.read(len(some) * migration.row_bytes), np.uint8)
-                rows = Rows(some, cells.reshape(len(some), -1), np.zeros(len(some), USE), {})
+                rows = Rows(some, cells.reshape(len(some), -1), np.zeros(len(some), USE), {}, {})
                 yield migration.lot(Lot(rows, None, np.arange(len(some))))
 
     notes.warmed = np.inf  # any of its feeds may have come from history

@@ -92,12 +92,20 @@ class Migration:
         """Migrated rows belong to no piece, so the next checkpoint writes them all."""
         if not self._needed:
             return lot
-        stored = lot.rows.table
+        rows = lot.rows
+        if based := {name: each for name, each in rows.buffers.items() if each.base}:
+            bases = np.frombuffer(b"".join(each.base for each in based.values()), np.uint8)
+            bases = self._rows(bases.reshape(len(based), -1))
+            for (name, buffer), base in zip(based.items(), bases, strict=True):
+                rows.buffers[name] = replace(buffer, base=base.tobytes())
+        return Lot(rows._replace(table=self._rows(rows.table)), None, lot.places)
+
+    def _rows(self, stored: Table) -> Table:
         table = np.zeros((len(stored), Feed.dtype.itemsize), np.uint8)
         self._carry(stored, table)  # priors depend on the feed's settings and scale
         reset_to_priors(table)
         self._carry(stored, table)
-        return Lot(lot.rows._replace(table=table), None, lot.places)
+        return table
 
     def notes(self, notes: Notes) -> Notes:
         """The evicted feeds' scores are laid out as a row's `tally` is."""

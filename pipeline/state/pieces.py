@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, Any
 
 import msgspec
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from ..order.buffers import StoredBuffer
 from ..retention.evicted import Remembered
 from ..retention.ghosts import USE
 from .checkpoint import Head, Notes, Page, Rows, head_parts, read_head
@@ -19,6 +20,9 @@ from .frames import Parts, framed, packed, read_frame, unpacked
 ROWS_AT_ONCE = 4096  # in a piece: what is held in memory beside the table, on saving or restoring
 PLACE_BITS = 16  # a row's address is its piece's number, and then its place in that piece
 PLACES = (1 << PLACE_BITS) - 1
+
+# Units and reorder buffers. Format 2 has units alone.
+_ByName: Any = tuple[dict[str, str], dict[str, StoredBuffer]] | dict[str, str]
 
 
 class Index(msgspec.Struct):
@@ -59,7 +63,8 @@ def read_index(file: IO[bytes], place: str) -> tuple[Head, Index]:
 
 def rows_parts(rows: Rows) -> Parts:
     arrays = rows.uses.view(np.uint8).data, rows.table.reshape(-1).data
-    return [p for each in (packed(rows.names), packed(rows.units), *arrays) for p in framed(each)]
+    records = packed(rows.names), packed((rows.units, rows.buffers))
+    return [part for each in (*records, *arrays) for part in framed(each)]
 
 
 def read_names(file: IO[bytes]) -> list[str]:
@@ -67,9 +72,10 @@ def read_names(file: IO[bytes]) -> list[str]:
 
 
 def read_rows(file: IO[bytes]) -> Rows:
-    names, units = read_names(file), unpacked(read_frame(file), dict[str, str])
+    names, by_name = read_names(file), unpacked(read_frame(file), _ByName)
+    units, buffers = (by_name, {}) if isinstance(by_name, dict) else by_name
     uses, table = np.frombuffer(read_frame(file), USE), np.frombuffer(read_frame(file), np.uint8)
-    return Rows(names, table.reshape(len(names), -1), uses, units)
+    return Rows(names, table.reshape(len(names), -1), uses, units, buffers)
 
 
 def page_parts(page: Page) -> Parts:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import filterfalse
 from operator import attrgetter
@@ -17,7 +17,7 @@ from kafka.structs import OffsetAndMetadata, TopicPartition
 from msgspec.structs import replace
 
 from ....pipeline.readings import InputError
-from ...messages import Envelope, Messages
+from ...messages import Backlog, Envelope, Messages
 from ..source import Outlet, SourceDown
 from .client import Consumer
 from .complaints import Complaints
@@ -26,6 +26,7 @@ from .settings import KafkaSettings
 
 _MOST_RECORDS, _MOST_BYTES = 50_000, 16 * 2**20  # in one poll, and gathered from several
 _BACKLOG = 2000  # records still to come on a partition
+_SLACK = 100  # offsets below a high-water mark that may be transactions' markers, not records
 _SIZE = attrgetter("serialized_value_size")
 _PROBE_EVERY = 1.0  # seconds between questions about the partitions' ends
 _PATIENCE_MS = 3000
@@ -94,6 +95,8 @@ class _Session(AsyncConsumerRebalanceListener):
         self._stamps: dict[TopicPartition, float] = {}  # of the last record delivered
         self._gathered: dict[TopicPartition, list[Any]] = {}
         self._gathered_bytes = 0
+        self._behind: dict[TopicPartition, float] = {}  # where their backlogs ended, when probed
+        self._awaiting = False  # the last delivery told of a backlog
         self._committed: dict[TopicPartition, OffsetAndMetadata] = {}
         self._joining = settings.group is not None
         self._reassigned = False
@@ -161,9 +164,18 @@ class _Session(AsyncConsumerRebalanceListener):
         return []
 
     def _flush(self) -> None:
-        for partition, records in self._gathered.items():
-            self._deliver(partition, records)
+        ends = {each: (self._consumer.highwater(each) or 0) - _SLACK for each in self._positions}
+        ends |= {each: max(end, ends.get(each, 0)) for each, end in self._behind.items()}
+        self._behind = {each: end for each, end in ends.items() if self._read(each) < end}
+        for partition in list(self._gathered):
+            records = self._gathered.pop(partition)
+            self._deliver(partition, records, self._behind.keys() | self._gathered.keys())
         self._gathered, self._gathered_bytes = {}, 0
+
+    def _read(self, partition: TopicPartition) -> int:
+        """The offset up to which records have been delivered or gathered."""
+        records = self._gathered.get(partition)
+        return records[-1].offset + 1 if records else self._positions[partition].offset
 
     def _poll(self) -> dict[TopicPartition, list[Any]]:
         try:
@@ -184,7 +196,8 @@ class _Session(AsyncConsumerRebalanceListener):
             self._flush()
             self._outlet.save()  # a topic has gone, and no listener was told
         stored = self._outlet.claim(list(map(_key, partitions)))
-        self._positions = {}
+        self._positions, self._behind = {}, dict.fromkeys(partitions, math.inf)
+        self._awaiting = True  # a checkpoint may hold readings that wait
         for partition, position in zip(partitions, stored, strict=True):
             if position is None:
                 self._move(partition, self._first_offset(partition))
@@ -244,7 +257,12 @@ class _Session(AsyncConsumerRebalanceListener):
         self._positions[partition] = Position(offset)
         self._deliver(partition, [])
 
-    def _deliver(self, partition: TopicPartition, records: Sequence[Any]) -> None:
+    def _deliver(
+        self,
+        partition: TopicPartition,
+        records: Sequence[Any],
+        behind: Iterable[TopicPartition] | None = None,
+    ) -> None:
         def envelope(index: int) -> Envelope:
             record = records[index]
             origin = _feed_name(record.key) if record.key else partition.topic
@@ -258,7 +276,11 @@ class _Session(AsyncConsumerRebalanceListener):
             position = position._replace(topic_id=self._consumer.topic_id(partition.topic))
         if records:
             position = Position(records[-1].offset + 1, position.topic_id, checksum(records[-1]))
-        self._outlet.deliver(Messages(payloads, envelope, str(position), _key(partition)))
+        awaited = list(map(_key, self._behind if behind is None else behind))
+        backlog = Backlog(awaited, keyed=not records or records[-1].key is not None)
+        messages = Messages(payloads, envelope, str(position), _key(partition), backlog=backlog)
+        self._outlet.deliver(messages)
+        self._awaiting = bool(awaited)
         self._positions[partition] = position
         if records:
             self._stamps[partition] = envelope(-1).time
@@ -278,6 +300,9 @@ class _Session(AsyncConsumerRebalanceListener):
             return
         finally:
             self._probed = time.monotonic()
+        self._behind = {each: end for each, end in ends.items() if lags[each] > 0}
+        if self._awaiting and ends and not self._behind:
+            self._deliver(min(ends), [])  # or readings would wait for records that never come
         for partition in ends:
             self._verified(partition, [])  # a topic that is made again may be quiet
             if not held[partition].topic_id and consumer.topic_id(partition.topic):

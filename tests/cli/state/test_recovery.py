@@ -120,7 +120,7 @@ def test_readings_are_reordered_within_the_allowance_and_wait_out_a_crash(
     assert feed(service) == expected
     send(service, (25, 9))
     service.shards.release_due(service.clock.wall() + 3600)
-    assert service.view.ledger.dropped == {"late": 1}
+    assert (feed(service)["readings"], feed(service)["last_value"]) == (4, 3)
 
 
 def test_a_partition_moves_through_an_object_store(reopen, tmp_path, send, feed):
