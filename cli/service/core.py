@@ -89,10 +89,11 @@ class Service:
 
         It steps back when a source that was given up on returns with a backlog.
         """
-        return self.clock.heard() - self.settings.reorder_allowance
+        heard = self.clock.heard() - self.settings.reorder_allowance
+        return min(heard, self.shards.waiting_since)
 
     def inlet(self, name: str, mapping: MessageMapping) -> Inlet:
-        inlet = Inlet(name, Decoder(mapping, self.shards.units))
+        inlet = Inlet(name, Decoder(mapping, self.shards.units, self.shards.timeline))
         self.sources[name] = inlet.health
         if self.keeper and self.keeper.mappings.get(name, mapping.digest) != mapping.digest:
             log.warning("%s: its mapping has changed. Earlier readings stay as they were.", name)

@@ -83,7 +83,7 @@ class Intake:
         )
         if self.keeper and partition == LOCAL:
             self._write_down(self.keeper, entry)
-        outcomes = self.shards.apply(entry, partition)
+        outcomes = self.shards.apply(entry, partition, messages.backlog)
         inlet.health.messages += len(messages.payloads)
         if outcomes.any():
             if not mapping.has_transfers:  # an amount is no balance
@@ -113,7 +113,7 @@ class Intake:
         # Of two readings at one time the engine would take the first again, so repeats end here.
         repeats = self.shards.progress(source).repeats(messages.receipts)
         receipt_of = decoded.messages % len(repeats)
-        drop(repeats[receipt_of] & decoded.stamped, Outcome.DUPLICATE)
+        drop(repeats[receipt_of] & decoded.stamped & ~decoded.second_pass, Outcome.DUPLICATE)
         if decoded.digests and messages.together:
             return []  # each transfer is known by itself, so one that was refused may come again
         taken = receipt_of[decoded.stamped & (batch.outcomes == Outcome.ACCEPTED)]

@@ -11,8 +11,8 @@ from itertools import filterfalse
 from operator import attrgetter
 from typing import Any
 
+from kafka import AsyncConsumerRebalanceListener  # pyright: ignore[reportAttributeAccessIssue]
 from kafka import errors as kafka_errors
-from kafka.consumer.subscription_state import AsyncConsumerRebalanceListener
 from kafka.structs import OffsetAndMetadata, TopicPartition
 from msgspec.structs import replace
 
