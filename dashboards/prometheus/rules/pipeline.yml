@@ -85,7 +85,7 @@ groups:
           severity: warning
         annotations:
           summary: '{{ $value }} feeds arrive on several partitions at {{ $labels.instance }}'
-          description: Their readings have no order. Key the messages by feed.
+          description: Only one worker can serve them. Key the messages by feed.
           runbook: docs/runbook.md#stalewisesplitfeeds
       - alert: StalewiseStateUnwritable
         expr: stalewise_state_writable == 0

@@ -210,7 +210,7 @@ tests:
           - exp_labels: {job: stalewise, instance: a, severity: warning}
             exp_annotations:
               summary: 2 feeds arrive on several partitions at a
-              description: Their readings have no order. Key the messages by feed.
+              description: Only one worker can serve them. Key the messages by feed.
               runbook: docs/runbook.md#stalewisesplitfeeds
 
   - name: a full disk
