@@ -30,6 +30,9 @@ def narrate(state: np.void, feed_class: str | None) -> str:
         return _switch(state)
     if feed_class is None:
         readings = int(state["readings"])
+        before = state["model"]["switch"]["off" if state["last_value"] else "on"]
+        if not state["numeric"] and before["left"]:
+            return f"has moved once, to {state['last_value']:g}"
         return (
             "has been heard once"
             if readings == 1

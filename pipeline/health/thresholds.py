@@ -30,8 +30,11 @@ def next_check(feed: Feed) -> float:
 
 @kernel
 def foresight(feed: Feed) -> float:
-    """A raised threshold is checked one mean gap ahead, so that it clears only with a margin."""
-    return feed.cadence.pace if is_active(feed.health, THRESHOLD) else 0.0
+    """A raised threshold is checked one mean gap ahead, so that it clears only with a margin.
+
+    A switch that is back within its limit has all the margin that it can have.
+    """
+    return feed.cadence.pace if feed.numeric and is_active(feed.health, THRESHOLD) else 0.0
 
 
 @kernel

@@ -34,7 +34,9 @@ FEWEST_REPEATS = 15
 
 @kernel
 def is_own_role(feed: Feed) -> bool:
-    return not feed.numeric and (feed.said_on_off or feed.readings >= READINGS_FOR_A_ROLE)
+    """A switch, or a detector that only sends its ONs. Zeros alone, or one step, show neither."""
+    like_one = feed.known_on_off or not (feed.numeric or feed.health.heard_off)
+    return like_one and (feed.said_on_off or feed.readings >= READINGS_FOR_A_ROLE)
 
 
 @kernel

@@ -7,12 +7,15 @@ import math
 from ...scoring.distribution import KNOTS, Distribution
 from ...scoring.kernels.compiling import kernel
 from ...scoring.persistence import remember
+from ..beliefs.numeric.trackers import ACCUMULATOR
 from ..beliefs.on_off import switch
-from ..beliefs.question import Question
+from ..beliefs.question import FORECAST, Question
 from . import numeric
-from .cadence import hold, long_gap, note_gap
+from .cadence import hold, long_gap, note_gap, short_gap
 from .counters import note_count
 from .state import INFER, NO, YES, Feed
+
+_UNKNOWN_PACE = 3600.0  # seconds; what a belief ages by until its feed has had a gap
 
 
 @kernel
@@ -41,6 +44,32 @@ def reports_changes(feed: Feed) -> bool:
 
 
 @kernel
+def _declared_like_a_number(feed: Feed) -> bool:
+    """A switch is no counter or accumulator, and a limit on it lies between OFF and ON."""
+    declared = feed.declared
+    below, above = declared.below, declared.above
+    return not feed.said_on_off and (
+        declared.counter == YES
+        or declared.feed_class == ACCUMULATOR
+        or not (below == -math.inf or 0.0 < below <= 1.0)
+        or not (above == math.inf or 0.0 <= above < 1.0)
+    )
+
+
+@kernel
+def _flip_in_silence(feed: Feed, guess: switch.Guess, question: Question, held: bool) -> float:
+    """The question's gap already leaves out the hold of a feed that is `held`."""
+    model, age, pace = feed.model.switch, question.gap, question.pace
+    unreported = age if held else max(age - hold(feed.cadence), 0.0)
+    unseen = switch.flip_unseen(model, feed.last_value == 1.0, unreported, pace)
+    if held or age == 0.0:
+        return unseen
+    share = min(age / (short_gap(feed.cadence) or pace), 1.0)
+    alternated = share * model.alternation if feed.declared.on_change == NO else unseen
+    return switch.flip_in_silence(model, guess, alternated, share)
+
+
+@kernel
 def _certain(feed: Feed) -> Distribution:
     return Distribution(feed.last_value, 1.0, KNOTS * 0.0, 1.0, 0.0, 0.0)
 
@@ -54,32 +83,33 @@ def _flipping(feed: Feed, stay: float) -> Distribution:
 
 @kernel
 def forecast_then_learn(
-    feed: Feed, time: float, gap: float, value: float, silent: bool
+    feed: Feed, time: float, gap: float, value: float, asked_for: int
 ) -> tuple[Distribution, Distribution]:
     """The model's and persistence's forecasts for `time`. Both are made before `value` is used.
 
-    With a `value` of NaN nothing is learned, and `silent` then asks for the belief given that no
-    reading has come, in place of the forecast for one that does.
+    With a `value` of NaN nothing is learned, and what is `asked_for` may then be the belief given
+    that no reading has come, in place of the forecast for one that does.
     """
     cadence, declared = feed.cadence, feed.declared
-    learning, held = not math.isnan(value), silent and reports_changes(feed)
+    learning, silent = not math.isnan(value), asked_for != FORECAST
+    held = silent and reports_changes(feed)
     gap = age_of(feed, gap) if held else gap
-    pace = cadence.pace if cadence.gaps else max(gap, 1e-9)
+    pace = cadence.pace if cadence.gaps else _UNKNOWN_PACE if silent else max(gap, 1e-9)
     question = Question(time, gap, pace, long_gap(cadence), declared.feed_class, declared.without)
 
     law = usual = _certain(feed)
     if not feed.numeric:
         model, on = feed.model.switch, feed.last_value == 1.0
         guess = switch.predict(model, on, feed.persistence.stay, question)
-        if feed.known_on_off:
-            law = _flipping(
-                feed, 1.0 - (switch.flip_unseen(model, on, gap, pace) if held else guess.flip)
-            )
+        # After one move, the next reading may well undo it, whether or not this is a switch.
+        if feed.known_on_off or (switch.flips(model) > 0.0 and not silent):
+            flip = _flip_in_silence(feed, guess, question, held) if silent else guess.flip
+            law = _flipping(feed, 1.0 - flip)
             usual = _flipping(feed, feed.persistence.stay if feed.readings > 1 else 1.0)
-        if value == 0.0 or value == 1.0:
+        if (value == 0.0 or value == 1.0) and not _declared_like_a_number(feed):
             switch.learn(model, on, guess, question, value != feed.last_value)
             remember(feed.persistence, value - feed.last_value)
-            feed.known_on_off = feed.known_on_off or value != feed.last_value
+            feed.known_on_off = feed.known_on_off or switch.flips(model) >= 2.0
         elif learning:
             feed.numeric, feed.known_on_off = True, False
 
@@ -89,7 +119,7 @@ def forecast_then_learn(
         if first_move:
             numeric.start(feed, question, abs(change))
         if feed.unit > 0.0:
-            forecasts = numeric.step(feed, question, value)
+            forecasts = numeric.step(feed, question, value, asked_for)
             if not first_move and not (held and gap == 0.0):
                 law, usual = forecasts
         elif learning:

@@ -78,5 +78,15 @@ def long_gap(cadence: Cadence) -> float:
 
 
 @kernel
+def short_gap(cadence: Cadence) -> float:
+    """The 10th percentile of the gaps, rounded up like `long_gap`, and at most the mean gap.
+
+    Bursts do not take it under a sixteenth of the mean gap.
+    """
+    short = float(_OCTAVES[count(_shorter(cadence) < 0.1)])
+    return min(max(short, cadence.pace / 16.0), cadence.pace)
+
+
+@kernel
 def _long_gap(shorter: Lanes, longest: float) -> float:
     return min(float(_OCTAVES[count(shorter < HOLD_LEVEL)]), longest)

@@ -10,9 +10,10 @@ from ...scoring.kernels.lanes import Lanes, count, smallest, where
 from ...scoring.kernels.records import clear
 from ...scoring.persistence import MOVES_KEPT, PLACES, remember, usual_moves
 from ..beliefs.families import Family, uses
-from ..beliefs.numeric import analogues, glitches, levels, resets, trackers
+from ..beliefs.numeric import analogues, glitches, horizon, levels, resets, trackers
 from ..beliefs.numeric.lattice import note_move, step_of
-from ..beliefs.question import Question
+from ..beliefs.question import BELIEF, FORECAST, Question
+from .cadence import short_gap
 from .counters import RESET_BELOW
 from .state import NO, YES, Feed
 
@@ -52,15 +53,31 @@ def _falls_like_a_counter(feed: Feed, value: float) -> bool:
 
 
 @kernel
-def step(feed: Feed, question: Question, value: float) -> tuple[Distribution, Distribution]:
+def _no_sooner_than_usual(feed: Feed, question: Question) -> Question:
+    """The same question, put off until the feed's next reading could well have come."""
+    time, gap, pace, long_gap, feed_class, without = question
+    shortest, _ = analogues.gaps_seen(feed.model.levels.analogues, feed.persistence.kept, 0)
+    later = max(gap, min(shortest, long_gap), short_gap(feed.cadence) or pace)
+    return Question(time + (later - gap), later, pace, long_gap, feed_class, without)
+
+
+@kernel
+def step(
+    feed: Feed, question: Question, value: float, asked_for: int
+) -> tuple[Distribution, Distribution]:
     model, past, last = feed.model.levels, feed.persistence, feed.last_value
-    usual = usual_moves(past)
-    guess = levels.predict(model, past, usual, question)
+    usual, share = usual_moves(past), 1.0
+    modelled = question if asked_for == FORECAST else _no_sooner_than_usual(feed, question)
+    guess = levels.predict(model, past, usual, modelled)
     stay, moves = guess.stretch.stay, guess.moves
+    if question.gap < modelled.gap:
+        share, lattice = question.gap / modelled.gap, _moving(feed, stay, moves).step
+        stay, moves = horizon.part_way(stay, moves, lattice / feed.unit, share)
     reset = resets.chance(feed.resets, question.time, question.gap)
     if feed.glitches.in_doubt:
         accumulates = model.trackers.classes[trackers.ACCUMULATOR]
         back = glitches.chance_of_return(feed.glitches, accumulates)
+        back *= share if asked_for == BELIEF else 1.0
         stay, moves = glitches.with_leap(
             stay, moves, back, _in_units(feed, feed.glitches.before - last), 1.0
         )

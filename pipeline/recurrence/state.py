@@ -70,7 +70,9 @@ class Feed(Record, permanent=True):
     surprise: Single
     octaves: Small  # from the unit up to the largest move that was learned from
     numeric: Flag  # it is no on/off feed
-    known_on_off: Flag  # by declaration, by its words, or by having sent both 0 and 1
+    known_on_off: (
+        Flag  # by declaration, by its words, or by going from 0 to 1 and back, or the reverse
+    )
     said_on_off: Flag  # by declaration or by its words
     is_role: Flag  # the row is a declared role's, and has no readings of its own
 

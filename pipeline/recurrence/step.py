@@ -20,6 +20,7 @@ from ...scoring.kernels.compiling import entry, kernel
 from ...scoring.kernels.lanes import Lanes, pack
 from ...scoring.kernels.records import prefetch
 from ...scoring.tally import count_pit, score
+from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK
 from ..health import raising, skill, thresholds, watch
 from ..health.record import Log
 from ..readings import Outcome
@@ -170,8 +171,9 @@ def advance(
                 break
 
             gap, was_numeric = max(time - feed.cadence.last_time, 0.0), feed.numeric
-            silent = task == _CHECK or (task == _LOOK and not arrives)
-            law, usual = forecast_then_learn(feed, time, gap, value, silent)
+            silent = task == _LOOK and not arrives
+            asked_for = LIMIT_CHECK if task == _CHECK else BELIEF if silent else FORECAST
+            law, usual = forecast_then_learn(feed, time, gap, value, asked_for)
             if task == _CHECK:
                 past = probability_below(law, feed.declared.below, False)
                 past += 1.0 - probability_below(law, feed.declared.above, True)

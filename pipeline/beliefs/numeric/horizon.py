@@ -2,7 +2,10 @@
 
 Analogues, persistence and the regressions know only the gaps that they have seen. So the forecast
 is made for the nearest of those, and the trackers, which are exact for any gap, carry it the rest
-of the way. This widens a belief through a long silence, and narrows it just after a reading.
+of the way. This widens a belief through a long silence, and narrows a forecast for a short gap.
+
+Even so, a reading that comes at once may differ from the last by noise, or by a whole step. The
+belief supposes no such reading, and `part_way` takes it smoothly from the last one instead.
 """
 
 from __future__ import annotations
@@ -12,7 +15,7 @@ from typing import NamedTuple
 
 from ....scoring.distribution import KNOTS
 from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, constant, maximum, minimum, where
+from ....scoring.kernels.lanes import Lanes, clip, constant, maximum, minimum, total, where
 
 _RATES = constant(5.0 * KNOTS**4)  # quantiles of the rate in a silence, over the usual rate
 _RATES_DOWN = constant(_RATES[::-1])
@@ -58,6 +61,24 @@ def carry(stretch: Stretch, moves: Lanes, bell: Lanes) -> Lanes:
     """Many moves add up to a bell, whatever the shape of one."""
     own_shape = min(1.0 / (stretch.factor * stretch.factor), 1.0)
     return stretch.shift + stretch.factor * (own_shape * moves + (1.0 - own_shape) * bell)
+
+
+@kernel
+def median(moves: Lanes) -> float:
+    return 0.5 * (moves[len(KNOTS) // 2 - 1] + moves[len(KNOTS) // 2])
+
+
+@kernel
+def part_way(stay: float, moves: Lanes, step: float, share: float) -> tuple[float, Lanes]:
+    """The chance of no move, and the moves, after a share of the gap that these are for.
+
+    The mean move grows about as the share, and the scatter as its root. A feed that mostly rests,
+    or moves by single steps of a lattice, is less likely to have moved, but by as much.
+    """
+    whole_steps = min(step * len(KNOTS) / (total(abs(moves)) + 1e-30), 1.0)
+    far = max(stay + (1.0 - stay) * share, whole_steps, 1e-12)
+    drift = clip(moves, min(median(moves), 0.0), max(median(moves), 0.0))
+    return 1.0 - (1.0 - stay) * share / far, far * drift + math.sqrt(far) * (moves - drift)
 
 
 @kernel

@@ -219,10 +219,10 @@ def _go_beyond(
     lasts = max(state.direction**2, sure, min(1.0 / reach, 1.0))
     pull, width = trackers.pool(bank, ahead, _near(state, usual), lasts, leap, sure)
     widest = max(2.0 * math.sqrt(reach), lasts * reach, 1.0) + leap / smooth.width
-    beyond = (1.0 - sure) * (smooth.centre - smooth.pull)
-    stretch = horizon.stretch(
-        reach, stay, smooth.centre, beyond, pull, min(width / smooth.width, widest)
-    )
+    # A plain trend's moves are alike, and if narrowed about any other centre they turn back.
+    centre = horizon.median(moves) if reach < 1.0 and sure > 0.5 else smooth.centre
+    beyond = (1.0 - sure) * (centre - smooth.pull)
+    stretch = horizon.stretch(reach, stay, centre, beyond, pull, min(width / smooth.width, widest))
 
     size = horizon.after_lull(
         smooth.size.size, spread.usual_error(state.spread) * smooth.growth, reach

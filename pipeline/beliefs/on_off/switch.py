@@ -6,7 +6,7 @@ import math
 from typing import Annotated, NamedTuple
 
 from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, clip, pack, total
+from ....scoring.kernels.lanes import Lanes, clip, constant, minimum, pack, total
 from ....scoring.kernels.records import Record, Single
 from ..families import Family, uses
 from ..question import Question
@@ -16,6 +16,9 @@ from . import coins, habits, two_state
 TWO_STATE, WITH_HABITS, PERSISTENCE, ALTERNATING = range(4)
 FIXED_COIN, SLOW_COIN, FAST_COIN, JUMPING_COIN = range(4, 8)
 MOSTLY_FLIPS = 0.8
+_BY_TIME = constant([1, 1, 0, 0, 0, 0, 0, 0])
+_BY_READING = constant([0, 0, 1, 0, 1, 1, 1, 1])
+_MOST_IN_SILENCE = constant([1, 1, 0.5, 1, 1, 1, 1, 1])
 _HYPOTHESES = (
     *(TWO_STATE, WITH_HABITS, PERSISTENCE, ALTERNATING),
     *(FIXED_COIN, SLOW_COIN, FAST_COIN, JUMPING_COIN),
@@ -105,9 +108,26 @@ def learn(state: Switch, on: bool, guess: Guess, question: Question, flipped: bo
 
 
 @kernel
+def flip_in_silence(state: Switch, guess: Guess, alternated: float, share: float) -> float:
+    """The chance that the state has flipped, given that no reading has come.
+
+    `alternated` is that chance if every reading is a flip. Coins and persistence count in readings,
+    so they get the `share` of a gap that has passed. Persistence stops at a half, since more flips
+    than that are a sign of reporting changes.
+    """
+    chances = minimum(guess.chances, _MOST_IN_SILENCE) * (_BY_TIME + share * _BY_READING)
+    return total(state.weights * chances) + state.weights[ALTERNATING] * alternated
+
+
+@kernel
+def flips(state: Switch) -> float:
+    return state.off.left + state.on.left
+
+
+@kernel
 def reports_changes(state: Switch) -> bool:
     """Whether nearly every reading has been a flip, so that silence means "unchanged"."""
-    return state.readings >= 6.0 and state.off.left + state.on.left >= MOSTLY_FLIPS * state.readings
+    return state.readings >= 6.0 and flips(state) >= MOSTLY_FLIPS * state.readings
 
 
 @kernel
