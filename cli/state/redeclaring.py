@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import logging
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...connectors.mapping.remarks import listing
 from ...pipeline.declarations import declare, pinned
 from ...pipeline.engine import Engine
 from ...pipeline.fleet import Fleet, Indexes
@@ -16,8 +14,7 @@ from ...pipeline.readings import picked
 from ...pipeline.recurrence.state import Feed
 from ...pipeline.state.checkpoint import Rows
 from ...pipeline.state.frames import StateError
-
-log = logging.getLogger(__name__)
+from .foundations import ROLE, allow_relearning
 
 # What a feed has learned rests on these declarations. Others only change how it is used.
 _FOUNDATIONS = {"on_off": "on_off", "feed_class": "class", "without": "without"}
@@ -35,16 +32,12 @@ def load_rows(engine: Engine, rows: Rows, place: str, relearn: bool) -> Loaded:
     before, were_roles = states["declared"].copy(), states["is_role"].copy()
     declare(states, names, fleet.settings)
     changed = {key: before[name] != states["declared"][name] for name, key in _FOUNDATIONS.items()}
+    if roles := fleet.settings.roles:  # a role would take over the row
+        changed[ROLE] = np.array([name in roles for name in names], np.bool_) & ~were_roles
     unsettled = np.any(list(changed.values()), axis=0) & (states["readings"] > 0)
     if unsettled.any():
-        keys = " and ".join(key for key, differs in changed.items() if differs[unsettled].any())
-        feeds = listing(picked(names, np.flatnonzero(unsettled)))
-        if not relearn:
-            raise StateError(
-                f"{place}: the settings change {keys} for {feeds}, whose history was learned under "
-                "the old ones. Change them back, or pass --relearn to start those feeds afresh."
-            )
-        log.warning("%s: %s start afresh, under a new %s.", place, feeds, keys)
+        keys = [key for key, differs in changed.items() if differs[unsettled].any()]
+        allow_relearning(place, keys, picked(names, np.flatnonzero(unsettled)), relearn)
         table[unsettled] = 0
         declare(states, names, fleet.settings)
     slots = _admit(fleet, names, place)

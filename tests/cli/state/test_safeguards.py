@@ -79,6 +79,7 @@ def test_a_role_named_after_its_own_feed_fails_the_check(stalewise, tmp_path):
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [
+        (ROLE, 'role the name of a stored feed, among "a"'),
         ("feeds.a.on_off = true", 'change on_off for "a"'),
         ('feeds."a*".class = "event"', 'change class for "a"'),
         ('feeds.a.without = ["trend"]', 'change without for "a"'),
