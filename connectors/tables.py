@@ -17,6 +17,7 @@ import pyarrow.csv
 
 from ..pipeline.readings import InputError
 from .mapping.arrays import compute, to_numpy
+from .terminals import terminal_safe
 
 _ROWS_AT_ONCE = 131_072
 _OBJECTS_AT_ONCE = 2048  # making them holds up the other threads
@@ -84,7 +85,7 @@ def _identity(path: str) -> tuple[int, int] | Path:
 def replacing(path: str) -> Generator[Any]:
     if path == "-":
         sys.stdout.flush()
-        yield sys.stdout.buffer
+        yield terminal_safe(sys.stdout.buffer)
         sys.stdout.buffer.flush()
         return
     target = Path(path).resolve()
@@ -96,7 +97,7 @@ def replacing(path: str) -> Generator[Any]:
         raise InputError(f"{path} cannot be written: {error.strerror}.") from error
     try:
         with sink:
-            yield sink
+            yield terminal_safe(sink)
         if not in_place:
             if target.exists():
                 shutil.copymode(target, draft)
