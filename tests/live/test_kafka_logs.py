@@ -83,6 +83,18 @@ def test_a_topic_made_anew_under_a_suspended_service_is_read_whole(
     assert (server.feed("new")["readings"], server.metric("source_gaps_total")) == (8, 1)
 
 
+def test_feeds_outlast_a_topic_that_is_gone_for_a_while(start, config, cluster, eventually):
+    fill(cluster, "old", 3)
+    server = start("run", config(source(cluster, ids=True) + SKIP), env=WITH_IDS)
+    eventually(lambda: server.accepted == 3)
+    cluster.delete("meters")
+    cluster.deny("meters")
+    eventually(lambda: server.metric("source_failures_total"))
+    make_anew(cluster, "new", 8)
+    eventually(lambda: server.feed("new").get("last_value") == 7)
+    assert [server.feed(name)["readings"] for name in ("old", "new")] == [3, 8]
+
+
 class Reading:
     """A source on a thread, with an outlet that starts from this position."""
 
