@@ -72,6 +72,12 @@ def find_header(rows: Sequence[Row], options: FileOptions) -> Header:
         return 0 if follows_data(header.row or 0) else len(list(takewhile(bool, below)))
 
     candidates = list(map(candidate, labels))
+    # A summary of one row, under names of its own, may stand above the table.
+    for summary, header in pairwise(one for one in list(candidates) if timed[one.row or 0]):
+        between = data[summary.first_data_row : header.row]
+        apart = not any(rows[(header.row or 0) - 1]) and summary.columns != header.columns
+        if apart and sum(between) == 1 < sum(data[header.first_data_row :]):
+            candidates.remove(summary)
     most = max((header.merit for header in candidates), default=None)
     tied = [header for header in candidates if header.merit == most]
     best = max(tied, key=rows_headed, default=None)

@@ -16,6 +16,7 @@ from ..mapping import Columns, Rules, names
 from ..mapping.arrays import as_text, from_numpy, from_texts, number_text
 from ..mapping.content import Content, Kind
 from ..mapping.dates import DATE_LIKE
+from ..mapping.numbering import INTERVALS_A_DAY, MINUTES_A_DAY, clock
 from ..mapping.remarks import quote
 from ..mapping.spelling import Speller
 from .chunk import CELLS_AT_ONCE, Chunk, PlacedError, Table
@@ -28,8 +29,6 @@ _NUMBERED_NAME = re.compile(
     r"(?i)(|h|hh|he|hr|hour|hour ending|hora|heure|stunde|q|qh|sp|period|interval)[ _]?([0-9]{1,4})"
 )
 _PAST_MIDNIGHT = re.compile(r"(?:^|[ T])(?!0?0:00|12:00(?::00)? ?AM)[0-9]{1,2}:[0-9]{2}")
-_SLOTS_A_DAY = (24, 48, 96, 144, 288)
-_MINUTES_A_DAY = 1440
 _HEADING = "column heading"  # the new column, of the times that were headings
 
 
@@ -55,8 +54,8 @@ def _clocks(columns: Sequence[str]) -> dict[str, Slot]:
             hour, half = int(found[2]), (found[4] or "").lower()
             minutes = 60 * (hour % 12 + 12 * (half == "pm") if half else hour) + int(found[3])
             if not minutes and quantity in latest:  # the midnight that ends the day
-                minutes = _MINUTES_A_DAY
-            slots[name], latest[quantity] = Slot(quantity, _clock(minutes)), minutes
+                minutes = MINUTES_A_DAY
+            slots[name], latest[quantity] = Slot(quantity, clock(minutes)), minutes
     counts = Counter(slot.quantity for slot in set(slots.values()))
     return {name: slot for name, slot in slots.items() if counts[slot.quantity] > 1}
 
@@ -65,22 +64,18 @@ def _numbered(columns: Sequence[str]) -> dict[str, Slot]:
     """H1 to H24, 1 to 48, or 0030 to 2400. A numbered interval is dated by its start."""
     found = {name: parts for name in columns if (parts := _NUMBERED_NAME.fullmatch(name))}
     numbers = [int(parts[2]) for parts in found.values()]
-    count = next((n for n in _SLOTS_A_DAY if len(numbers) in (n, n + n // 24)), 0)
+    count = next((n for n in INTERVALS_A_DAY if len(numbers) in (n, n + n // 24)), 0)
     if not count or len({parts[1] for parts in found.values()}) > 1:
         return {}
-    step, first = _MINUTES_A_DAY // count, numbers[0]
+    step, first = MINUTES_A_DAY // count, numbers[0]
     if first <= 1 and numbers == list(range(first, first + len(numbers))):
         minutes = range(0, step * count, step)
     else:
         minutes = [number // 100 * 60 + number % 100 for number in numbers]
         if minutes != list(range(minutes[0], minutes[0] + step * count, step)):
             return {}
-    times = chain(map(_clock, minutes), [""] * count)
+    times = chain(map(clock, minutes), [""] * count)
     return {name: Slot("value", time) for name, time in zip(found, times, strict=False)}
-
-
-def _clock(minutes: int) -> str:
-    return f"{minutes // 60:02}:{minutes % 60:02}"
 
 
 def unpivoted(table: Table, declared: Columns) -> tuple[Table, Columns]:

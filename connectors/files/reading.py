@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...pipeline.readings import NO_FEED, Batch, InputError, Outcome, PackedNames
-from ..mapping import CellError, Ledger, Mapper
+from ..mapping import CellError, Ledger, Mapper, names
 from ..mapping.arrays import as_text, from_texts, join
 from ..mapping.remarks import listing, quote
 from ..overlap import behind
@@ -22,6 +22,7 @@ from .spool import Spool
 from .text import NOT_TEXT
 
 _MOST_TEXT_FEEDS = 10_000
+_MOST_HEADERS = 200  # rows with no time that are looked at in each chunk
 
 
 class _Fault(NamedTuple):
@@ -133,6 +134,7 @@ def _mapped(chunk: Chunk, mapper: Mapper, account: Account) -> Batch:
     if not batch.outcomes.any():
         account.usable |= len(batch) > 0
         return batch
+    _refuse_second_table(chunk, mapper, batch)
     for outcome in map(Outcome, np.flatnonzero(np.bincount(batch.outcomes)).tolist()):
         if outcome not in _FAULTS:
             account.usable = True
@@ -144,12 +146,31 @@ def _mapped(chunk: Chunk, mapper: Mapper, account: Account) -> Batch:
     return batch
 
 
+def _refuse_second_table(chunk: Chunk, mapper: Mapper, batch: Batch) -> None:
+    """Stop at a header with other names, if the rows below it were read under the first one's."""
+    outcomes = batch.outcomes.reshape(-1, mapper.width)
+    undated = np.flatnonzero(outcomes[:, 0] == Outcome.BAD_TIME)[:_MOST_HEADERS]
+    time = mapper.layout.time[0]
+    for row in undated.tolist():
+        cell = as_text(chunk.columns[time][row : row + 1])[0].as_py()
+        if not cell.strip() or (names.time_rank(cell) is None and cell.strip() != time):
+            continue
+        header = [as_text(cells[row : row + 1])[0].as_py() for cells in chunk.columns.values()]
+        same = list(map(names.key, names.unique(header))) == list(map(names.key, chunk.columns))
+        if not same and (outcomes[row : row + 3] == Outcome.ACCEPTED).any():
+            raise PlacedError(
+                chunk.place(row),
+                f"Another table begins here, with the columns {listing(names.unique(header))}. "
+                "Put each table in a file of its own.",
+            )
+
+
 def _fault(chunk: Chunk, mapper: Mapper, batch: Batch, outcome: Outcome) -> str:
     """The place of the first row with this outcome, and what is wrong there."""
     row, column = divmod(int(np.argmax(batch.outcomes == outcome)), mapper.width)
     layout = mapper.layout
     time, value = (
-        quote(as_text(join([chunk.columns[name][row : row + 1] for name in names], " "))[0].as_py())
-        for names in (layout.time, layout.transfers or layout.value[column : column + 1])
+        quote(as_text(join([chunk.columns[name][row : row + 1] for name in some], " "))[0].as_py())
+        for some in (layout.time, layout.transfers or layout.value[column : column + 1])
     )
     return f"{chunk.place(row)} {_FAULTS[outcome].cause.format(time=time, value=value)}"

@@ -33,13 +33,14 @@ class Kind(Enum):
 class Content:
     """A sample of one column, from the same rows as in the table's other columns."""
 
-    def __init__(self, column: pa.Array, speller: Speller) -> None:
+    def __init__(self, column: pa.Array, speller: Speller, *, leading: bool = False) -> None:
+        self.leading = leading  # the table's first column
         self._column = as_text(column) if pa.types.is_string_view(column.type) else column
         self._speller = speller
 
     def within(self, rows: Sequence[int]) -> Content:
         """The content of some rows of this sample."""
-        part = Content(self._column, self._speller)
+        part = Content(self._column, self._speller, leading=self.leading)
         part.sample = self.sample.take(from_numpy(np.array(rows, np.int64)))
         return part
 
@@ -64,6 +65,8 @@ class Content:
         for cell, count in Counter(self.cells).items():
             kinds[self._kind_of(cell)] += count
         del kinds[Kind.EMPTY]
+        if kinds[Kind.TEXT] == kinds[Kind.NUMBER] > 0 and all(map(math.isnan, self.numbers)):
+            return Kind.TEXT  # modes such as eco and away, of which one is also a word for off
         return max(Kind, key=kinds.__getitem__)
 
     @cached_property
@@ -80,6 +83,11 @@ class Content:
     def distinct(self) -> set[str]:
         """The different cells that are not blank."""
         return set(self.cells) - {""}
+
+    @cached_property
+    def unsampled(self) -> set[str]:
+        """Some different cells from the whole column, for one that is too sparse to sample."""
+        return {cell.strip() for cell in as_text(self._column).unique()[:20].to_pylist()} - {""}
 
     @property
     def varies(self) -> bool:

@@ -7,7 +7,8 @@ from itertools import pairwise
 from . import names
 from .content import SAMPLE_ROWS, Content, Contents, Kind
 
-_LONG_RUN = 20  # rows that count up by one, which no quantity does by chance
+# Steps of one that no quantity takes by chance: from 0 or 1, and from anywhere.
+_SHORT_RUN, _LONG_RUN = 3, 20
 _CALENDAR = {"year": 2100, "month": 12, "week": 53, "weekday": 7, "dayofweek": 7, "hour": 24}
 _CALENDAR |= {"minute": 59, "dayofyear": 366, "doy": 366}
 
@@ -18,7 +19,6 @@ def identifiers(contents: Contents) -> list[str]:
     numeric = [
         name for name, one in contents.items() if one.kind is Kind.NUMBER and name not in named
     ]
-    first = next(iter(contents), None)
     seeming = [
         name
         for name in numeric
@@ -26,7 +26,7 @@ def identifiers(contents: Contents) -> list[str]:
         and contents[name].always(r"[0-9]+")
         and (
             _is_code(contents[name])
-            or _counts_rows(name, contents[name], name == first)
+            or _counts_rows(name, contents[name])
             or _is_calendar(name, contents)
         )
     ]
@@ -45,12 +45,13 @@ def _is_code(content: Content) -> bool:
     )
 
 
-def _counts_rows(name: str, content: Content, first: bool) -> bool:
+def _counts_rows(name: str, content: Content) -> bool:
     steps = [later - one for one, later in pairwise(content.numbers[:SAMPLE_ROWS])]
     by_one = max(steps.count(1), steps.count(-1))
     if names.may_count_rows(name):  # a logger may restart, or lose a record
         return 2 * by_one > len(steps)
-    return first and by_one == len(steps) >= _LONG_RUN and min(content.numbers) <= 1
+    needed = _SHORT_RUN if min(content.numbers) <= 1 else _LONG_RUN
+    return content.leading and by_one == len(steps) >= needed
 
 
 def _is_calendar(name: str, contents: Contents) -> bool:

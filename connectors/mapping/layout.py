@@ -16,7 +16,7 @@ from .remarks import Remarks, listing, quote
 from .rules import Columns, Rules
 from .spelling import Speller
 from .statements import ReadTimes, account_columns, booking_time
-from .time_columns import dated_rows, time_candidates, time_columns
+from .time_columns import dated_rows, refuse_side_by_side, time_candidates, time_columns
 
 _INFLUX_OWN = ("result", "table", "_start", "_stop")
 _MOST_TIMES = 6  # that are tried on a statement
@@ -34,7 +34,7 @@ def find_layout(
     single = declared.feed == (_NO_FEED,) and _NO_FEED not in map(names.key, table)
     layout = _resolved(replace(declared, feed=()) if single else declared, list(table))
     speller = Speller(rules)
-    whole = {name: Content(column, speller) for name, column in table.items()}
+    whole = {name: Content(table[name], speller, leading=not at) for at, name in enumerate(table)}
     if is_flux_result(table):
         layout = _influx(layout, whole)
         whole = {n: one for n, one in whole.items() if n not in _INFLUX_OWN or n in _taken(layout)}
@@ -75,6 +75,7 @@ def find_layout(
         }
         layout = replace(layout, value=value_columns(others, layout.feed, list(table)))
         refuse_mixed_units(contents, layout)
+        refuse_side_by_side(contents, layout)
     _describe(layout, contents, free(contents), remarks)
     return layout, contents
 

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from ...pipeline.readings import NO_FEED, Batch, Outcome, PackedNames
 from . import names
 from .arrays import as_text, from_numpy, from_texts, is_number, join, number_text
+from .bookkeeping import Bookkeeping
 from .feeds import Feeds, named_by_cells, numbered
 from .layout import find_layout, is_flux_result
 from .ledger import Ledger
+from .numbering import Numbering, numbering
 from .numbers import NumberReader, Numbers
 from .remarks import CellError, Remarks
 from .rules import Columns, Rules
-from .signs import Bookkeeping
 from .time_columns import joined_stamps
 from .times import TimeReader
 from .values import FeedUnits, finish_values
@@ -51,6 +52,7 @@ class Mapper:
         self._rules = rules = rules or Rules()
         self._series, self._prefix = series, prefix
         self._books: Bookkeeping
+        self._numbering: Numbering | None = None
         self._header: list[str] | None = None
         self._sole_value: str | None = None
         self._remarks = Remarks(rules.strict)
@@ -86,8 +88,13 @@ class Mapper:
         layout = self.layout
         feed_names, feeds = self._feeds(table)
         numbers = self._values(table, feed_names, feeds)
-        stamps = joined_stamps(layout.time, [table[name] for name in layout.time], self._rules)
+        cells, later = [table[name] for name in layout.time], None
+        if self._numbering:
+            cells[1], later = self._numbering.read(cells[1], bool(self._rules.zone), self._remarks)
+        stamps = joined_stamps(layout.time, cells, self._rules)
         times = self._times.read(stamps, layout.time[0], feeds[:: self.width])
+        if later is not None:
+            times = times + later
         if self.width > 1:
             times = times.repeat(self.width)
 
@@ -109,6 +116,9 @@ class Mapper:
         rules, remarks = self._rules, self._remarks
         self.layout, contents = find_layout(table, declared, rules, remarks, self._trial_times)
         self._books = Bookkeeping(contents, self.layout, rules, remarks)
+        time = self.layout.time
+        by_number = len(time) == 2 and not names.date_parts(time) and not rules.time_format
+        self._numbering = numbering(contents[time[1]]) if by_number else None
         if self._header is None and len(self.layout.value) == 1:
             self._sole_value = self.layout.value[0]
         self._header = list(table)

@@ -68,7 +68,7 @@ _COUNTERPARTIES = set(
     _words("counterparty counter contra payee payer merchant beneficiary recipient sender partner")
     + _words("destination to from other tegenrekening gegenkonto empfänger auftraggeber contract")
 )
-_KINDS = set(_words("type kind direction side operation action typ art"))
+_KINDS = set(_words("type kind direction side operation action typ art indicator dc cd dr cr"))
 _PAYMENT_WORDS = set(_words("description memo details narrative category label note method"))
 _UNITS = set(_words("unit units uom currency ccy währung einheit devise"))
 _DATE_PARTS = [
@@ -146,7 +146,7 @@ def means_end(name: str) -> bool:
 
 def means_time_of_day(name: str) -> bool:
     hours = ("time", "hour", "hr", "hourending", "he", "hhmm", "stunde", "heure", "hora", "ora")
-    return key(name) in (*hours, "period", "settlementperiod", "interval")
+    return key(name) in (*hours, "period", "settlementperiod", "interval", "quarter", "halfhour")
 
 
 def date_part(name: str) -> int | None:
@@ -191,7 +191,7 @@ def means_counterparty(name: str) -> bool:
 
 
 def means_kind(name: str) -> bool:
-    return not _KINDS.isdisjoint(_words(name))
+    return not _KINDS.isdisjoint((*_words(name), key(name)))
 
 
 def means_status(name: str) -> bool:
@@ -237,6 +237,13 @@ def means_value(name: str) -> bool:
 
 def means_balance(name: str) -> bool:
     return not BALANCES.isdisjoint(_words(name))
+
+
+def closing_balances(columns: Iterable[str]) -> list[str]:
+    """The balances among the columns, without any from before the row's change."""
+    balances = list(filter(means_balance, columns))
+    earlier = {"before", "previous", "prev", "prior", "opening", "beginning", "starting", "old"}
+    return [name for name in balances if earlier.isdisjoint(_words(name))] or balances
 
 
 def means_comment(name: str) -> bool:

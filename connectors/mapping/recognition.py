@@ -12,6 +12,7 @@ from .content import Content, Contents, Kind
 from .identifiers import identifiers
 from .remarks import listing, quote
 from .rules import Columns
+from .signs import holds_marks
 
 Cells = list[str]
 
@@ -22,12 +23,8 @@ def feed_columns(contents: Contents, stamps: list[Cells], layout: Columns) -> tu
     one_value |= len(contents) == 2 and all(map(names.is_unnamed, contents))
     payments = any(map(names.means_transfer, [*contents, *layout.value]))
     codes = identifiers(contents)
-    contents = {
-        name: content
-        for name, content in contents.items()
-        if not (payments and (names.means_counterparty(name) or names.describes_payment(name)))
-        or _is_panel(content, stamps)
-    }
+    if payments:
+        contents = {n: one for n, one in contents.items() if not _describes(n, one, stamps)}
 
     def holds_names(name: str) -> bool:
         content = contents[name]
@@ -87,6 +84,12 @@ def feed_columns(contents: Contents, stamps: list[Cells], layout: Columns) -> tu
     return tuple(found)
 
 
+def _describes(name: str, content: Content, stamps: list[Cells]) -> bool:
+    """Whether a column beside amounts says who was paid or how, and so names no series."""
+    named = names.means_counterparty(name) or names.describes_payment(name)
+    return (named or holds_marks(content)) and not _is_panel(content, stamps)
+
+
 def _recurs(content: Content, stamps: list[Cells]) -> bool:
     """Whether each cell comes at several times, as a device's code does and an order's does not."""
     return content.filled and _combinations([*stamps, content.cells]) >= 2 * len(content.distinct)
@@ -132,7 +135,7 @@ def _restarts_time(content: Content, stamps: list[Cells]) -> bool:
 def balance_columns(contents: Contents) -> list[str]:
     """The balances, if this is a statement. A "white balance" among other readings is none."""
     numeric = [name for name, content in contents.items() if content.kind is Kind.NUMBER]
-    balances = [name for name in numeric if names.means_balance(name)]
+    balances = names.closing_balances(numeric)
     plain = any(names.key(name) in names.BALANCES for name in balances)
     return balances if plain or any(map(names.means_transfer, numeric)) else []
 

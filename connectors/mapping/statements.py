@@ -47,8 +47,8 @@ class Statement:
             if content.kind is Kind.NUMBER
             and not (names.means_identifier(name) or names.mentions_time(name))
         ]
-        balances = [name for name in numeric if names.means_balance(name)]
-        amounts = [name for name in numeric if name not in balances] if balances else []
+        balances = names.closing_balances(numeric)
+        amounts = [name for name in numeric if not names.means_balance(name)] if balances else []
         amounts.sort(key=lambda name: not (names.means_transfer(name) or names.means_fee(name)))
         self._balances = contents[balances[0]].numbers[:SAMPLE_ROWS] if amounts else []
         columns = [contents[name].numbers[:SAMPLE_ROWS] for name in amounts[:_MOST_AMOUNTS]]
@@ -92,7 +92,7 @@ def booking_time(
 ) -> tuple[str, ...]:
     """Of several times, likeliest first, the one at which the balance changed."""
     statement = Statement(contents)
-    groupings = [(), _named_accounts(contents)]
+    groupings = [(), _named_accounts(contents), _best_accounts(contents, list(contents), None)[0]]
 
     def merit(time: tuple[str, ...]) -> tuple[int, bool]:
         times = read(time, [contents[name].sample for name in time]).tolist()
@@ -104,6 +104,16 @@ def booking_time(
 
 def account_columns(contents: Contents, free: Sequence[str], times: Sequence[float]) -> list[str]:
     """Those of the `free` columns that say whose balance a row belongs to."""
+    found, fit = _best_accounts(contents, free, times)
+    if not fit.convincing:
+        _refuse_doubtful(contents, free, found)
+    return [name for name in free if name in found]
+
+
+def _best_accounts(
+    contents: Contents, free: Sequence[str], times: Sequence[float] | None
+) -> tuple[list[str], Fit]:
+    """Begin with what the names say, and add or drop a column while that fits better."""
     statement = Statement(contents)
     named = [name for name in _named_accounts(contents) if name in free]
     others = (
@@ -128,11 +138,8 @@ def account_columns(contents: Contents, free: Sequence[str], times: Sequence[flo
         fits = [(fit(choice), choice) for choice in choices]
         better = [(one, choice) for one, choice in fits if _is_better(one, best, choice, contents)]
         if not better:
-            break
+            return found, best
         best, found = max(better, key=lambda one: (one[0].explained, set(found) < set(one[1])))
-    if not best.convincing:
-        _refuse_doubtful(contents, free, found)
-    return [name for name in free if name in found]
 
 
 def _is_better(fit: Fit, best: Fit, accounts: Sequence[str], contents: Contents) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 import pyarrow as pa
 
@@ -12,8 +13,9 @@ from . import names
 from .arrays import as_text, compute, from_texts, join
 from .content import Content, Contents, Kind
 from .dates import CLOCK_LIKE, DATE_LIKE
+from .numbering import numbering
 from .remarks import listing, quote
-from .rules import Rules
+from .rules import Columns, Rules
 
 _TIME_LIKE = re.compile(r"[-+.]?[0-9]")
 _COMPACT_DATE = r"(19|20)[0-9]{2}[01][0-9][0-3][0-9]$"
@@ -97,19 +99,44 @@ def time_columns(contents: Contents, best: str) -> tuple[str, ...]:
     for name in contents if content.repeats and not content.always(r"[0-9.]{1,5}") else ():
         if name == best or not names.means_time_of_day(name) or not contents[name].varies:
             continue
-        if contents[name].kind is Kind.NUMBER and contents[name].always(r"[0-9]{1,3}"):
-            hours = max(map(int, contents[name].distinct))
-            if 25 < hours < 100 and not names.mentions_time(name):
-                raise InputError(
-                    f"{quote(name)} seems to number the intervals of each day. Export times "
-                    f"instead, or pass --time {quote(best)} to read the dates alone."
-                )
+        if numbering(contents[name]):
+            return best, name
+        if (
+            contents[name].always("[0-9]{1,4}")
+            and 25 < max(map(int, contents[name].distinct)) < 100
+        ):
+            raise InputError(
+                f"{quote(name)} seems to number the intervals of each day, but no day is whole. "
+                f"Export whole days, or pass --time {quote(best)} to read the dates alone."
+            )
         if contents[name].mostly("[0-9]"):
             raise InputError(
                 f"{quote(name)} seems to hold the time of day. Pass --time {quote(best)} "
                 f'--time {quote(name)} and a --time-format such as "%Y-%m-%d %H".'
             )
     return (best,)
+
+
+def refuse_side_by_side(contents: Contents, layout: Columns) -> None:
+    """Stop where a value has a column of times of its own, other than the table's."""
+    time = layout.time[0]
+    owned = {
+        name: value
+        for name, value in pairwise(contents)
+        if value in layout.value
+        and (contents[name].kind is Kind.DATE or contents[name].epochs)
+        and (
+            names.key(name) == names.key(time)
+            or set() < names.qualifiers(name) <= names.qualifiers(value)
+        )
+    }
+    for name, value in owned.items() if time in owned else ():
+        pairs = zip(contents[name].cells, contents[time].cells, strict=True)
+        if name not in layout.time and any(own and own != shared for own, shared in pairs):
+            raise InputError(
+                f"{quote(value)} has times of its own in {quote(name)}. Read one series at a "
+                f"time, as with --time {quote(name)} --value {quote(value)}."
+            )
 
 
 def joined_stamps(columns: Sequence[str], cells: list[pa.Array], rules: Rules) -> pa.Array:

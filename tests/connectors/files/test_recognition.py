@@ -48,7 +48,7 @@ def test_codes_and_counters_are_not_readings(read, name, cells):
     ],
 )
 def test_quantities_that_resemble_them_are(read, name, cells):
-    assert set(read(table(f"time,level,{name}", HOURS, LEVELS, cells)).feeds) == {"level", name}
+    assert set(read(table(f"time,{name},level", HOURS, cells, LEVELS)).feeds) == {"level", name}
 
 
 @pytest.mark.parametrize(
@@ -98,9 +98,52 @@ def test_the_time_is_the_one_of_the_reading(read, header, row, declared):
     assert result.rows == [(DAY + HOUR, "x", 1), (DAY + 2 * HOUR, "x", 1)]
 
 
-def test_numbered_intervals_do_not_land_at_midnight(read):
+@pytest.mark.parametrize(
+    ("name", "first", "count"), [("Hour", 0, 24), ("Hora", 1, 24), ("Settlement Period", 1, 48)]
+)
+def test_numbered_intervals_are_dated_by_their_start(read, name, first, count):
+    numbers = range(first, first + count)
+    result = read(table(f"Date,{name},MW", ["2026-01-05"] * count, numbers, numbers))
+    assert result.rows == [(DAY + n * 86400 / count, "MW", first + n) for n in range(count)]
+
+
+def test_hours_from_zero_follow_the_clock_when_it_changes(read):
+    hours = [0, 1, *range(3, 24)]
+    result = read(table("Date,Hour,MW", ["2026-03-29"] * 23, hours, hours), zone="Europe/Madrid")
+    assert result.times == [1774738800 + n * HOUR for n in range(23)]
+
+
+def test_a_day_of_25_numbered_hours_needs_its_zone(read):
+    content = table("Date,Hour,MW", ["2026-10-25"] * 25, range(1, 26), [0.5] * 25)
+    with pytest.raises(InputError, match=r"line 26: .*--zone"):
+        read(content)
+    assert read(content, zone="Europe/Madrid").times == [1792879200 + n * HOUR for n in range(25)]
+
+
+def test_numbered_intervals_of_part_of_a_day_do_not_land_at_midnight(read):
     with pytest.raises(InputError, match='"Period" seems to number the intervals'):
-        read(table("Date,Period,MW", ["2026-01-05"] * 48, range(1, 49), LEVELS * 2))
+        read(table("Date,Period,MW", ["2026-01-05"] * 24, range(7, 31), LEVELS))
+
+
+@pytest.mark.parametrize("header", ["Time,a,Time,b", "a time,a,b time,b"])
+def test_series_side_by_side_do_not_share_the_first_times(read, header):
+    content = f"{header}\n2026-01-05 00:00,1,2026-01-05 01:00,2\n"
+    with pytest.raises(InputError, match='--value "b"'):
+        read(content)
+    assert read(content, time=("3",), value=("b",)).rows == [(DAY + HOUR, "b", 2)]
+    assert read(content.replace("01:00", "00:00")).values == [1, 2]
+
+
+def test_a_second_table_is_not_read_as_more_of_the_first(read):
+    first = "Date,Rain\n2026-01-05,1\n2026-01-06,2\n\n"
+    with pytest.raises(InputError, match=r'line 5: Another table .* "Wind"'):
+        read(first + "Date,Wind\n2026-01-05,40\n")
+    assert read(first + "Date,Rain\n2026-01-07,3\n").values == [1, 2, 3]
+
+
+def test_a_summary_with_a_header_of_its_own_is_a_title(read):
+    result = read("Meter,Date,Least,Most\n7,2026-01-09,1,2\n\nDate,x\n2026-01-05,1\n2026-01-06,2\n")
+    assert (result.feeds, result.dropped) == (["x", "x"], {})
 
 
 @pytest.mark.parametrize("date", ["Date", "Wann"])

@@ -200,3 +200,32 @@ def test_prices_in_two_currencies_need_a_flag_and_either_works(read):
         read(content)
     assert last(read(content, value=("Size",))) == {"SOL": 3, "DOT": 4}
     assert last(read(content, feed=("Coin", "Price currency")))["SOL/USD/Price"] == 100
+
+
+def test_a_mark_after_the_balance_may_be_that_of_the_amount(read):
+    result = read("Date,Net,Balance,Impact\n2026-01-05,10,10,Credit\n2026-01-06,-4,6,Debit\n")
+    assert result.values == [10, 6]
+
+
+def test_one_credit_among_very_many_charges_is_seen(read):
+    rows = "".join(f"{time},2,{'CR' * (time == 1001)}\n" for time in range(2000))
+    assert read("time,amount,\n" + rows, transfer_in=("amount",)).values[-1] == 3996
+
+
+def test_the_balance_before_a_payment_is_left_out(read):
+    result = read("time,amount,balance_before,balance_after\n1,5,0,5\n2,-2,5,3\n")
+    assert result.rows == [(1, "balance_after", 5), (2, "balance_after", 3)]
+
+
+def test_a_status_that_says_failed_needs_no_flag(read):
+    content = "time,Amount,State\n1,10,COMPLETED\n2,-3,DECLINED\n3,-1,PENDING\n"
+    assert read(content, transfer_in=("Amount",)).values == [10, 10, 9]
+
+
+def test_amounts_without_signs_leave_the_wallet_that_sends_them(read):
+    me, you, other = ("0x" + digit * 40 for digit in "abc")
+    content = f"time,from,to,units,token\n1,{you},{me},9,X\n2,{me},{you},2,X\n"
+    with pytest.raises(InputError, match="either could be the wallet's"):
+        read(content, transfer_in=("units",))
+    content += f"3,{other},{me},5,Y\n4,{me},{me},1,Y\n"
+    assert last(read(content, transfer_in=("units",))) == {"X": 7, "Y": 5}
