@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from ...pipeline.readings import InputError
 from ..mapping.arrays import as_text, compute, select, to_numpy
+from ..mapping.mapper import FileFacts
 
 MOST_COLUMNS = 20_000
 CELLS_AT_ONCE = 1_000_000
@@ -55,7 +57,10 @@ class Table:
     description: str  # such as "CSV with semicolons"
     chunks: Iterable[Chunk]
     notes: Sequence[str] = ()
-    commas_likely: bool = False
+    facts: FileFacts = FileFacts()  # noqa: RUF009 (frozen)
+
+    def knowing(self, **facts: Any) -> Table:
+        return replace(self, facts=replace(self.facts, **facts))
 
 
 def rows_at_once(columns: int) -> int:

@@ -13,6 +13,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ...pipeline.readings import InputError
+from ..mapping.mapper import FileFacts
+from ..mapping.stated_zones import zone_in_titles
 from .chunk import Chunk, PlacedError, Table, refuse_sparse, rows_at_once
 from .header import ROWS_SEARCHED, Header, find_header
 from .influx import influx_chunks, is_influx
@@ -37,8 +39,8 @@ def read_delimited(head: bytes, source: Iterable[bytes], options: FileOptions) -
     for delimiter in [options.delimiter] if options.delimiter else _DELIMITERS:
         rows, lines = _first_rows(sample, delimiter, wanted)
         rows_at_once(max(map(len, rows)))
-        found.append((find_header(rows, options), delimiter, lines))
-    header, delimiter, lines = max(found, key=lambda one: one[0].merit)
+        found.append((find_header(rows, options), delimiter, lines, rows))
+    header, delimiter, lines, rows = max(found, key=lambda one: one[0].merit)
     if len(header.columns) < 2:
         raise InputError(
             "No table with a time and a value was found. If cells are not separated by commas, "
@@ -49,7 +51,7 @@ def read_delimited(head: bytes, source: Iterable[bytes], options: FileOptions) -
         f"CSV with {_DELIMITERS.get(delimiter, repr(delimiter))}",
         _below(header, lines[header.first_data_row], dialect, blocks(source, dialect.whole_rows)),
         header.notes,
-        commas_likely=delimiter == ";",
+        FileFacts(commas_likely=delimiter == ";", zone=zone_in_titles(rows[: header.row or 0])),
     )
 
 

@@ -5,11 +5,12 @@ from __future__ import annotations
 import gzip
 import io
 import re
-import shutil
 import sys
 import tempfile
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,23 +20,18 @@ from ..mapping.remarks import listing
 from ..overlap import ahead
 from .chunk import Table
 from .delimited import read_delimited
+from .expansion import Expansion
 from .json_files import read_json, read_json_lines
 from .options import FileOptions
 from .parquet import read_parquet
+from .partitions import with_partitions
+from .signatures import refuse_binary, refuse_text
 from .text import NOT_TEXT, pieces
 from .workbooks import read_workbook
 
 _DATA_FILE = re.compile(r"(?i)\.(csv|tsv|json|jsonl|ndjson|parquet|xlsx)(\.gz)?$")
 _JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[\[\]{])')
 _OBJECT_ON_EACH_LINE = re.compile(rb"(?m)^[ \t]*+\{.*\}[ \t]*+\n\s*+\{")
-_UNREAD = {
-    b"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as xlsx or CSV",
-    b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it first",
-    b"\xfd7zXZ": "packed with xz. Unpack it first",
-    b"BZh9": "packed with bzip2. Unpack it first",
-    b"SQLite format": "a database. Export its readings as CSV",
-    b"%PDF": "a PDF. Export the readings as CSV",
-}
 
 
 def find_files(paths: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -75,32 +71,44 @@ def open_table(path: str, options: FileOptions, advance: Callable[[int], None]) 
     """Open a file, or standard input for "-". `advance` hears of the bytes that are read."""
     with ExitStack() as stack:
         file = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
-        stream: Any = io.BufferedReader(_Counted(file, advance))
+        expansion = Expansion(0)
+        if file.seekable():
+            start = file.tell()
+            expansion.stored = file.seek(0, io.SEEK_END)
+            file.seek(start)
+        stream: Any = io.BufferedReader(_Counted(file, advance, expansion))
         if packed := stream.peek(2).startswith(b"\x1f\x8b"):
             stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-        start = stream.peek(16)
-        for magic, problem in _UNREAD.items():
-            if start.startswith(magic):
-                raise InputError(f"This is {problem}.")
-        if not start.startswith((b"PAR1", b"PK\x03\x04")):
-            text = pieces(stream, options.encoding)
-            if packed and file.seekable():  # a wait for a pipe could not be interrupted
+        refuse_binary(first := stream.peek(512))
+        if first.startswith((b"PAR1", b"PK\x03\x04")):
+            if packed or not file.seekable():  # both formats are read from their end
+                file = stack.enter_context(tempfile.TemporaryFile())
+                file.writelines(expansion.of_text(iter(partial(stream.read, 1 << 20), b"")))
+            if first.startswith(b"PAR1"):
+                table = read_parquet(file, expansion)
+            else:
+                table = read_workbook(file, options, expansion)
+        elif packed:
+            text = expansion.of_text(pieces(stream, options.encoding))
+            if file.seekable():  # a wait for a pipe could not be interrupted
                 text = stack.enter_context(closing(ahead(text)))
-            yield _text_table(path, text, options)
-            return
-        if packed or not file.seekable():  # both formats are read from their end
-            file = stack.enter_context(tempfile.TemporaryFile())
-            shutil.copyfileobj(stream, file)
-        yield read_parquet(file) if start.startswith(b"PAR1") else read_workbook(file, options)
+            table = _text_table(path, text, options, expansion)
+            table = replace(table, chunks=expansion.of_chunks(table.chunks))
+        else:
+            table = _text_table(path, pieces(stream, options.encoding), options, expansion)
+        yield with_partitions(table, path, options.columns)
 
 
-def _text_table(path: str, rest: Iterator[bytes], options: FileOptions) -> Table:
+def _text_table(
+    path: str, rest: Iterator[bytes], options: FileOptions, expansion: Expansion
+) -> Table:
     head = next(rest, b"")
     source, start = chain([head], rest), head[: 1 << 16]
     if not head or head.isspace():
         return Table("an empty file", ())
     if b"\0" in start[:8]:
         raise InputError(f"This is not {options.encoding or 'UTF-8'} text. {NOT_TEXT}")
+    refuse_text(start)
     named = _DATA_FILE.search(path)
     extension = named[1].lower() if named else ""
     if not _JSON.match(start) and "json" not in extension:
@@ -108,11 +116,12 @@ def _text_table(path: str, rest: Iterator[bytes], options: FileOptions) -> Table
     by_name = extension in ("jsonl", "ndjson") and not re.match(rb"\s*(\[|\{\n)", start)
     if by_name or _OBJECT_ON_EACH_LINE.search(start):
         return read_json_lines(source)
-    return read_json(source, options)
+    return read_json(source, options, expansion)
 
 
 class _Counted(io.RawIOBase):
-    def __init__(self, file: Any, advance: Callable[[int], None]) -> None:
+    def __init__(self, file: Any, advance: Callable[[int], None], expansion: Expansion) -> None:
+        self._expansion, self._read = expansion, 0
         self._file = file
         self._advance = advance
 
@@ -122,4 +131,6 @@ class _Counted(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         size = self._file.readinto(buffer)
         self._advance(size)
+        self._read += size
+        self._expansion.stored = max(self._expansion.stored, self._read)
         return size

@@ -20,6 +20,7 @@ from .formats import find_files
 from .options import FileOptions
 from .reading import Account, label, read_file
 from .spool import Spool
+from .words import without_words
 
 Progress = Callable[[str, int, int | None], None]
 
@@ -42,6 +43,7 @@ class History:
         self._options = options
         self._progress = progress
         self._spool = Spool()
+        self._wordless: set[str] = set()
         self.ledger = Ledger(keeps_amounts=True)  # for the ids of transfers, across files
         self._stages = ExitStack()
         self._loading: Future[None] | None = None
@@ -84,7 +86,7 @@ class History:
         batches, done = self._stages.enter_context(closing(ahead(iter(self._spool)))), 0
         for batch in batches:
             self._progress("replaying", done, self._spool.rows)
-            yield batch
+            yield without_words(batch, self._wordless)
             done += len(batch)
         self._progress("replaying", done, self._spool.rows)
 
@@ -110,6 +112,7 @@ class History:
             path = max(accounts, key=lambda path: bool(accounts[path].faults))
             raise InputError(f"{label(path)}: {accounts[path].why_unusable}")
         self.notes += _notes(accounts)
+        self._wordless.update(*(account.wordless for account in accounts.values()))
         self._loaded = True
 
 

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import partial
+from functools import cache, partial
+from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
 from ...pipeline.readings import InputError
+from ..mapping import flatten
 from ..mapping.json_text import decode_json
 from ..mapping.remarks import listing, quote
+from ..mapping.stated_zones import zone_in_titles
 from ..overlap import in_pairs
 from .chunk import Chunk, PlacedError, Table, numbered, rows_at_once
+from .expansion import Expansion
+from .nesting import is_time, tables_in, time_field
 from .options import FileOptions
 from .prometheus import is_series, series_chunks
 from .regular_lines import regular_columns
@@ -23,6 +28,10 @@ from .text import blocks, checked, count_lines
 LARGEST_DOCUMENT = 1 << 28
 _ENVELOPES = {"data", "result", "results"}
 _DEEPEST_ENVELOPE = 8
+_MOST_DETAILS = 200
+_ROW_KEY = re.compile(
+    r"[0-9]+|-[-\w]{19}|[-0-9a-f]{24,36}"
+)  # a number, or an id that was generated
 
 
 def read_json_lines(source: Iterable[bytes]) -> Table:
@@ -44,16 +53,19 @@ def read_json_lines(source: Iterable[bytes]) -> Table:
     return Table("JSON Lines", chunks())
 
 
-def read_json(source: Iterable[bytes], options: FileOptions) -> Table:
-    text = bytearray()
+def read_json(source: Iterable[bytes], options: FileOptions, expansion: Expansion) -> Table:
+    text, cells = bytearray(), 0
     for piece in source:
         text += piece
+        cells += sum(map(piece.count, (b",", b"[", b"{")))
+        expansion.check(cells=cells, held=True)
         if len(text) > LARGEST_DOCUMENT:
             raise InputError(
                 f"A JSON document may have up to {LARGEST_DOCUMENT >> 20} MB. "
                 "Split it, or use JSON Lines, which may be of any size."
             )
     whole = checked(bytes(text))
+    del text
     try:
         document = decode_json(whole)
     except RecursionError:
@@ -74,7 +86,7 @@ def _records(lines: list[bytes]) -> list[Any]:
     try:
         return list(map(msgspec.json.Decoder().decode, lines))
     except (msgspec.DecodeError, RecursionError):
-        return list(map(_record, lines))
+        return list(map(cache(_record), lines))  # each failure is slow
 
 
 def _record(line: bytes) -> Any:
@@ -101,24 +113,61 @@ def _table(document: Any, options: FileOptions, depth: int) -> Table:
 def _table_in_object(document: dict[str, Any], options: FileOptions, depth: int) -> Table:
     if document.get("status") == "error" and "error" in document:
         raise InputError(f"The file holds a failed query: {quote(str(document['error']))}.")
+    table = _enclosed(document, options, depth)
+    details = islice(flatten(document).items(), _MOST_DETAILS)
+    stated = ((name, cell) for name, cell in details if type(cell) is str)
+    return table.knowing(zone=table.facts.zone or zone_in_titles(stated))
+
+
+def _enclosed(document: dict[str, Any], options: FileOptions, depth: int) -> Table:
     lists = {name: item for name, item in document.items() if isinstance(item, list) and item}
     tables = [name for name, item in lists.items() if isinstance(item[0], dict | list)]
     if "columns" in lists and len(tables) == 1 and tables != ["columns"]:
         return _table([lists["columns"], *lists[tables[0]]], options, depth)
     if is_series(document):
         return _table([document], options, depth)
-    if len(tables) > 1:
-        raise InputError(f"The JSON holds several tables: {listing(tables)}. Keep one in a file.")
-    if tables:
-        return _table(lists[tables[0]], options, depth)
-    if len(lists) > 1 and len(set(map(len, lists.values()))) == 1:  # a list for each column
+    if len(tables) == 1:
+        first = lists[tables[0]][0]
+        if type(first) is list or time_field(flatten(first)) or not time_field(flatten(document)):
+            return _table(lists[tables[0]], options, depth)
+    if not tables and len(lists) > 1 and len(set(map(len, lists.values()))) == 1:  # columns
         return _table([list(lists), *map(list, zip(*lists.values(), strict=True))], options, depth)
-    members = list(document.values())
-    if members and all(type(one) is dict and one.keys() == members[0].keys() for one in members):
-        rows = [[key, *(one[key] for one in members)] for key in members[0]]  # as pandas writes
-        if len(members) > 1 or not _ENVELOPES & document.keys():
-            return _table([["", *document], *rows], options, depth)
+    if rows := _keyed_rows(document):
+        return _table(rows, options, depth)
     for name in sorted(_ENVELOPES):
-        if depth and isinstance(document.get(name), dict | list):
+        if depth > 0 and not tables and isinstance(document.get(name), dict | list):
             return _table(document[name], options, depth - 1)
-    return _table([document], options, depth)
+    flat = flatten(document)
+    inner, taken = tables_in(flat)
+    if len(tables) > 1 and not inner:
+        raise InputError(f"The JSON holds several tables: {listing(tables)}. Keep one in a file.")
+    if inner and all(time_field(rows[0]) for rows in inner.values()):  # the rest describes them
+        return _table([{name: flat[name] for name in flat if name in taken}], options, depth)
+    keyed = [one for one in document.values() if type(one) is dict and _keyed_by_time(one)]
+    return _table(keyed[0] if len(keyed) == 1 and depth > 0 else [document], options, depth - 1)
+
+
+def _keyed_by_time(document: dict[str, Any]) -> bool:
+    return bool(document) and all(map(is_time, document))
+
+
+def _keyed_rows(document: dict[str, Any]) -> list[Any]:
+    """The rows of an object whose keys are times, columns, or the names of its records."""
+    members = list(document.values())
+    if _keyed_by_time(document):
+        return [
+            {"time": time} | (one if type(one) is dict else {"value": one})
+            for time, one in document.items()
+        ]
+    if not members or any(type(one) is not dict for one in members):
+        return []
+    if len(members) == 1 and _ENVELOPES & document.keys():
+        return []
+    if len(members) > 1 and all(map(time_field, members)):
+        if all(map(_ROW_KEY.fullmatch, document)):
+            return members
+        return [{"series": name} | one for name, one in document.items()]
+    cells = chain.from_iterable(map(dict.values, members))
+    if any(one.keys() != members[0].keys() for one in members) or list in map(type, cells):
+        return []
+    return [["", *document], *([key, *(one[key] for one in members)] for key in members[0])]

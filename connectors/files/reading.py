@@ -5,6 +5,7 @@ from __future__ import annotations
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from .intervals import unpivoted
 from .options import FileOptions
 from .spool import Spool
 from .text import NOT_TEXT
+from .words import WordCensus
 
 _MOST_TEXT_FEEDS = 10_000
 _MOST_HEADERS = 200  # rows with no time that are looked at in each chunk
@@ -52,6 +54,7 @@ class Account:
     faults: dict[Outcome, str] = field(default_factory=dict)  # the first of each kind
     text_feeds: dict[str, None] = field(default_factory=dict)
     column_feeds: set[str] = field(default_factory=set)  # named by a header alone
+    wordless: set[str] = field(default_factory=set)  # feeds whose on/off words are no readings
 
     @property
     def why_unusable(self) -> str:
@@ -86,7 +89,7 @@ def label(path: str) -> str:
 def _read(
     path: str, options: FileOptions, spool: Spool, ledger: Ledger, advance: Callable[[int], None]
 ) -> Account:
-    account = Account()
+    account, words = Account(), WordCensus()
     with open_table(path, options, advance) as opened:
         table, columns = unpivoted(opened, options.columns)
         mapper = Mapper(
@@ -95,16 +98,19 @@ def _read(
             series=stem(path),
             prefix=f"{stem(path)}/" if options.name_by_file else "",
             ledger=ledger,
-            commas_likely=table.commas_likely,
+            file=table.facts,
         )
 
         def spooled(chunk: Chunk) -> None:
-            spool.add(_mapped(chunk, mapper, account))
+            batch = _mapped(chunk, mapper, account)
+            words.count(batch, partial(_value_at, chunk, mapper))
+            spool.add(batch)
 
         with behind(spooled) as take:
             for chunk in table.chunks:
                 take(chunk)
-    account.notes = [f"Read as {table.description}.", *table.notes, *mapper.notes]
+    account.wordless, on_words = words.settle()
+    account.notes = [f"Read as {table.description}.", *table.notes, *mapper.notes, *on_words]
     if spool.end_file():
         account.notes.append("Rows are newest first, so those that share a time were reversed.")
     account.notes += [
@@ -163,6 +169,13 @@ def _refuse_second_table(chunk: Chunk, mapper: Mapper, batch: Batch) -> None:
                 f"Another table begins here, with the columns {listing(names.unique(header))}. "
                 "Put each table in a file of its own.",
             )
+
+
+def _value_at(chunk: Chunk, mapper: Mapper, reading: int) -> tuple[str, str]:
+    """The place of a reading, and its value as written."""
+    row, column = divmod(reading, mapper.width)
+    name = (mapper.layout.transfers or mapper.layout.value)[column]
+    return chunk.place(row), as_text(chunk.columns[name][row : row + 1])[0].as_py()
 
 
 def _fault(chunk: Chunk, mapper: Mapper, batch: Batch, outcome: Outcome) -> str:

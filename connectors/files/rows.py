@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, repeat, zip_longest
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from ..mapping import flatten_all, to_column, to_columns
+from ..mapping.arrays import try_cast
+from ..mapping.stated_zones import zone_in_titles
 from .chunk import Chunk, Table, numbered, refuse_sparse, rows_at_once
 from .header import ROWS_SEARCHED, find_header
+from .nesting import unnested
 from .options import FileOptions
 
 _MOST_CELLS_A_FIELD = 200
@@ -26,20 +30,29 @@ def table_of_rows(description: str, rows: Iterator[Sequence[Any]], options: File
 
     def chunks() -> Iterator[Chunk]:
         rest, number = chain(first[header.first_data_row :], rows), header.first_data_row + 1
-        while some := [row[:widest] for row in islice(rest, rows_at_once(widest))]:
-            columns = {
-                name: to_column([row[index] if index < len(row) else None for row in some])
-                for index, name in enumerate(header.columns)
-            }
+        while some := list(islice(rest, rows_at_once(widest))):
+            cells = chain(zip_longest(*some), repeat([None] * len(some)))
+            columns = dict(zip(header.columns, map(_column, cells), strict=False))
             yield Chunk(columns, numbered("row", number)).without_empty_rows()
             number += len(some)
 
-    return Table(description, chunks() if widest else (), header.notes)
+    zone = zone_in_titles(padded[: header.row or 0])
+    return Table(description, chunks() if widest else (), header.notes).knowing(zone=zone)
+
+
+def _column(cells: Sequence[Any]) -> pa.Array:
+    """A workbook has only floats, and a long whole one may be an id."""
+    column = to_column(cells)
+    return (pa.types.is_floating(column.type) and try_cast(column, pa.int64())) or column
 
 
 def as_texts(row: Sequence[Any]) -> list[str]:
     """The row as a person would see it."""
-    return ["" if cell is None or isinstance(cell, list | dict) else str(cell) for cell in row]
+    return ["" if cell is None or isinstance(cell, list | dict) else _shown(cell) for cell in row]
+
+
+def _shown(cell: Any) -> str:
+    return str(int(cell) if type(cell) is float and cell.is_integer() else cell)
 
 
 def chunks_of_records(
@@ -47,6 +60,11 @@ def chunks_of_records(
 ) -> Iterator[Chunk]:
     """Objects as rows. Anything else is malformed. `fields` gathers the names seen so far."""
     flat = flatten_all([record if type(record) is dict else {} for record in records])
+    if list in set(map(type, chain.from_iterable(map(dict.values, flat)))):
+        groups = list(map(unnested, flat))
+        flat, of_record = list(chain.from_iterable(groups)), place
+        origins = np.arange(len(groups)).repeat(list(map(len, groups)))
+        place = lambda row: of_record(origins.item(row))  # noqa: E731
     found = dict.fromkeys(chain.from_iterable(flat))
     rows_at_once(len(found))
     sizes = np.fromiter(map(len, flat), np.intp, len(flat))

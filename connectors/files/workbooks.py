@@ -2,70 +2,94 @@
 
 from __future__ import annotations
 
-import warnings
-import zipfile
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
 from typing import IO, Any
+from zipfile import ZipFile
+
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ...pipeline.readings import InputError
 from ..mapping.remarks import listing, quote
 from .chunk import Table
+from .expansion import Expansion
 from .header import ROWS_SEARCHED, find_header
 from .options import FileOptions
 from .rows import as_texts, table_of_rows
+from .sheet_size import refuse_oversized
 
-LARGEST_WORKBOOK = 1 << 31  # unpacked
-_ROWS_IN_A_SHEET = 1 << 20
+_OTHER_ZIPS = {
+    "content.xml": "an OpenDocument file. Save it as xlsx or CSV",
+    "xl/workbook.bin": "a binary Excel workbook (xlsb). Save it as xlsx or CSV",
+    "Index/Document.iwa": "an Apple Numbers file. Export it as xlsx or CSV",
+    "word/document.xml": "a Word document. Export the readings as CSV",
+}
 
 
-def read_workbook(file: IO[bytes], options: FileOptions) -> Table:
+def read_workbook(file: IO[bytes], options: FileOptions, expansion: Expansion) -> Table:
     """The declared sheet, or else the first visible one that holds a table with times."""
-    import openpyxl
-
+    expansion.remedy = "Delete what stands far outside the table, or save the table as CSV."
     with _readable():
-        if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > LARGEST_WORKBOOK:
-            raise InputError(f"The workbook unpacks to over {LARGEST_WORKBOOK >> 30} GB. Use CSV.")
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        sheets = {sheet.title: sheet for sheet in book.worksheets}
-        chosen = options.sheet or max(sheets, key=lambda name: _merit(sheets[name], options))
-    if chosen not in sheets:
-        raise InputError(f"No sheet is named {quote(chosen)}. There are {listing(sheets)}.")
-    table = table_of_rows(f"sheet {quote(chosen)} of a workbook", _rows(sheets[chosen]), options)
-    if others := [name for name in sheets if name != chosen]:
+        _check(ZipFile(file), expansion)
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
+        sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+        names = [sheet.name for sheet in sheets]
+        if options.sheet and options.sheet not in names:
+            raise InputError(
+                f"No sheet is named {quote(options.sheet)}. There are {listing(names)}."
+            )
+        visible = [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+        sheet = _best(book, [options.sheet] if options.sheet else visible or names, options)
+    table = table_of_rows(f"sheet {quote(sheet.name)} of a workbook", _rows(sheet), options)
+    if others := [name for name in names if name != sheet.name]:
         note = f"Sheets left out (--sheet picks one): {listing(others)}."
         return replace(table, notes=[*table.notes, note])
     return table
 
 
-def _merit(sheet: Any, options: FileOptions) -> tuple[bool, ...]:
-    rows = [as_texts(row) for row in islice(_rows(sheet), ROWS_SEARCHED)]
-    return sheet.sheet_state == "visible", *find_header(rows or [[]], options).merit[:3]
+def _check(archive: ZipFile, expansion: Expansion) -> None:
+    parts = archive.namelist()
+    for part, problem in _OTHER_ZIPS.items():
+        if part in parts:
+            raise InputError(f"This is {problem}.")
+    if not any(part.endswith(".rels") for part in parts):
+        raise InputError("This is a zip archive. Unpack it first.")
+    refuse_oversized(archive, expansion)
 
 
-def _rows(sheet: Any) -> Iterator[tuple[Any, ...]]:
-    sheet.reset_dimensions()  # some programs state them wrongly
-    rows = islice(sheet.iter_rows(values_only=True), _ROWS_IN_A_SHEET)
-    while True:
-        with _readable():
-            some = list(islice(rows, ROWS_SEARCHED))
-        if not some:
-            return
-        yield from some
+def _best(book: CalamineWorkbook, names: list[str], options: FileOptions) -> CalamineSheet:
+    """Sheets are loaded one at a time, until one cannot be bettered."""
+    found: list[tuple[tuple[bool, ...], CalamineSheet]] = []
+    for name in names:
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+        rows = [as_texts(row) for row in islice(_rows(sheet), ROWS_SEARCHED)]
+        merit = find_header(rows or [[]], options).merit[:3] if len(names) > 1 else ()
+        found = [max([*found, (merit, sheet)], key=lambda one: one[0])]
+        if all(merit):
+            break
+    return found[0][1]
+
+
+def _rows(sheet: CalamineSheet) -> Iterator[list[Any]]:
+    """From A1 on, so that rows and columns keep their numbers."""
+    margin = [""] * (sheet.start or (0, 0))[1]
+    rows = sheet.iter_rows()
+    with _readable():
+        yield from map(margin.__add__, rows) if margin else rows
 
 
 @contextmanager
 def _readable() -> Generator[None]:
-    """openpyxl meets damage with errors of any type, and warns of styles that do not matter."""
+    """Damage gives errors of many types. One of them, a panic in Rust, is no Exception."""
     try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    except InputError:
+        yield
+    except (InputError, KeyboardInterrupt, SystemExit, GeneratorExit):
         raise
-    except Exception as error:
+    except BaseException as error:
         raise InputError(
             f"This is no readable xlsx workbook ({quote(str(error))}). "
-            "Unpack it if it is a zip archive, or save it again as xlsx or CSV."
+            "Save it again as xlsx or CSV."
         ) from error

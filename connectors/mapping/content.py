@@ -15,7 +15,7 @@ import pyarrow as pa
 from ...pipeline.readings import Outcome
 from .arrays import as_text, from_numpy, to_numpy, try_cast
 from .dates import CLOCK_LIKE, DATE_LIKE
-from .spelling import Speller
+from .spelling import LIST_LIKE, Speller
 
 SAMPLE_ROWS = 200  # from the top, and as many again from all the rest
 _EPOCH = re.compile(r"[12][0-9]{9}([0-9]{3})*([.,][0-9e]*)?$|1\.[0-9]+e\+(9|12|15|18)$")
@@ -61,6 +61,8 @@ class Content:
         numbers = try_cast(self.sample, pa.float64())
         if numbers is not None and not np.isnan(to_numpy(numbers)).all():
             return Kind.NUMBER
+        if self.like_lists and self._are_lists():
+            return Kind.TEXT
         kinds: Counter[Kind] = Counter()
         for cell, count in Counter(self.cells).items():
             kinds[self._kind_of(cell)] += count
@@ -114,6 +116,18 @@ class Content:
     def always(self, pattern: str) -> bool:
         """Whether there are cells, and all that are not blank match the pattern in full."""
         return bool(self.distinct) and all(re.fullmatch(pattern, cell) for cell in self.distinct)
+
+    @property
+    def like_lists(self) -> bool:
+        """Whether all cells are such as "120,121,119", which is a list or a large number."""
+        return self.always(LIST_LIKE)
+
+    def _are_lists(self) -> bool:
+        """Groups of thousands have three digits, and are not near each other in every cell."""
+        groups = [list(map(int, re.split("[, ]", cell))) for cell in self.distinct]
+        return all(min(one) > max(0.8 * max(one), 99) for one in groups) or any(
+            self._speller.spell(cell).outcome == Outcome.NOT_A_NUMBER for cell in self.distinct
+        )
 
     def _kind_of(self, cell: str) -> Kind:
         if DATE_LIKE.match(cell):

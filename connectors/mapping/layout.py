@@ -15,6 +15,7 @@ from .recognition import balance_columns, feed_columns, refuse_mixed_units, valu
 from .remarks import Remarks, listing, quote
 from .rules import Columns, Rules
 from .spelling import Speller
+from .stated_zones import zone_columns
 from .statements import ReadTimes, account_columns, booking_time
 from .time_columns import dated_rows, refuse_side_by_side, time_candidates, time_columns
 
@@ -29,8 +30,12 @@ def find_layout(
     rules: Rules,
     remarks: Remarks,
     read_times: ReadTimes,
+    series: Sequence[str] = (),
 ) -> tuple[Columns, Contents]:
-    """The declared columns under their exact names, the others as recognised, and their samples."""
+    """The declared columns under their exact names, the others as recognised, and their samples.
+
+    `series` are columns that name the feed, together with those that are recognised.
+    """
     single = declared.feed == (_NO_FEED,) and _NO_FEED not in map(names.key, table)
     layout = _resolved(replace(declared, feed=()) if single else declared, list(table))
     speller = Speller(rules)
@@ -39,8 +44,11 @@ def find_layout(
         layout = _influx(layout, whole)
         whole = {n: one for n, one in whole.items() if n not in _INFLUX_OWN or n in _taken(layout)}
 
+    series = [name for name in series if name in table and name not in _taken(layout)]
+    aside = {*series, *zone_columns(table)}
+
     def free(contents: Contents) -> Contents:
-        taken = _taken(layout)
+        taken = _taken(layout) | aside
         return {
             name: content
             for name, content in contents.items()
@@ -65,7 +73,7 @@ def find_layout(
             feed = account_columns(contents, list(others), times)
         else:
             feed = feed_columns(others, [one.cells for one in stamps], layout)
-        layout = replace(layout, feed=tuple(feed))
+        layout = replace(layout, feed=(*series, *feed))
     if not layout.value and not layout.transfers:
         # A column that only summary rows fill, such as a closing balance, holds no readings.
         others = {

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -20,11 +20,21 @@ from .numbering import Numbering, numbering
 from .numbers import NumberReader, Numbers
 from .remarks import CellError, Remarks
 from .rules import Columns, Rules
+from .stated_zones import zone_columns, zone_in_names
 from .time_columns import joined_stamps
 from .times import TimeReader
 from .values import FeedUnits, finish_values
 
 Table = Mapping[str, pa.Array]
+
+
+@dataclass(frozen=True, slots=True)
+class FileFacts:
+    """What is known of a table from the file around it."""
+
+    commas_likely: bool = False
+    zone: str = ""
+    series: tuple[str, ...] = ()  # columns that are known to tell feeds apart
 
 
 class Mapper:
@@ -45,21 +55,24 @@ class Mapper:
         prefix: str = "",
         ledger: Ledger | None = None,
         units: dict[str, str] | None = None,
-        commas_likely: bool = False,
+        file: FileFacts | None = None,
     ) -> None:
         self.layout = self._declared = columns or Columns()
         self.ledger = ledger or Ledger()
         self._rules = rules = rules or Rules()
         self._series, self._prefix = series, prefix
+        self._file = file or FileFacts()
+        self._zone_column: str | None = None
+        self._zone = ""
         self._books: Bookkeeping
         self._numbering: Numbering | None = None
         self._header: list[str] | None = None
         self._sole_value: str | None = None
         self._remarks = Remarks(rules.strict)
-        self._numbers = NumberReader(rules, self._remarks, commas_likely)
+        self._numbers = NumberReader(rules, self._remarks, self._file.commas_likely)
         self._units = FeedUnits(self._remarks, {} if units is None else units)
-        time_rules = Rules(decimal_mark=rules.decimal_mark)
-        self._times = TimeReader(rules, self._remarks, self._numbers.under(time_rules))
+        epochs = self._numbers.under(Rules(decimal_mark=rules.decimal_mark))
+        self._times = TimeReader(rules, self._remarks, epochs, from_start=file is not None)
 
     @property
     def notes(self) -> list[str]:
@@ -92,7 +105,8 @@ class Mapper:
         if self._numbering:
             cells[1], later = self._numbering.read(cells[1], bool(self._rules.zone), self._remarks)
         stamps = joined_stamps(layout.time, cells, self._rules)
-        times = self._times.read(stamps, layout.time[0], feeds[:: self.width])
+        zones = table[self._zone_column] if self._zone_column else self._zone
+        times = self._times.read(stamps, layout.time[0], feeds[:: self.width], zones)
         if later is not None:
             times = times + later
         if self.width > 1:
@@ -114,9 +128,15 @@ class Mapper:
         if grown and not is_flux_result(table):
             declared = replace(declared, time=self.layout.time, feed=self.layout.feed)
         rules, remarks = self._rules, self._remarks
-        self.layout, contents = find_layout(table, declared, rules, remarks, self._trial_times)
+        self.layout, contents = find_layout(
+            table, declared, rules, remarks, self._trial_times, self._file.series
+        )
         self._books = Bookkeeping(contents, self.layout, rules, remarks)
         time = self.layout.time
+        # A header speaks of its own column, while a column of zones may be about the device.
+        named = zone_in_names(time)
+        self._zone = named or ("" if rules.zone else self._file.zone)
+        self._zone_column = None if named else next(iter(zone_columns(table)), None)
         by_number = len(time) == 2 and not names.date_parts(time) and not rules.time_format
         self._numbering = numbering(contents[time[1]]) if by_number else None
         if self._header is None and len(self.layout.value) == 1:

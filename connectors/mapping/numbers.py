@@ -15,13 +15,13 @@ from ...pipeline.readings import Outcome
 from .arrays import as_text, compute, distinct, is_number, matches, select, to_numpy, try_cast
 from .remarks import Remarks, quote
 from .rules import Rules
-from .spelling import Spelled, Speller
+from .spelling import LIST_LIKE, Spelled, Speller
 from .units import Unit
 
 _PLAIN = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _MAYBE_THOUSANDS = r"^[-+]?[1-9][0-9]{0,2}\.[0-9]{3}$"
 _WITH_POINT = r"\.[0-9]*$"
-_LIST = re.compile(r"[0-9]{1,3}(?:[, ][0-9]{1,3}){2,}")
+_LIST = re.compile(LIST_LIKE)
 _OVERWHELMING = 10  # one mistyped cell does not unsettle a table
 
 

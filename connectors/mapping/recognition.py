@@ -158,6 +158,7 @@ def value_columns(
         for name, content in contents.items()
         if content.kind in (Kind.NUMBER, Kind.EMPTY)
         and name not in codes
+        and not (names.means_comment(name) and content.like_lists)
         and not (
             content.kind is Kind.EMPTY
             and (names.means_comment(name) or names.means_feed(name) or payments)

@@ -11,9 +11,10 @@ from .rules import Rules
 from .units import CURRENCY, TICKER, Unit, find_unit
 
 LONGEST_NUMBER = 400
+LIST_LIKE = r"[0-9]{1,3}(?:[, ][0-9]{1,3}){2,30}"
 _MOST_TICKERS = 10_000
 _ON = ("on", "true", "yes", "open", "opened", "home", "detected", "online")
-_OFF = ("off", "false", "no", "closed", "close", "shut", "not_home", "not home", "away")
+_OFF = ("off", "false", "no", "closed", "close", "shut", "not_home", "not home")
 _OFF += ("clear", "cleared", "not_detected", "not detected", "undetected", "offline")
 _MISSING = ("", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "nil", "unavailable")
 _MISSING += ("unknown", "undefined", "?", "-", "--", "---", "\N{EM DASH}")

@@ -233,7 +233,7 @@ def _like_days(numbers: Floats, column: str) -> bool:
     if re.search(r"(?i)(?<![a-z])(s|secs?|seconds|elapsed|uptime)(?![a-z])", column):
         return False
     days = numbers[(numbers >= _EXCEL_1990) & (numbers < _EXCEL_2050)]
-    if len(days) <= 0.9 * np.count_nonzero(numbers > 0):
+    if len(days) <= 0.9 * np.count_nonzero(~np.isnan(numbers)):
         return False
     steps = np.diff(np.unique(days))
     return not len(steps) or bool((steps % 60).any())  # whole minutes apart, they are seconds

@@ -68,7 +68,8 @@ def test_names_that_look_the_same_are_one_feed(read, odd):
 
 
 @pytest.mark.parametrize(
-    "pair", [("open", "close"), ("Opened", "Shut"), ("home", "away"), ("Detected", "Not detected")]
+    "pair",
+    [("open", "close"), ("Opened", "Shut"), ("Home", "Not home"), ("Detected", "Not detected")],
 )
 def test_both_words_of_a_pair_are_read(read, pair):
     assert read(values(*pair)).values == [1, 0]
@@ -102,3 +103,51 @@ def test_units_and_tickers_are_taken_off(read, cells, numbers):
 def test_two_assets_in_one_feed_are_refused(read, cells):
     with pytest.raises(InputError, match=r"line 3: .* from QNT to .*--feed"):
         read(values(*cells))
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"), [("notes", "512,130,977"), ("volts", "229,231,230"), ("recent", "7,12,9")]
+)
+def test_a_column_of_lists_is_left_out(read, name, cell):
+    assert read(f'time,level,{name}\n0,1.5,\n1,2.5,"{cell}"\n').values == [1.5, 2.5]
+
+
+def test_a_column_of_large_numbers_is_kept(read):
+    assert read('time,supply\n0,"512,130,977"\n1,"512,515,513"\n').values == [512130977, 512515513]
+
+
+def test_a_spreadsheets_days_are_not_taken_for_seconds(read):
+    content = times(46070.25, 46070.5, header="Timestamp")
+    with pytest.raises(InputError, match=r"line 2: 46070.25 .* --time-format excel, or --time-un"):
+        read(content)
+    assert read(content, time_format="excel").times[0] == at("2026-02-17T06:00")
+    assert read(content, time_unit="s").times == [46070.25, 46070.5]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"), [("time", [0, 46070]), ("time", [43200, 43260]), ("time (s)", [46070.5])]
+)
+def test_seconds_of_that_size_are_still_seconds(read, header, cells):
+    assert read(times(*cells, header=header)).times == cells
+
+
+@pytest.mark.parametrize("cells", [("offline", 4.5, 5.5), (4.5, "Off", 5.5), (4.5, 5.5, "true")])
+def test_a_word_among_a_files_numbers_is_no_reading(read, cells):
+    found = read(values(*cells))
+    assert (found.values, found.dropped) == ([4.5, 5.5], {"not_a_number": 1})
+
+
+def test_a_switch_whose_other_word_is_unknown_needs_the_flag(read):
+    content = values("open", "latched", "open", "latched")
+    with pytest.raises(InputError, match=r'line 3: "a" would always be on.*"latched".*--off-word'):
+        read(content)
+    assert read(content, off=("latched",)).values == [1, 0, 1, 0]
+
+
+def test_among_other_text_states_such_a_switch_is_left_out_whole(read):
+    found = read(values("off", "heat", "off") + "0,mode,eco\n0,temp,20.5\n")
+    assert (found.rows, found.dropped) == ([(0, "temp", 20.5)], {"not_a_number": 4})
+
+
+def test_one_stray_word_does_not_unsettle_a_switch(read):
+    assert read(values(*["off"] * 11, "error")).values == [0] * 11

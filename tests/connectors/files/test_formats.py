@@ -35,9 +35,12 @@ def test_json_is_told_by_its_content(read, content):
 
 def test_json_lines_of_mixed_types_count_every_line(read):
     values = ["1.234", "true", '"off"', '"2,5"', "null", "NaN", "-Infinity", "[1]"]
-    lines = [f'{{"time": {n}, "feed": 7, "value": {value}}}' for n, value in enumerate(values)]
+    lines = [
+        f'{{"time": {n}, "feed": {8 if n in (1, 2) else 7}, "value": {value}}}'
+        for n, value in enumerate(values)
+    ]
     result = read("\n".join([*lines, "", '{"time": 9, "fe', "[]", "[" * 100_000]), name="a.jsonl")
-    assert result.rows == [(0, "7", 1.234), (1, "7", 1), (2, "7", 0), (3, "7", 2.5)]
+    assert result.rows == [(0, "7", 1.234), (1, "8", 1), (2, "8", 0), (3, "7", 2.5)]
     assert result.dropped == {"missing": 2, "out_of_range": 1, "not_a_number": 1, "malformed": 3}
     assert "line 10 is broken" in result.notes
 
