@@ -94,7 +94,7 @@ def _row_of_times(rows: Sequence[Row]) -> int | None:
     """The row, above all other dates, whose columns are named by days or times of day."""
     for number, (row, below) in enumerate(pairwise([*rows, []])):
         dated = [bool(DATE_LIKE.match(cell)) for cell in row]
-        plain = len(row) > 2 and not dated[0] and not _NUMBER.fullmatch(row[0])
+        plain = len(row) > 2 and not dated[0]
         if plain and (slots := find_slots(row)):
             under = [cell for name, cell in zip(row, below, strict=False) if name in slots]
             times = any(DATE_LIKE.match(cell) or ":" in cell for cell in under)

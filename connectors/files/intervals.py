@@ -47,15 +47,17 @@ def find_slots(columns: Sequence[str]) -> dict[str, Slot]:
 
 def _clocks(columns: Sequence[str]) -> dict[str, Slot]:
     slots: dict[str, Slot] = {}
-    latest: dict[str, int] = {}
+    earlier: dict[str, list[int]] = {}
     for name in columns:
         if found := _CLOCK_NAME.fullmatch(name):
             quantity = f"{found[1]} {found[8]}".strip(" _-()[]") or "value"
             hour, half = int(found[2]), (found[4] or "").lower()
             minutes = 60 * (hour % 12 + 12 * (half == "pm") if half else hour) + int(found[3])
-            if not minutes and quantity in latest:  # the midnight that ends the day
+            before = earlier.setdefault(quantity, [])
+            if not minutes and before and before[0] <= before[-1]:  # the midnight that ends the day
                 minutes = MINUTES_A_DAY
-            slots[name], latest[quantity] = Slot(quantity, clock(minutes)), minutes
+            slots[name] = Slot(quantity, clock(minutes))
+            before.append(minutes)
     counts = Counter(slot.quantity for slot in set(slots.values()))
     return {name: slot for name, slot in slots.items() if counts[slot.quantity] > 1}
 

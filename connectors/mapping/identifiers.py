@@ -23,12 +23,12 @@ def identifiers(contents: Contents) -> list[str]:
         name
         for name in numeric
         if not names.means_quantity(name)
-        and contents[name].always(r"[0-9]+")
         and (
             _is_code(contents[name])
             or _counts_rows(name, contents[name])
             or _is_calendar(name, contents)
         )
+        and contents[name].always(r"[0-9]+")
     ]
     return named + (seeming if len(seeming) < len(numeric) else [])
 
@@ -36,22 +36,23 @@ def identifiers(contents: Contents) -> list[str]:
 def _is_code(content: Content) -> bool:
     """Whether a few long numbers recur, as EANs and IMEIs do. Sizes and wei are round."""
     codes = content.distinct
-    lengths = set(map(len, codes))
     return (
-        len(lengths) == 1
-        and 13 <= lengths.pop() <= 22
-        and 2 * len(codes) <= len(content.cells)
+        2 * len(codes) <= len(content.cells)
+        and len(set(map(len, codes))) == 1
+        and content.always(r"[0-9]{13,22}")
         and any(int(code) % 512 and int(code) % 1000 for code in codes)
     )
 
 
 def _counts_rows(name: str, content: Content) -> bool:
+    if not (content.leading or names.may_count_rows(name)):
+        return False
     steps = [later - one for one, later in pairwise(content.numbers[:SAMPLE_ROWS])]
     by_one = max(steps.count(1), steps.count(-1))
     if names.may_count_rows(name):  # a logger may restart, or lose a record
         return 2 * by_one > len(steps)
     needed = _SHORT_RUN if min(content.numbers) <= 1 else _LONG_RUN
-    return content.leading and by_one == len(steps) >= needed
+    return by_one == len(steps) >= needed
 
 
 def _is_calendar(name: str, contents: Contents) -> bool:

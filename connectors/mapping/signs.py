@@ -58,6 +58,10 @@ class Marks:
 
 def find_marks(contents: Contents, layout: Columns, rules: Rules) -> list[Marks]:
     """The marks for a table's one column of amounts and for its balance, unless they have signs."""
+    if not layout.transfers and not any(
+        names.means_transfer(name) or names.means_balance(name) for name in layout.value
+    ):
+        return []
     declared = {_word(word): 1.0 for word in rules.on} | {_word(word): -1.0 for word in rules.off}
     taken = {*layout.time, *layout.feed, *layout.value, *layout.transfers, layout.transfer_failed}
     known = _MARKS | declared

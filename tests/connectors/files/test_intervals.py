@@ -54,6 +54,11 @@ def test_meters_and_directions_stay_apart_and_flags_are_left_out(read):
     ]
 
 
+def test_times_of_day_may_run_backwards(read):
+    result = read("16:00,08:00,00:00,Date\n3,2,1,2026-01-05\n")
+    assert (result.values, result.times[0]) == ([1, 2, 3], DAY)
+
+
 def test_a_column_for_each_day(read):
     result = read("Tank,2026-01-05,2026-01-06\nnorth,1,2\nsouth,3,4\n")
     later = DAY + 24 * HOUR
