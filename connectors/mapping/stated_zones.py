@@ -12,7 +12,9 @@ import pyarrow as pa
 from .arrays import as_text
 from .names import key
 
-_SURE_NAME = re.compile(r".*(timezone|zeitzone|(utc|gmt|tz|zone)offset)(name|id|s|sec|seconds|hours|h)?")
+_SURE_NAME = re.compile(
+    r".*(timezone|zeitzone|(utc|gmt|tz|zone)offset)(name|id|s|sec|seconds|hours|h)?"
+)
 _MAYBE_NAME = re.compile(r"tz(name|cd|id|info)?|zone|.*offset|.*timezone.*|utc|gmt")
 _ABBREVIATION = (
     r"(?i:[ECMP][SD]T|AK[SD]T|HST|CES?T|EES?T|MES?Z|BST|MSK|JST|KST|HKT|SGT|A[ECW][SD]T|NZ[SD]T)"
