@@ -5,7 +5,7 @@ Values are scaled to [-1, 1]. For a reading v that follows u after a gap, each r
     forecast   f = u exp(-gamma gap)    scored by RMS(f - v)
     staleness  s = 1 - |f|              scored by its correlation with |v - u|
 
-The best of eight rates often beats gamma = 0 by luck, so each gain comes with its evidence, in
+The best of several rates often beats gamma = 0 by luck, so each gain comes with its evidence, in
 standard errors. For the value, that is the paired gain over persistence when the scale is taken
 from the past alone: seen within its own whole range, even a random walk seems to return to the
 middle. For the uncertainty, it is the covariance of staleness and error beyond what the feed's
@@ -23,13 +23,13 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
+from .rates import PAPER_RATES, Rates, rates_for
+
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 Indexes = NDArray[np.intp]
 
-RATES = np.array([0, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1])  # per second
 FALSE_POSITIVES = 0.05  # for each job, shared among the rates
-NEEDED_EVIDENCE = NormalDist().inv_cdf(1 - FALSE_POSITIVES / (len(RATES) - 1))
 LEAST_VALUE_GAIN = 0.01  # as a share of the RMSE
 LEAST_UNCERTAINTY_GAIN = 0.05  # in correlation
 JITTER = 0.1  # gaps whose deviation is within this share of their mean are a constant cadence
@@ -60,6 +60,8 @@ class Job:
 @dataclass(frozen=True, slots=True)
 class Sweep:
     pairs: NDArray[np.int64]
+    rates: Rates
+    needed_evidence: Floats  # the standard errors that luck reaches, given each feed's many rates
     value: Job
     uncertainty: Job
 
@@ -73,7 +75,8 @@ def sweep(
     `bounds` are the values that stand for -1 and +1. Without them a feed within [-1, 1] is left
     as it is, and any other is scaled by its own range.
     """
-    sums = _zeros(len(starts) - 1)
+    rates = rates_for(starts, times)
+    sums = _zeros(len(starts) - 1, rates.per_second)
 
     def add_up(span: tuple[int, int]) -> None:
         first, last = span
@@ -81,18 +84,18 @@ def sweep(
         paired = first + np.flatnonzero(feeds.sizes > 1)
         with np.errstate(all="ignore"):
             scaled, centres = _scale(feeds, values[rows], bounds)
-            for name, part in _sums(feeds, times[rows], scaled, centres).items():
+            for name, part in _sums(feeds, times[rows], scaled, centres, rates.per_second).items():
                 sums[name][paired] = part
 
     cuts = np.searchsorted(starts, np.arange(0, starts[-1], _READINGS_AT_ONCE))
     with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
         list(pool.map(add_up, pairwise(np.unique([*cuts, len(starts) - 1]).tolist())))
     with np.errstate(all="ignore"):
-        return _judge(sums), _judge(_pool(sums))
+        return _judge(sums, rates), _judge(_pool(sums), rates.pooled())
 
 
-def _zeros(feeds: int) -> Sums:
-    return {name: np.zeros((feeds, len(RATES)), order="F") for name in _SUMS}
+def _zeros(feeds: int, rates: Floats) -> Sums:
+    return {name: np.zeros((feeds, len(rates)), order="F") for name in _SUMS}
 
 
 class _Runs:
@@ -129,7 +132,7 @@ def _scale(
     return scaled, centres * feeds.each(rescaled)
 
 
-def _sums(readings: _Runs, times: Floats, values: Floats, centres: Floats) -> Sums:
+def _sums(readings: _Runs, times: Floats, values: Floats, centres: Floats, rates: Floats) -> Sums:
     """The sums of the feeds that have more than one reading."""
     feeds = _Runs(readings.sizes[readings.sizes > 1] - 1)
     before = np.delete(np.arange(len(times)), readings.starts) - 1
@@ -150,7 +153,7 @@ def _sums(readings: _Runs, times: Floats, values: Floats, centres: Floats) -> Su
         variance = np.maximum(feeds.sum(terms**2), blocks_by_feed.sum(by_block**2))
         return blocks_by_feed.sum(by_block), variance
 
-    sums = _zeros(len(feeds.sizes))
+    sums = _zeros(len(feeds.sizes), rates)
     sums["pairs"].T[:], sums["error"].T[:] = feeds.sizes, mean_error
     sums["error_spread"].T[:] = feeds.sum(error**2)
     # A zero gap is a burst or a duplicate, and says nothing of the cadence.
@@ -158,7 +161,7 @@ def _sums(readings: _Runs, times: Floats, values: Floats, centres: Floats) -> Su
         feeds.sum(gaps > 0) * feeds.sum(gaps**2) > (1 + JITTER**2) * feeds.sum(gaps) ** 2
     )
     sums["uneven"] *= sums["error_spread"] > 0
-    for column, rate in enumerate(RATES):
+    for column, rate in enumerate(rates):
         at: dict[str, Floats] = {}
         kept = np.exp(np.maximum(-rate * gaps, -300))  # denormal numbers are slow
         lost = 1 - kept
@@ -188,15 +191,26 @@ def _pool(sums: Sums) -> Sums:
     return pooled
 
 
-def _judge(sums: Sums) -> Sweep:
-    pairs = sums["pairs"]
+def _needed_evidence(rates: Rates) -> Floats:
+    """A feed with fewer rates to choose from than the paper has is held to the paper's bar."""
+    tried = np.maximum(rates.candidates.sum(axis=1), len(PAPER_RATES)) - 1
+    shared_among = range(1, len(rates.per_second))
+    return np.array([NormalDist().inv_cdf(1 - FALSE_POSITIVES / n) for n in shared_among])[
+        tried - 1
+    ]
+
+
+def _judge(sums: Sums, rates: Rates) -> Sweep:
+    pairs, needed = sums["pairs"], _needed_evidence(rates)
     rmse = np.sqrt(sums["squared_error"] / pairs)
     value = _job(
         rmse,
+        rates,
+        needed,
         merit=-rmse,
         matters=rmse <= (1 - LEAST_VALUE_GAIN) * rmse[:, :1],
         evidence=sums["value_gain"] / np.sqrt(sums["value_variance"]),
-        identifiable=np.ptp(rmse, axis=1) > _ROUNDING,
+        identifiable=((abs(rmse - rmse[:, :1]) > _ROUNDING) & rates.listed).any(axis=1),
     )
     spreads = sums["confidence_spread"], sums["error_spread"]
     # At a constant cadence the rate only scales |f|, and the correlation holds at any scale.
@@ -206,20 +220,30 @@ def _judge(sums: Sums) -> Sweep:
     correlation = np.where(varies, -sums["together"] / np.sqrt(spreads[0] * spreads[1]), np.nan)
     uncertainty = _job(
         correlation,
+        rates,
+        needed,
         merit=correlation,
         matters=correlation >= np.fmax(correlation[:, :1], 0) + LEAST_UNCERTAINTY_GAIN,
         evidence=sums["gap_gain"] / np.sqrt(sums["gap_variance"]),
-        identifiable=uneven[:, 0] & (pairs[:, 0] > 2) & varies.any(axis=1),
+        identifiable=uneven[:, 0] & (pairs[:, 0] > 2) & (varies & rates.candidates).any(axis=1),
     )
-    return Sweep(pairs[:, 0].astype(np.int64), value, uncertainty)
+    return Sweep(pairs[:, 0].astype(np.int64), rates, needed, value, uncertainty)
 
 
 def _job(
-    scores: Floats, *, merit: Floats, matters: Flags, evidence: Floats, identifiable: Flags
+    scores: Floats,
+    rates: Rates,
+    needed: Floats,
+    *,
+    merit: Floats,
+    matters: Flags,
+    evidence: Floats,
+    identifiable: Flags,
 ) -> Job:
+    merit = np.where(rates.candidates, merit, np.nan)
     top = np.fmax.reduce(merit, axis=1, keepdims=True)
     best = (merit >= top - _ROUNDING).argmax(axis=1)  # a tie goes to the smaller rate
     at_best = np.arange(len(best)), best
     shown = np.where(identifiable & (best > 0), evidence[at_best], np.nan)
-    helps = matters[at_best] & (shown >= NEEDED_EVIDENCE)
-    return Job(scores, np.where(identifiable, RATES[best], np.nan), shown, helps)
+    helps = matters[at_best] & (shown >= needed)
+    return Job(scores, np.where(identifiable, rates.per_second[best], np.nan), shown, helps)

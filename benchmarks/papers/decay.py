@@ -8,7 +8,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from stalewise.scoring.sweep import RATES, Sweep, sweep
+from stalewise.scoring.rates import PAPER_RATES
+from stalewise.scoring.sweep import Sweep, sweep
 
 from ..forecasts.feeds import Feed, Floats, data_folder, whole_source
 from .figures import Figure, from_data
@@ -98,9 +99,9 @@ def _smoothed(feed: Feed) -> tuple[float, Floats, Floats]:
     """
     half_range = np.ptp(feed.values) / 2
     scaled = (feed.values - feed.values.min()) / half_range - 1
-    belief, beliefs = np.zeros(len(RATES)), []
+    belief, beliefs = np.zeros(len(PAPER_RATES)), []
     for gap, value in zip(np.diff(feed.times, prepend=feed.times[0]), scaled, strict=True):
-        beliefs.append(belief := belief * np.exp(-RATES * gap))
+        beliefs.append(belief := belief * np.exp(-PAPER_RATES * gap))
         belief = belief + 0.5 * (value - belief)
     by_rate, changes = np.transpose(beliefs), abs(np.diff(feed.values))
     correlations = [np.corrcoef(1 - abs(each[1:]), changes)[0, 1] for each in by_rate]
@@ -114,7 +115,7 @@ def _bread() -> dict[str, float | str]:
         "MAE of the smoother with no decay": errors[0],
         "correlation with no decay": correlations[0],
         "highest correlation": correlations.max(),
-        "best rate for the uncertainty": _rate(RATES[correlations.argmax()]),
+        "best rate for the uncertainty": _rate(PAPER_RATES[correlations.argmax()]),
     }
 
 

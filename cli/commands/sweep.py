@@ -15,9 +15,10 @@ from ...connectors.files import open_history
 from ...connectors.joining import joined
 from ...connectors.tables import refuse_overwrite, replacing
 from ...pipeline.ledger import Ledger
+from ...pipeline.order.strays import without_strays
 from ...pipeline.recurrence.grouping import group_by_feed
 from ...pipeline.wording import counted, spoken
-from ...scoring.sweep import FALSE_POSITIVES, NEEDED_EVIDENCE, RATES, Job, Sweep, sweep
+from ...scoring.sweep import FALSE_POSITIVES, Job, Sweep, sweep
 from ..input_options import file_options
 from ..summary import print_accounts
 from ..terminal import plain_console, print_json, progress_bar, table
@@ -29,7 +30,7 @@ FEEDS_SHOWN = 10
 def run(args: Namespace) -> None:
     with progress_bar() as progress, open_history(args.files, file_options(args), progress) as read:
         refuse_overwrite([args.report], read.paths)
-        history = joined(read)
+        history = joined(without_strays(read))
     groups, ledger = group_by_feed(history, history.outcomes), Ledger()
     ledger.record(history, history.outcomes)
     rows = slice(groups.starts[-1])
@@ -92,11 +93,17 @@ def _findings(feeds: Sweep) -> Counter[str]:
 
 def _verdict(swept: Sweep, row: int) -> str:
     half_lives = [
-        f"{name} half-life {_half_life(job.best_rate[row])}"
+        f"{name} half-life {_half_life(job.best_rate[row])}{_bound(swept, job, row)}"
         for name, job in (("value", swept.value), ("confidence", swept.uncertainty))
         if job.helps[row]
     ]
     return "; ".join([_finding(swept, row), *half_lives])
+
+
+def _bound(swept: Sweep, job: Job, row: int) -> str:
+    """The best rate may lie beyond the slowest that was tried, or the fastest that gaps show."""
+    tried = swept.rates.per_second[swept.rates.candidates[row]]
+    return {tried[1]: " or more", tried[-1]: " or less"}.get(job.best_rate[row], "")
 
 
 def _half_life(rate: float) -> str:
@@ -105,7 +112,8 @@ def _half_life(rate: float) -> str:
 
 def _json(swept: Sweep, row: int) -> dict[str, Any]:
     value, uncertainty = swept.value, swept.uncertainty
-    scores = RATES.tolist(), value.scores[row].tolist(), uncertainty.scores[row].tolist()
+    columns = swept.rates.per_second, value.scores[row], uncertainty.scores[row]
+    scores = (each[swept.rates.listed[row]].tolist() for each in columns)
     return {
         "pairs": int(swept.pairs[row]),
         "rates": [
@@ -127,13 +135,15 @@ def _print_pooled(console: Console, pooled: Sweep) -> None:
         console.print("Nothing to sweep: no feed has two readings.")
         return
 
+    tried, needed = pooled.rates.per_second, pooled.needed_evidence[0]
+
     def column(job: Job) -> list[str]:
         return [
             ("best " if rate == job.best_rate[0] else "") + figure(score, ".3f")
-            for rate, score in zip(RATES, job.scores[0], strict=True)
+            for rate, score in zip(tried, job.scores[0], strict=True)
         ]
 
-    rates = [f"{rate:g}" for rate in RATES], map(_half_life, RATES)
+    rates = [f"{rate:g}" for rate in tried], map(_half_life, tried)
     rows = zip(*rates, column(pooled.value), column(pooled.uncertainty), strict=True)
     console.print()
     console.print(table(["rate per second", "half-life", "value RMSE", "uncertainty corr."], rows))
@@ -142,11 +152,11 @@ def _print_pooled(console: Console, pooled: Sweep) -> None:
         if math.isnan(job.best_rate[0]):
             console.print(f"The {name} needs gaps and changes that vary, to tell rates apart.")
         elif job.best_rate[0]:
-            strong = job.evidence[0] >= NEEDED_EVIDENCE
+            strong = job.evidence[0] >= needed
             standing = "real" if job.helps[0] else "too small to matter" if strong else "hindsight"
             console.print(
                 f"The gain in the {name} is {standing}: {figure(job.evidence[0], '.1f')} "
-                f"standard errors, where luck gives up to {NEEDED_EVIDENCE:.1f}."
+                f"standard errors, where luck gives up to {needed:.1f}."
             )
 
 

@@ -59,3 +59,17 @@ def test_the_summary_accounts_for_rows_and_values_outside_the_range(stalewise):
 @pytest.mark.parametrize("bounds", ["5:5", "1:0", "0", "a:b", "0:inf", "nan:1"])
 def test_a_range_must_rise(stalewise, bounds):
     assert "LO below HI" in stalewise("sweep", "-", f"--range={bounds}", status=2).stderr
+
+
+def test_the_rates_of_a_daily_feed_span_its_gaps(stalewise):
+    rows = "".join(f"{86400 * day},a,{day * 7919 % 101}\n" for day in range(300))
+    report = json.loads(stalewise("sweep", "-", "--json", input="time,feed,value\n" + rows).stdout)
+    rates = list(rates_of(report, "value_rmse"))
+    assert rates[:7] == [0, 3e-7, 1e-6, 3e-6, 1e-5, 3e-5, 1e-4]
+    assert report["feeds"]["a"]["verdict"].endswith("value half-life 6.4 h or less")
+
+
+def test_a_history_with_no_usable_reading_has_nothing_to_sweep(stalewise):
+    assert (
+        "Nothing to sweep" in stalewise("sweep", "-", input="time,feed,value\n0,a,1e200\n").stdout
+    )

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from stalewise.scoring.sweep import FALSE_POSITIVES, RATES, sweep
+from stalewise.scoring.rates import PAPER_RATES
+from stalewise.scoring.sweep import FALSE_POSITIVES, sweep
 
 
 def swept(series, bounds=None):
@@ -10,14 +11,14 @@ def swept(series, bounds=None):
     return sweep(starts, times, values, bounds)
 
 
-def by_definition(series):
+def by_definition(series, rates):
     last, value, gap = [], [], []
     for times, values in series:
         if abs(values).max() > 1:
             values = 2 * (values - values.min()) / np.ptp(values) - 1
         last, value, gap = [*last, *values[:-1]], [*value, *values[1:]], [*gap, *np.diff(times)]
     last, value, gap = map(np.array, (last, value, gap))
-    forecasts = [last * np.exp(-rate * gap) for rate in RATES]
+    forecasts = [last * np.exp(-rate * gap) for rate in rates]
     return (
         [np.sqrt(np.mean((forecast - value) ** 2)) for forecast in forecasts],
         [np.corrcoef(1 - abs(forecast), abs(value - last))[0, 1] for forecast in forecasts],
@@ -64,7 +65,7 @@ def test_scores_follow_the_definition_for_each_feed_and_pooled():
         (pooled, 0, series),
         *((feeds, i + 1, [series[i]]) for i in (0, 1, 3, 4)),
     ]:
-        rmse, correlation = by_definition(part)
+        rmse, correlation = by_definition(part, result.rates.per_second)
         np.testing.assert_allclose(result.value.scores[row], rmse, atol=1e-9)
         np.testing.assert_allclose(result.uncertainty.scores[row], correlation, atol=1e-7)
     assert feeds.pairs.tolist() == [0, 49, 39_999, 1, 299, 79]
@@ -72,7 +73,7 @@ def test_scores_follow_the_definition_for_each_feed_and_pooled():
 
 def test_a_declared_range_is_what_stands_for_minus_one_and_one():
     _, pooled = swept([([0, 1000], [75, 100])], bounds=(0, 100))
-    np.testing.assert_allclose(pooled.value.scores[0], 1 - 0.5 * np.exp(-1000 * RATES))
+    np.testing.assert_allclose(pooled.value.scores[0], 1 - 0.5 * np.exp(-1000 * PAPER_RATES))
 
 
 @pytest.mark.parametrize("jitter", [0, 0.001, 0.03])
@@ -83,7 +84,7 @@ def test_a_constant_cadence_cannot_identify_the_uncertainty_rate(cadence, jitter
     for result in swept([(times, random.normal(size=500).cumsum())]):
         assert np.isnan(result.uncertainty.best_rate[0])
         assert not result.uncertainty.helps[0]
-        assert result.value.best_rate[0] in RATES
+        assert result.value.best_rate[0] in result.rates.per_second
 
 
 def test_feeds_with_nothing_to_compare_have_no_best_rate():
@@ -110,10 +111,35 @@ def test_decay_helps_the_uncertainty_of_a_diffusion_and_not_its_value():
     assert (pooled.uncertainty.helps[0], pooled.value.helps[0]) == (True, False)
 
 
-def test_the_rate_of_a_reverting_feed_is_found():
+def reverting(rate):
+    """Its gaps are about as long as it takes to revert."""
     random = np.random.default_rng(3)
-    gaps, values = bursty_gaps(random, 2000), [0.0]
-    for kept in np.exp(-1e-3 * gaps[1:]):
+    gaps, values = bursty_gaps(random, 2000) * 1e-3 / rate, [0.0]
+    for kept in np.exp(-rate * gaps[1:]):
         values.append(kept * values[-1] + np.sqrt(1 - kept**2) * random.normal())
-    feeds, _ = swept([(gaps.cumsum(), 50 + np.array(values))])
-    assert (feeds.value.helps[0], feeds.value.best_rate[0]) == (True, 1e-3)
+    return gaps.cumsum(), 50 + np.array(values)
+
+
+@pytest.mark.parametrize("rate", [10, 1, 1e-3, 1e-5, 1e-6, 1e-8])
+def test_the_rate_of_a_reverting_feed_is_found_at_any_pace(rate):
+    for result in swept([reverting(rate)]):
+        assert (result.value.helps[0], result.value.best_rate[0]) == (True, rate)
+
+
+def test_a_feeds_rates_and_verdict_do_not_depend_on_its_neighbours():
+    series = [reverting(rate) for rate in (1, 1e-3, 1e-7)]
+    together, _ = swept(series)
+    for row, own in enumerate(series):
+        alone, _ = swept([own])
+        listed = together.rates.per_second[together.rates.listed[row]]
+        assert listed.tolist() == alone.rates.per_second.tolist()
+        assert together.needed_evidence[row] == alone.needed_evidence[0]
+        assert together.uncertainty.best_rate[row] == alone.uncertainty.best_rate[0]
+
+
+def test_a_rate_that_leaves_nothing_after_the_shortest_gap_is_never_best():
+    random = np.random.default_rng(4)
+    times = 86400.0 * random.integers(0, 6, 500).cumsum()
+    for result in swept([(times, random.normal(size=500))]):
+        assert result.value.best_rate[0] == 3e-5
+        assert not result.uncertainty.best_rate[0] > 3e-5
