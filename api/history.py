@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -14,7 +15,9 @@ from ..connectors.mapping import Rules
 from ..pipeline.readings import EARLIEST_TIME, InputError
 from ..pipeline.settings import Settings
 from .advice import Advice
-from .tracker import Time, Tracker
+from .past import Past
+from .times import Time
+from .tracker import Tracker
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,13 @@ class Replay:
     beliefs: pd.DataFrame  # the regular grid, if `every` was given
     alerts: pd.DataFrame  # each time that one was raised
     counts: dict[str, int]
-    tracker: Tracker  # as the history left it, ready for live readings and questions
+    tracker: Tracker  # as the history left it, ready for live readings, and questions on any time
 
     def advise(self, at: Time | None = None, *, top: int | None = None) -> Advice:
         """As `Tracker.advise`, but by default at the history's last reading."""
-        last = max(self.tracker._view.latest_time, EARLIEST_TIME)
-        return self.tracker.advise(last if at is None else at, top=top)
+        with self.tracker._lock:
+            last = max(self.tracker._view.latest_time, EARLIEST_TIME)
+            return self.tracker.advise(last if at is None else at, top=top)
 
 
 def replay(
@@ -57,9 +61,11 @@ def replay(
             raise InputError(
                 f'every={every!r} is no duration. Give one such as "10min".'
             ) from error
-    tracker = Tracker(settings, challengers=challengers)
+    new_tracker = partial(Tracker, settings, challengers=dict(challengers or {}))
+    tracker = new_tracker()
     batch, _ = frame_batch(frame, time=time, feed=feed, value=value, rules=rules)
     forecasts, beliefs, alerts = tracker._play(batch, every, whole=True)
+    tracker._past = Past(batch, new_tracker)
     return Replay(
         forecasts, tracker.scores(), tracker.overall(), beliefs, alerts, tracker.counts, tracker
     )

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import math
 import numbers
-import time as clock
 from collections.abc import Mapping, Sequence
-from datetime import UTC, datetime
 from functools import lru_cache
+from threading import RLock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,17 +21,19 @@ from ..pipeline.decisions.advice import USUAL_SPACING, Advisor
 from ..pipeline.engine import Beliefs, Engine
 from ..pipeline.health.findings import Finding
 from ..pipeline.playback import BELIEFS, FORECASTS, play
-from ..pipeline.readings import EARLIEST_TIME, LATEST_TIME, Batch, InputError, Outcome
+from ..pipeline.readings import Batch, InputError, Outcome
 from ..pipeline.settings import Settings
 from ..pipeline.single import Single
 from ..pipeline.view import View
+from ..pipeline.wording import moment, spoken
 from . import frames
 from .advice import Advice, PollPlan
-
-Time = float | datetime | np.datetime64 | str
+from .locking import locked
+from .past import Past
+from .times import Time, moment_of, seconds_of
 
 # Made once, since a single reading takes only microseconds.
-_NUMBERS, _REALS, _NUMPY_SCALARS = (float, int), (float, int, numbers.Real), (np.number, np.bool_)
+_NUMBERS, _NUMPY_SCALARS = (float, int), (np.number, np.bool_)
 _LABELS = [outcome.label for outcome in Outcome]
 
 
@@ -55,9 +57,11 @@ class Update(NamedTuple):
 
 
 class Tracker:
-    """Beliefs about any number of feeds. Use it from one thread at a time.
+    """Beliefs about any number of feeds. Threads may share it, and their calls take turns.
 
     A time is Unix seconds, a datetime or ISO text. One with no zone is UTC, and None is now.
+    It keeps no readings, so a question about a time before the last one is an InputError, unless
+    the tracker comes from `replay`.
 
     >>> tracker = Tracker()
     >>> for day, balance in enumerate([5.0, 4.6, 4.1, 3.7, 3.1, 2.7, 2.2, 1.8]):
@@ -74,18 +78,31 @@ class Tracker:
         self._engine = Engine(settings)
         self._engine.challengers += [Challenger(*entry) for entry in (challengers or {}).items()]
         self._view, self._advisor = View(self._engine), Advisor(self._engine)
-        self._single = Single(self._engine)
+        self._single, self._lock = Single(self._engine), RLock()
+        self._past: Past | None = None
+        self._last_alert = -math.inf  # the time of the latest one raised in a silence
+
+    @locked
+    def __getstate__(self) -> dict[str, Any]:
+        """Copied here, so that no other thread changes it while it is being read."""
+        return copy.deepcopy({name: it for name, it in vars(self).items() if name != "_lock"})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=RLock())
 
     def update(self, feed: str, value: Any, time: Time | None = None) -> Update:
         """Forecast one reading, score the forecast, and then learn from the reading."""
-        name, seconds = str(feed), _seconds(time)
         if isinstance(value, _NUMPY_SCALARS):
             value = value.item()
         if isinstance(value, _NUMBERS) and abs(value) < 1e300:
             read = value, isinstance(value, bool), 0
         else:
             read = _read_text(value) if isinstance(value, str) else _read_cell(value)
-        outcome, forecast, alerts = self._single.take(name, seconds, *read)
+        with self._lock:
+            seconds = seconds_of(time)  # "now" is read in turn, or the reading could come late
+            outcome, forecast, alerts = self._single.take(str(feed), seconds, *read)
+            if self._past and not outcome:
+                self._past.known_until = min(self._past.known_until, seconds)
         made = None if math.isnan(forecast[0]) else Belief._make(forecast)
         return Update(_LABELS[outcome], made, alerts)
 
@@ -105,6 +122,7 @@ class Tracker:
         batch, _ = frame_batch(frame, time=time, feed=feed, value=value, rules=rules)
         return self._play(batch, None, whole=False)[0]
 
+    @locked
     def _play(
         self, batch: Batch, every: float | None, *, whole: bool
     ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
@@ -119,19 +137,19 @@ class Tracker:
             every=every,
             watch_to_end=whole,
         )
-        return (
-            frames.joined(forecasts, FORECASTS),
-            frames.joined(grid, BELIEFS),
-            frames.alert_frame(played.alerts),
-        )
+        accepted = frames.joined(forecasts, FORECASTS)
+        if self._past and len(accepted):
+            self._past.known_until = min(self._past.known_until, accepted["time"].min())
+        self._note_alerts(played.alerts if whole else [])
+        return accepted, frames.joined(grid, BELIEFS), frames.alert_frame(played.alerts)
 
     def belief(self, feed: str, at: Time | None = None) -> Belief:
         """The value at this time, given silence since the last reading."""
-        return Belief._make(self._single.look(self._slot(feed), _moment(at), reading_arrives=False))
+        return self._one_look(feed, at, reading_arrives=False)
 
     def forecast(self, feed: str, at: Time | None = None) -> Belief:
         """The value at this time, given that a reading arrives then."""
-        return Belief._make(self._single.look(self._slot(feed), _moment(at), reading_arrives=True))
+        return self._one_look(feed, at, reading_arrives=True)
 
     def quantile(self, feed: str, level: float, at: Time | None = None) -> float:
         if not 0.0 < level < 1.0:
@@ -144,71 +162,102 @@ class Tracker:
     def probability_above(self, feed: str, threshold: float, at: Time | None = None) -> float:
         return float(self._look(feed, at, threshold=threshold).above[0, 0])
 
+    @locked
     def describe(self, feed: str, at: Time | None = None) -> dict[str, Any]:
         """All that is known of a feed, as `GET /feeds/NAME` gives it."""
-        return next(self._view.describe(_moment(at), [self._slot(feed)]))[1]
+        then, slot, time = self._feed_as_of(feed, at)
+        if (
+            then is self
+            and self._view.alert_bits[slot]
+            and time < self._last_alert
+            and at is not None
+        ):
+            then = self._earlier(time, self._last_alert, "an alert was raised")
+        return next(then._view.describe(time, [then._slot(feed)]))[1]
 
+    @locked
     def watch(self, now: Time | None = None) -> list[Finding]:
         """Raise the alerts that have fallen due in silence. Call it as time passes."""
-        return self._engine.watch(_moment(now))
+        raised = self._engine.watch(moment_of(now))
+        self._note_alerts(raised)
+        return raised
 
+    @locked
     def alerts(self, at: Time | None = None) -> pd.DataFrame:
         """The alerts that have been raised and not cleared, in words as of this time."""
-        return frames.alert_frame(self._view.alerts(_moment(at)))
+        then, time = self._as_of(at, with_alerts=True)
+        return frames.alert_frame(then._view.alerts(time))
 
+    @locked
     def roles(self, at: Time | None = None) -> dict[str, dict[str, Any]]:
         """Each declared role's z, and its scores against its reference."""
-        return self._view.roles(_moment(at))
+        then, time = self._as_of(at, with_alerts=True)
+        return then._view.roles(time)
 
+    @locked
     def advise(self, at: Time | None = None, *, top: int | None = None) -> Advice:
         """Which feeds to poll, and whether to act, wait or consult. `top` shortens each list."""
         if top is not None and not (isinstance(top, numbers.Integral) and top > 0):
             raise InputError(f"top is a number of rows, and {top!r} is not.")
-        return Advice.of(self._advisor.advise(_moment(at), top or len(self._view.names)))
+        then, time = self._as_of(at)
+        return Advice.of(then._advisor.advise(time, top or len(then._view.names)))
 
+    @locked
     def plan_polls(
         self, deadline: Time, at: Time | None = None, *, spacing: float = USUAL_SPACING
     ) -> PollPlan:
         """The order of polls, `spacing` seconds apart, that leaves least error at the deadline."""
-        return PollPlan.of(self._advisor.before(_moment(deadline), _moment(at), spacing))
+        then, time = self._as_of(at)
+        return PollPlan.of(then._advisor.before(moment_of(deadline), time, spacing))
 
+    @locked
     def last_time(self, feed: str) -> float | None:
         """When the feed was last heard, in Unix seconds."""
         return self._single.last_time(str(feed))
 
     @property
+    @locked
     def feeds(self) -> Sequence[str]:
         return tuple(frames.feed_index(self._view))
 
     @property
+    @locked
     def counts(self) -> dict[str, int]:
         """Readings accepted, and dropped for each reason."""
         return {"accepted": self._view.ledger.accepted, **self._view.ledger.dropped}
 
     @property
+    @locked
     def evictions(self) -> dict[str, float]:
         """Feeds that the budget pushed out for each reason, their returns, and what those cost."""
         counts = self._view.evictions
         return {**counts.evictions, "returns": counts.returns, "loss": counts.loss}
 
+    @locked
     def beliefs(self, at: Time | None = None) -> pd.DataFrame:
-        return frames.belief_frame(self._view, _moment(at))
+        then, time = self._as_of(at)
+        return frames.belief_frame(then._view, time)
 
+    @locked
     def explanations(self) -> pd.DataFrame:
         return frames.explanation_frame(self._view)
 
+    @locked
     def scores(self) -> pd.DataFrame:
         return frames.score_frame(
             self._view.scores(self._view.feed_slots), frames.feed_index(self._view)
         )
 
+    @locked
     def overall(self) -> pd.Series:
         return frames.score_frame(self._view.overall(), pd.Index(["overall"])).iloc[0]
 
+    @locked
     def calibration(self) -> tuple[pd.Series, pd.DataFrame]:
         """Over all feeds: the PIT histogram, and coverage by the length of the gap."""
         return frames.calibration_frames(self._view.overall())
 
+    @locked
     def challengers(self) -> pd.DataFrame:
         """Each challenger's ratios to persistence, beside the belief's on the same readings."""
         return pd.DataFrame.from_dict(self._view.standings(), orient="index")
@@ -221,32 +270,48 @@ class Tracker:
             raise KeyError(f'No feed is named "{feed}".{evicted}')
         return slot
 
+    @locked
     def _look(self, feed: str, at: Time | None, **question: Any) -> Beliefs:
         if math.isnan(question.get("threshold", 0.0)):
             raise InputError("A threshold must be a number, not NaN.")
-        return self._engine.beliefs(_moment(at), [self._slot(feed)], **question)
+        then, slot, time = self._feed_as_of(feed, at)
+        return then._engine.beliefs(time, [slot], **question)
 
+    def _one_look(self, feed: str, at: Time | None, *, reading_arrives: bool) -> Belief:
+        with self._lock:
+            then, slot, time = self._feed_as_of(feed, at)
+            return Belief._make(then._single.look(slot, time, reading_arrives=reading_arrives))
 
-def _seconds(time: Time | None) -> float:
-    if time is None:
-        return clock.time()
-    if isinstance(time, _REALS):
-        return float(time)
-    try:
-        stamp = pd.Timestamp(datetime.fromisoformat(time) if isinstance(time, str) else time)
-        return (stamp if stamp.tzinfo else stamp.tz_localize(UTC)).timestamp()
-    except (TypeError, ValueError) as error:
+    def _note_alerts(self, raised: Sequence[Finding]) -> None:
+        self._last_alert = max([self._last_alert, *(each.time for each in raised)])
+
+    def _feed_as_of(self, feed: str, at: Time | None) -> tuple[Tracker, int, float]:
+        """The tracker as of that time for this feed, the feed's slot in it, and the time."""
+        slot, time, last = self._slot(feed), moment_of(at), self._single.last_time(str(feed))
+        if at is None or last is None or time >= last:
+            return self, slot, time
+        then = self._earlier(time, last, f'"{feed}" was last heard')
+        if then.last_time(feed) is None:
+            raise InputError(f'There was no belief about "{feed}" yet at {moment(time)}.')
+        return then, then._slot(feed), time
+
+    def _as_of(self, at: Time | None, *, with_alerts: bool = False) -> tuple[Tracker, float]:
+        """The tracker that had every feed's readings up to that time, and the time."""
+        time = moment_of(at)
+        if at is not None and time < (last := self._view.latest_time):
+            return self._earlier(time, last, "a feed was last heard"), time
+        if at is not None and with_alerts and time < self._last_alert:
+            return self._earlier(time, self._last_alert, "an alert was raised"), time
+        return self, time
+
+    def _earlier(self, time: float, event_time: float, event: str) -> Tracker:
+        if self._past and time < self._past.known_until:
+            return self._past.tracker_at(time)
         raise InputError(
-            f"{time!r} is no time. Give Unix seconds, a datetime or ISO text."
-        ) from error
-
-
-def _moment(time: Time | None) -> float:
-    """The time of a question. A reading with such a fault is counted instead."""
-    seconds = _seconds(time)
-    if not EARLIEST_TIME <= seconds <= LATEST_TIME:
-        raise InputError(f"{time!r} is no time from the year 1600 to 2999, in Unix seconds.")
-    return seconds
+            f"{moment(time)} is {spoken(event_time - time)} before {event}, and a tracker keeps no "
+            "readings to go back by. Leave the time out for now, or give the readings to "
+            "replay(), whose tracker answers for any time in their history."
+        )
 
 
 def _read_cell(value: Any) -> tuple[float, bool, int]:

@@ -13,6 +13,7 @@ from msgspec.structs import astuple
 from ..pipeline.decisions.advice import USUAL_SPACING, USUAL_TOP, Advice, Advisor, DeadlinePlan
 from ..pipeline.decisions.schedule import Spending
 from ..pipeline.readings import EARLIEST_TIME, LATEST_TIME, InputError
+from ..pipeline.wording import spoken
 from .wording import duration
 
 KEYS = ("at", "top", "deadline", "spacing")
@@ -27,6 +28,16 @@ class Report(Advice, frozen=True):
 class Moment(NamedTuple):
     seconds: float
     relative: bool
+
+    def since(self, last_heard: float, now: float) -> float:
+        """For a service, which keeps no readings and so cannot answer for before the last one."""
+        at = self.after(now)
+        if at < min(last_heard, now):
+            raise InputError(
+                f"at: that is {spoken(last_heard - at)} before the last reading, and a service "
+                "cannot unlearn its readings. Leave it out for now, or replay files for the past."
+            )
+        return at
 
     def after(self, origin: float) -> float:
         return min(self.seconds + origin, LATEST_TIME) if self.relative else self.seconds
@@ -51,8 +62,8 @@ class Question(NamedTuple):
             spacing = duration(words["spacing"]) if "spacing" in words else USUAL_SPACING
         except ValueError as error:
             raise InputError(f"spacing: {error}") from error
-        deadline = _moment("deadline", words["deadline"]) if "deadline" in words else None
-        return cls(_moment("at", words.get("at", "+0")), int(top), deadline, spacing)
+        deadline = read_moment("deadline", words["deadline"]) if "deadline" in words else None
+        return cls(read_moment("at", words.get("at", "+0")), int(top), deadline, spacing)
 
     def answer(self, advisor: Advisor, now: float, pollers: dict[str, Spending]) -> Report:
         at, plan = self.at.after(now), None
@@ -61,7 +72,7 @@ class Question(NamedTuple):
         return Report(*astuple(advisor.advise(at, self.top)), deadline=plan, pollers=pollers)
 
 
-def _moment(key: str, text: str) -> Moment:
+def read_moment(key: str, text: str) -> Moment:
     """A duration needs no plus if it has a unit, since a query's "+" arrives as a space."""
     text, seconds = text.strip(), math.nan
     with suppress(ValueError):

@@ -66,10 +66,8 @@ class Advising:
 
     def answer(self, question: Question) -> Report:
         now = self.service.now()
-        if question.at.after(now) < now - 60:
-            raise InputError(
-                "at: a service cannot unlearn its readings. Replay files for the past."
-            )
+        if not question.at.relative:
+            question.at.since(self.service.engine.latest_time, now)
         return question.answer(self._advisor, now, self.spending())
 
     def save(self) -> None:

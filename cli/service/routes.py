@@ -9,7 +9,7 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 
 from ...dashboards.polling import PollingCollector
 from ...pipeline.readings import InputError
-from ..advice_question import Question
+from ..advice_question import Question, read_moment
 from .access import guard, refusal
 from .advising import Advising
 from .core import Service
@@ -50,7 +50,11 @@ def build_app(
         return web.Response(body=page, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def feed(request: web.Request) -> web.Response:
-        return await service.call(lambda: look_up(service, request.match_info["name"]))
+        try:
+            at = read_moment("at", request.query.get("at", "+0"))
+            return await service.call(lambda: look_up(service, request.match_info["name"], at))
+        except InputError as error:
+            return refusal(400, str(error))
 
     async def advice(request: web.Request) -> web.Response:
         try:
