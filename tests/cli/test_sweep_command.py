@@ -69,7 +69,5 @@ def test_the_rates_of_a_daily_feed_span_its_gaps(stalewise):
     assert report["feeds"]["a"]["verdict"].endswith("value half-life 6.4 h or less")
 
 
-def test_a_history_with_no_usable_reading_has_nothing_to_sweep(stalewise):
-    assert (
-        "Nothing to sweep" in stalewise("sweep", "-", input="time,feed,value\n0,a,1e200\n").stdout
-    )
+def test_a_history_with_no_gap_has_nothing_to_sweep(stalewise):
+    assert "Nothing to sweep" in stalewise("sweep", "-", input="time,feed,value\n0,a,5\n").stdout
