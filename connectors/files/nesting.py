@@ -7,16 +7,17 @@ from typing import Any
 
 from ...pipeline.readings import LONGEST_FEED_NAME, InputError
 from ..mapping import flatten, names
-from ..mapping.dates import DATE_LIKE
+from ..mapping.dates import CLOCK_LIKE, DATE_LIKE
 
 Record = dict[str, Any]
 
 _DEEPEST = 8
 _SAMPLE = 20
+_TERSE_TIMES = ("dt", "x")
 _MOST_INHERITED, _FREE_CELLS = 30, 100_000
 _EPOCH = re.compile(r"[12][0-9]{9}([0-9]{3})*(\.[0-9]*)?")
 _READING = re.compile(r"(?i)\W{0,2}[0-9].*|on|off|true|false")
-_NOT_A_SERIES = re.compile(r"(?i)(page|part|chunk|batch)?[-_ 0-9]*")
+_NOT_A_SERIES = re.compile(r"(?i)(page|part|chunk|batch)[-_ 0-9]*")
 
 
 def is_time(cell: Any) -> bool:
@@ -31,7 +32,7 @@ def time_field(record: Record) -> str | None:
         if names.time_rank(_leaf(name)) is not None:
             return name
     for name, cell in cells.items():
-        named = names.mentions_time(name) or _leaf(name) in ("dt", "x")
+        named = names.mentions_time(name) or _leaf(name) in _TERSE_TIMES
         if (named or (type(cell) is str and not cell.isdecimal())) and is_time(cell):
             return name
     return None
@@ -44,19 +45,26 @@ def unnested(record: Record, depth: int = _DEEPEST) -> list[Record]:
         return [record]
     own = {name: _short(cell) for name, cell in record.items() if name not in taken}
     time, readings = time_field(own), [name for name in own if _is_reading(name, own[name])]
+    if not time and not any(type(cell) is str or _is_label(name) for name, cell in own.items()):
+        # Only a number, such as a floor's, can tell this record's rows from the next one's.
+        number = next((name for name in readings if type(own[name]) is int), None)
+        own = {f"{name} id" if name == number else name: cell for name, cell in own.items()}
     rows: list[Record] = []
+    shared = set.intersection(*(set(name.split(".")) for name in tables))
     for name, table in tables.items():
         their_time = time_field(table[0])
+        clocks = bool(their_time and CLOCK_LIKE.match(str(table[0][their_time])))  # of a date
         if time and readings and not their_time:
             own |= _as_fields(name, table)
             continue
         passed = {
             field: cell
             for field, cell in own.items()
-            if not (time and their_time and (field == time or field in readings))
+            if not (time and their_time and ((field == time and not clocks) or field in readings))
         }
-        if len(tables) > 1 and not (_NOT_A_SERIES.fullmatch(_leaf(name)) or is_time(_leaf(name))):
-            passed["series"] = _leaf(name)
+        series = ".".join(part for part in name.split(".") if part not in shared)
+        if len(tables) > 1 and not (_NOT_A_SERIES.fullmatch(series) or is_time(series)):
+            passed["series"] = series or _leaf(name)
         if len(passed) > _MOST_INHERITED and len(passed) * len(table) > _FREE_CELLS:
             raise InputError(
                 f"Over {_MOST_INHERITED} fields stand beside a long list of rows. Export the rows "
@@ -65,8 +73,9 @@ def unnested(record: Record, depth: int = _DEEPEST) -> list[Record]:
         passed = {
             f"outer {field}" if field in table[0] else field: passed[field] for field in passed
         }
-        if time and their_time and time != their_time:
-            table = [{time if key == their_time else key: row[key] for key in row} for row in table]
+        better = time or ("time" if their_time in _TERSE_TIMES else their_time)
+        if their_time and better and better != their_time and not clocks:
+            table = [{better if it == their_time else it: row[it] for it in row} for row in table]
         rows += [passed | row for row in table]
     return [own, *rows] if time and readings else rows
 

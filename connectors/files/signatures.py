@@ -44,6 +44,7 @@ _TEXT = {
     rb"<\?xml|<!--|<([\w:.-]++)(?:\s[^<>]*+)?>(?:\s*+<|[^<]*+</\1>)": "XML",
     rb"100,NEM12,|200,\w{10},[^\n]*+\n300,[0-9]{8},": "NEM12 meter data",
     rb"100,NEM13,": "NEM13 meter data",
+    rb'\[\s*+\{[^}]*?"b[nt]"\s*+:[^}]*?"[nv]"\s*+:': "SenML",
     rb"!(?:Type:|Account\n)": "a QIF statement",
     rb"\{1:F01|:20:[^\n]*+\n:2[15]:": "an MT940 statement",
     rb"UNA:\+|UNB\+UNO": "an EDIFACT message",
@@ -63,4 +64,4 @@ def refuse_binary(start: bytes) -> None:
 def refuse_text(start: bytes) -> None:
     for pattern, name in _TEXT.items():
         if re.match(pattern, start.lstrip(), re.DOTALL):
-            raise InputError(f"This is {name}, which is not read. {_EXPORT} or JSON.")
+            raise InputError(f"This is {name}, which is not read. {_EXPORT}.")

@@ -94,7 +94,8 @@ class WordCensus:
         problem = (
             f"{quote(feed)} would always be {state}, since "
             f"{quote(word) if name == feed else 'its other word'} is unknown. "
-            f"Pass {flag} if that is its other state, or --missing if it is no reading."
+            f"Pass {flag} if that is its other state, --missing if it is no reading, or --value "
+            "for the columns that are wanted."
         )
         return PlacedError(place, problem) if name == feed else InputError(problem)
 

@@ -25,7 +25,7 @@ def named_by_cells(
     """A feed for each cell, without the characters in `edges` at its ends, and each ending."""
     encoded = dictionary_encoded(cells)
     written = encoded.dictionary
-    stems = compute.utf8_trim(written, edges)
+    stems = compute.utf8_trim(written, edges + "\0")  # fixed-width exports pad with NUL
     stems = compute.if_else(compute.equal(written, _UNREADABLE), _NOTHING, stems)
     texts = _around(stems, prefix, endings) if prefix or list(endings) != [""] else stems
     names, numbers = numbered(texts, distinct=texts.equals(written))

@@ -7,20 +7,23 @@ from typing import Any
 
 import msgspec
 
-# Python, JavaScript, C and Arduino print these, though JSON has no such words. Strings are matched
-# so that they are passed over.
-_NOT_FINITE = re.compile(
+# Python, JavaScript, C and Arduino print these words, and loops leave a last comma. Strings are
+# matched so that they are passed over.
+_FAULTS = re.compile(
     rb'("(?:[^"\\]++|\\.)*+"?)|(?<![\w.])(?i:[-+]?(?:(nan)(?:\(ind\))?|inf(?:inity)?|ovf))'
+    rb"|(,)(?=\s*+[\]}])"
 )
 
 
 def decode_json(text: bytes) -> Any:
-    """The document, in which a bare nan or inf, in any case, becomes that word as a string."""
+    """The document, in which a bare nan or inf becomes a string, and a last comma is allowed."""
     try:
         return msgspec.json.decode(text)
     except msgspec.DecodeError:
-        return msgspec.json.decode(_NOT_FINITE.sub(_quoted, text))
+        return msgspec.json.decode(_FAULTS.sub(_mended, text))
 
 
-def _quoted(found: re.Match[bytes]) -> bytes:
+def _mended(found: re.Match[bytes]) -> bytes:
+    if found[3]:
+        return b" "
     return found[1] or (b'"nan"' if found[2] else b'"inf"')

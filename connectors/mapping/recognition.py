@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
@@ -51,7 +52,8 @@ def feed_columns(contents: Contents, stamps: list[Cells], layout: Columns) -> tu
     ]
     # One device may report several quantities, and a column may have any name.
     for name, content in contents.items():
-        if name in found or not (content.filled and content.repeats and content.varies):
+        recurs = content.repeats or _combinations(stamps) == 1  # one snapshot repeats nothing
+        if name in found or not (content.filled and recurs and content.varies):
             continue
         if names.means_equipment(name):
             qualifies = content.kind is Kind.TEXT or name in codes
@@ -140,6 +142,10 @@ def balance_columns(contents: Contents) -> list[str]:
     return balances if plain or any(map(names.means_transfer, numeric)) else []
 
 
+# Under these, "NO" is Norway, "ON" is Ontario, and "clear" is the sky.
+_PLACE_OR_WEATHER = re.compile(r"country|province|region|language|weather|sky|conditions?")
+
+
 def value_columns(
     contents: Contents, feed: Sequence[str], present: Sequence[str]
 ) -> tuple[str, ...]:
@@ -158,6 +164,7 @@ def value_columns(
         for name, content in contents.items()
         if content.kind in (Kind.NUMBER, Kind.EMPTY)
         and name not in codes
+        and not (_PLACE_OR_WEATHER.fullmatch(names.key(name)) and content.always(r"\D+"))
         and not (names.means_comment(name) and content.like_lists)
         and not (
             content.kind is Kind.EMPTY

@@ -24,6 +24,9 @@ LOOKALIKES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000
 LOOKALIKES |= dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, *range(0x202A, 0x202F), 0xFEFF], "")
 _TYPOGRAPHY: dict[int, int | str] = {**str.maketrans("\u2212\u2013\u2019", "--'")}
 _TYPOGRAPHY |= {code + 0xFEE0: code for code in range(ord("!"), ord("~"))}  # full-width forms
+# With no currency before them, K and B may be kelvins and bytes, and m metres.
+_POWERS = {"k": 3, "M": 6, "mil": 6, "mio": 6, "bil": 9, "bn": 9, "tri": 12}
+_POWERS_OF_MONEY = {"K": 3, "m": 6, "B": 9, "T": 12}
 _HEX = re.compile(r"0x[0-9a-f]{1,64}")
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<currency>{CURRENCY})? ?(?P<inner_sign>[-+]?)"
@@ -56,7 +59,8 @@ class Speller:
 
     def __init__(self, rules: Rules) -> None:
         self._decimals = rules.decimals
-        self.tickers: set[str] = set()  # unlisted ones, seen after a number with a fraction
+        self.tickers: set[str] = set()  # those that are in no list, once they are proven
+        self._first_amounts: dict[str, str] = {}
         on, off = (Spelled(Outcome.ACCEPTED, state, state, True) for state in (1.0, 0.0))
         missing = Spelled(Outcome.MISSING)
         meanings = [(_INFINITE, Spelled(Outcome.OUT_OF_RANGE)), (_MISSING, missing)]
@@ -93,11 +97,13 @@ class Speller:
         name = parts["unit"]
         if name.upper() in ("CR", "DR"):
             signs, name = signs + "-" * (name.upper() == "DR"), ""
-        name = name or parts["currency"]
+        power = _POWERS.get(name.lower() if len(name) > 2 else name, 0)
+        power = _POWERS_OF_MONEY.get(name, power) if parts["currency"] else power
+        name = parts["currency"] if power or not name else name
         unit = (find_unit(name) or self._ticker(name, parts["digits"])) if name else None
         if len(signs) > 1 or (name and not unit):
             return None
-        digits, exponent = parts["digits"], int(parts["exponent"] or 0) - self._decimals
+        digits, exponent = parts["digits"], int(parts["exponent"] or 0) + power - self._decimals
         point, comma = (_number(signs, digits, mark, exponent) for mark in ".,")
         if math.isnan(point) and math.isnan(comma):
             return None
@@ -112,10 +118,12 @@ class Speller:
         return Spelled(Outcome.ACCEPTED, point, comma, False, unit, shows)
 
     def _ticker(self, name: str, digits: str) -> Unit | None:
-        """No list has every token. Whole numbers prove none, since "404 ERROR" is no amount."""
-        proven = TICKER.fullmatch(name) and re.search(r"[0-9][.,][0-9]", digits)
-        if proven and len(self.tickers) < _MOST_TICKERS:
-            self.tickers.add(name)
+        """No list has every token. A fraction proves one, and so do two different amounts."""
+        if TICKER.fullmatch(name) and len(self._first_amounts) < _MOST_TICKERS:
+            first = self._first_amounts.setdefault(name, digits)
+            codes = all(re.fullmatch(r"[2-5][0-9]{2}", it) for it in (first, digits))  # 404 ERROR
+            if re.search(r"[0-9][.,][0-9]", digits) or (first != digits and not codes):
+                self.tickers.add(name)
         return Unit(name, name, 1.0) if name in self.tickers else None
 
 

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from .arrays import as_text
+from .arrays import as_text, compute, matches
 from .names import key
 
 _SURE_NAME = re.compile(
@@ -19,6 +19,7 @@ _MAYBE_NAME = re.compile(r"tz(name|cd|id|info)?|zone|.*offset|.*timezone.*|utc|g
 _ABBREVIATION = (
     r"(?i:[ECMP][SD]T|AK[SD]T|HST|CES?T|EES?T|MES?Z|BST|MSK|JST|KST|HKT|SGT|A[ECW][SD]T|NZ[SD]T)"
     r"|[AN][SD]T|IST|WES?T|[CEW]AT|SAST|BRT|ART|CLS?T|PHT|PKT|ICT|WIB|GST|TRT|IDT"
+    r"|(?:Eastern|Central|Mountain|Pacific|Atlantic|[A-Z][a-z]+ Summer)(?: [A-Z][a-z]+){0,2} Time"
 )
 _PLACE = (
     r"(?:Africa|America|Antarctica|Asia|Atlantic|Australia|Canada|Etc|Europe|Indian|Pacific|US)"
@@ -58,6 +59,17 @@ def zone_in_names(names: Iterable[str]) -> str:
     return "/".join(dict.fromkeys(found))
 
 
+def split_off_zones(texts: pa.Array) -> tuple[pa.Array, pa.Array | None]:
+    """Times without a closing name such as "[Asia/Tokyo]", and those names, if there are any."""
+    ending = rf"\s*[(\[]?({_PLACE}(?:/[-+\w]+)+)[)\]]?$"
+    if not matches(texts, ending).any():
+        return texts, None
+    zones = compute.replace_substring_regex(
+        texts, rf"^.*?(?:{ending}|$)", r"\1", max_replacements=1
+    )
+    return compute.replace_substring_regex(texts, ending, ""), zones
+
+
 def zone_in_titles(rows: Iterable[Iterable[str]]) -> str:
     """The zone that the lines above a table state, or nothing."""
     for row in rows:
@@ -92,4 +104,7 @@ def meaning_of(zone: str) -> float | str | None:
 
 
 def _looks_like_zone(cell: str) -> bool:
-    return bool(_ZONE.fullmatch(cell) or re.fullmatch(r"Z|[-+][0-9]{2}:[0-9]{2}", cell))
+    return bool(
+        _ZONE.fullmatch(cell)
+        or re.fullmatch(r"Z|[-+][0-9]{2}:[0-9]{2}|(\+1|[-+]0)[0-9](00|30|45)", cell)
+    )

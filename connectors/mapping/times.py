@@ -27,7 +27,7 @@ from .numbers import NumberReader
 from .ranges import has_glued_spans, starts, without_glued_ends
 from .remarks import CellError, Remarks, quote
 from .rules import TICKS_PER_SECOND, Rules
-from .stated_zones import meaning_of
+from .stated_zones import meaning_of, split_off_zones
 from .zones import to_utc
 
 Floats = NDArray[np.float64]
@@ -47,6 +47,7 @@ _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 class _Times(NamedTuple):
     seconds: Floats
     local: NDArray[np.bool_] | None = None  # which of them still lack their zone
+    zones: pa.Array | None = None  # as the cells themselves name them
 
 
 class TimeReader:
@@ -68,10 +69,10 @@ class TimeReader:
     def read(self, cells: pa.Array, column: str, feeds: Feeds, zones: Zones = "") -> Floats:
         """`zones` is what the table says of the zone of these times, for all or for each."""
         try:
-            times, local = self._read(cells, column)
+            times, local, own = self._read(cells, column)
             if local is not None and local.any():
                 rows = np.flatnonzero(local & (times >= EARLIEST_TIME) & (times <= LATEST_TIME))
-                self._place(times, rows, feeds, zones)
+                self._place(times, rows, feeds, zones if own is None else own)
         except CellError as error:
             self._remarks.doubt(error.row, str(error))
             return np.full(len(cells), np.nan)
@@ -100,10 +101,10 @@ class TimeReader:
         for kind in _ISO_TYPES:
             if (parsed := try_cast(texts, kind)) is not None:
                 return _stamps(parsed)
-        texts = compute.utf8_trim_whitespace(texts)
+        texts, zones = split_off_zones(compute.utf8_trim_whitespace(texts))
         if not (begun := starts(texts)).equals(texts):
             self._remarks.note("A span of time was read as its start.")
-        return self._mixed(begun, column)
+        return self._mixed(begun, column)._replace(zones=zones)
 
     def _mixed(self, texts: pa.Array, column: str) -> _Times:
         numeric = matches(texts, _NUMBER)
@@ -118,7 +119,7 @@ class TimeReader:
                 if not np.isnan(times).all() and not self._rules.time_format:
                     # 42 among dates is no time.
                     numbers = np.where(np.abs(numbers) < _SMALLEST_EPOCH, np.nan, numbers)
-                times[rows], unplaced = self._epochs(numbers, column)
+                times[rows], unplaced, _ = self._epochs(numbers, column)
                 local[rows] = False if unplaced is None else unplaced
         except CellError as error:
             raise CellError(int(rows[error.row]), str(error)) from None

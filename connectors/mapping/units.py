@@ -11,6 +11,7 @@ CURRENCY = (
     r"|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|RON|TRY|RUB|UAH|BRL|MXN|ZAR|SGD|HKD|KRW|BTC|ETH|SOL|DAI"
     r"|AED|ARS|BGN|CLP|COP|EGP|IDR|ILS|ISK|KES|MYR|NGN|PHP|PKR|SAR|THB|TWD|VND"
     r"|ADA|ARB|ATOM|AVAX|BCH|BNB|BUSD|DOGE|LTC|MATIC|SHIB|TRX|WBTC|WETH|XLM|XMR|XRP|XTZ"
+    r"|usd[tc]?|eur|btc|[Ee]ther|eth"
 )
 TICKER = re.compile(r"[a-z]{0,3}[A-Z]{2}[A-Z0-9]{0,8}(?:\.e)?")
 _PREFIXES = {"n": 1e-9, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "m": 1e-3, "c": 1e-2, "h": 1e2, "k": 1e3}
@@ -29,6 +30,7 @@ _UNIT = re.compile(
 
 # Other names for the same quantity, and multiples that have no prefix.
 _SAME = {"€": "eur", "£": "gbp", "$": "usd", "us$": "usd", "₿": "btc", "ξ": "eth", "₹": "inr"}
+_SAME |= {"ether": "eth"}
 _SAME |= {"℃": "c", "℉": "f", "watt": "w", "volt": "v", "lux": "lx", "sec": "s", "ω": "ohm"}
 _SECONDS = {"min": 60, "h": 3600, "hour": 3600, "d": 86_400, "day": 86_400, "week": 604_800}
 

@@ -14,6 +14,7 @@ from .remarks import Remarks, quote
 from .units import CURRENCY, Unit, find_unit
 
 _MOST_UNITS = 1_000_000
+_UNIT_OR_MULTIPLE = {"K": "kelvins or thousands", "B": "bytes or billions"}
 _REMEDY = "Export plain numbers (in Grafana, turn off Formatted data)."
 _REMEDY_FOR_MONEY = (
     "Pass --value for another column, or --feed for the one that names the currency. "
@@ -64,8 +65,8 @@ class FeedUnits:
         first = find_unit(kept) or Unit(kept, kept, 1.0)
         if len(self._first) < _MOST_UNITS:
             self._first[name] = first.name
-        if unit.name == "K" and also_bare:
-            self._remarks.doubt(row, f"K in {quote(name)} could be kelvins or thousands. {_REMEDY}")
+        if also_bare and (either := _UNIT_OR_MULTIPLE.get(unit.name)):
+            self._remarks.doubt(row, f"{unit.name} in {quote(name)} could be {either}. {_REMEDY}")
             return np.nan
         if unit.base != first.base:
             money = all(re.fullmatch(CURRENCY, it) or not find_unit(it) for it in (kept, unit.name))

@@ -26,6 +26,7 @@ def times(*cells, header="time"):
         ("17.02.2026 06:00 - 17.02.2026 06:30 (UTC)", "17.02.2026 06:30 - 17.02.2026 07:00 (UTC)"),
         ("2026-02-17 06:00 \N{EN DASH} 06:30", "2026-02-17 06:30\N{EN DASH}07:00"),
         ("2026-02-17 06:00-06:30", "2026-02-17 06:30-07:00"),
+        ("2026-02-17T06:00-06:30", "2026-02-17T06:30-07:00"),
         ("2/17/2026 6:00 AM - 6:30 AM", "2/17/2026 6:30 AM to 7:00 AM"),
         ("2026-02-17T07:00+01:00/2026-02-17T07:30+01:00", "2026-02-17T06:30Z/2026-02-17T07:00Z"),
         ("2026-02-17 07:00 - 07:30 +01:00", "2026-02-17 06:30-2026-02-17 07:00"),
@@ -35,8 +36,9 @@ def test_a_span_of_time_is_read_as_its_start(read, cells):
     assert read(times(*cells)).times == [at("2026-02-17T06:00"), at("2026-02-17T06:30")]
 
 
-def test_a_span_of_days_is_read_as_its_first(read):
-    assert read(times("2026-02-01 - 2026-02-28")).times == [at("2026-02-01T00:00")]
+@pytest.mark.parametrize("cell", ["2026-02-01 - 2026-02-28", "Feb 1, 2026 to Feb 28, 2026"])
+def test_a_span_of_days_is_read_as_its_first(read, cell):
+    assert read(times(cell)).times == [at("2026-02-01T00:00")]
 
 
 def test_an_offset_after_the_minutes_is_no_span(read):
@@ -88,11 +90,14 @@ def test_lists_are_not_numbers_with_thousands(read, mark):
         (("3 XRP", "0.5XRP"), [3, 0.5]),
         (("7 QNT", "1.25 QNT", "-2 QNT"), [7, 1.25, -2]),
         (("0.5 stETH", "1,200.5 stETH"), [0.5, 1200.5]),
+        (("100 QNT", "1200 QNT"), [100, 1200]),
+        (("$950", "$1.2K", "$3M", "$1.5B"), [950, 1200, 3e6, 1.5e9]),
+        (("950", "1.2k", "3 Mil"), [950, 1200, 3e6]),
         (("€5", "6 EUR"), [5, 6]),
         (("20 °C", "21° C", "22 ℃", "23 degC"), [20, 21, 22, 23]),
         (("900 W", "1.5 kw"), [900, 1500]),
         (("45 s", "2 mins", "1 hour"), [45, 120, 3600]),
-        (("5.5", "404 ERROR", "\u200e-6"), [5.5, -6]),
+        (("5.5", "404 ERROR", "500 ERROR", "\u200e-6"), [5.5, -6]),
     ],
 )
 def test_units_and_tickers_are_taken_off(read, cells, numbers):
@@ -151,3 +156,11 @@ def test_among_other_text_states_such_a_switch_is_left_out_whole(read):
 
 def test_one_stray_word_does_not_unsettle_a_switch(read):
     assert read(values(*["off"] * 11, "error")).values == [0] * 11
+
+
+def test_a_name_padded_with_nul_is_the_same_feed(read):
+    assert read("time,feed,value\n0,tank,1\n1,tank\0\0,2\n").feeds == ["tank"] * 2
+
+
+def test_norway_is_not_a_switch_that_is_off(read):
+    assert read("time,level,country\n0,1.5,NO\n").rows == [(0, "level", 1.5)]

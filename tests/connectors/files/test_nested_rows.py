@@ -43,6 +43,15 @@ SHAPES = {
         ]
     },
     "keyed records": {name: records(points) for name, points in SERIES.items()},
+    "keyed deeper": {name: {"rows": records(points)} for name, points in SERIES.items()},
+    "points": each(lambda name, it: {"label": name, "data": [{"x": x, "y": y} for x, y in it]}),
+    "days": each(
+        lambda name, it: {
+            "meter": name,
+            "date": "2026-02-17",
+            "slots": [{"time": f"06:0{n}", "value": it[n][1]} for n in (0, 1)],
+        }
+    ),
     "keyed pairs": {"count": 4, "tanks": SERIES},
     "keyed lists": {name: lists(points) for name, points in SERIES.items()},
     "keyed by time": {T + 60 * n: {k: it[n][1] for k, it in SERIES.items()} for n in (0, 1)},
@@ -101,3 +110,19 @@ def test_a_bare_nan_costs_only_its_own_reading(read, word):
     found = read(f'{{"time": 0, "nan": 1, "b": 2}}\n{{"time": 9, "nan": 3, "b": {word}}}')
     assert found.rows == [(0, "nan", 1), (0, "b", 2), (9, "nan", 3)]
     assert found.dropped == {"missing" if "nan" in word.lower() else "out_of_range": 1}
+
+
+def test_records_that_only_a_number_tells_apart_do_not_merge(read):
+    floors = [{"floor": n, "rows": records([(T + n, 0.5), (T + 60 + n, 1.5)])} for n in (1, 2)]
+    assert read(json.dumps(floors)).feeds == ["1", "2", "1", "2"]
+
+
+def test_a_last_comma_is_allowed(read):
+    found = read('{"time": 0, "feed": "a,}", "value": 1,}\n{"time": 9, "feed": "b", "value": 2}')
+    assert found.rows == [(0, "a,}", 1), (9, "b", 2)]
+
+
+def test_one_snapshot_keeps_its_quantities_apart(read):
+    readings = [{"type": "temp", "value": 4.5}, {"type": "rh", "value": 80}]
+    found = read(json.dumps({"device": "a", "time": T, "readings": readings}))
+    assert found.rows == [(T, "a/temp", 4.5), (T, "a/rh", 80)]

@@ -37,7 +37,7 @@ def test_a_zone_may_stand_over_the_time_of_day(read):
         ("zone", ["UTC+1", "GMT-5"]),
         ("utc_offset", ["1", "-5"]),
         ("utcOffsetSeconds", ["3600", "-18000"]),
-        ("timezone", ["+0100", "-0500"]),
+        ("Offset", ["+0100", "-0500"]),
     ],
 )
 def test_each_row_may_name_its_zone(read, name, zones):
@@ -82,6 +82,7 @@ def test_a_zone_around_json_rows_is_heeded(read):
         "time,tz_cd,level\n2026-02-17 00:00,CST,1\n",
         "time,TimeZone,level\n2026-02-17 00:00,Central Standard Time,1\n",
         "time,timezone_offset,level\n2026-02-17 00:00,360,1\n",
+        "Time (Central Time),level\n2026-02-17 00:00,1\n",
         "Time (CST),level\n2026-02-17 00:00,1\n",
         "Time zone: (GMT-06:00) Central Time\ntime,level\n2026-02-17 00:00,1\n",
     ],
@@ -90,3 +91,9 @@ def test_a_zone_that_could_be_several_needs_the_flag(read, content):
     with pytest.raises(InputError, match=r"line [23]: .* which time zone .* --zone"):
         read(content)
     assert read(content, zone="America/Chicago").rows == [(SIX, "level", 1)]
+
+
+def test_a_time_may_end_in_the_name_of_its_zone(read):
+    cells = ["07:00 Europe/Paris", "15:01[Asia/Tokyo]", "07:02+01:00[Europe/Paris]", "06:03Z"]
+    content = "time,level\n" + "".join(f"2026-02-17T{cell},1\n" for cell in cells)
+    assert read(content).times == [SIX + 60 * n for n in range(4)]

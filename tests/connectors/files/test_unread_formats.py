@@ -36,6 +36,7 @@ FORMATS = [
     ("InfluxDB line protocol", "# DDL\nCREATE DATABASE d\n# DML\ntank level=3 1771308000\n"),
     ("Prometheus' text format", "# TYPE up gauge\nup 1\n"),
     ("Prometheus' text format", 'up{job="a",zone="b"} 1 1771308000000\n'),
+    ("SenML", '[{"bn": "tank:", "bt": 1771308000, "n": "level", "v": 3}]'),
     ("bzip2", bz2.compress(TABLE, 1)),
     ("xz", lzma.compress(TABLE)),
     ("gzip twice", gzip.compress(gzip.compress(TABLE))),
