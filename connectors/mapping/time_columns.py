@@ -31,6 +31,7 @@ def dated_rows(times: Content) -> list[int]:
 
 def time_candidates(contents: Contents) -> list[str]:
     """The columns that may hold the time or its date, with the likeliest first."""
+    contents = _unreserved(contents)
     dates = [name for name, content in contents.items() if _holds_dates(content)]
     clocks, years = _clocks(contents), names.date_parts(contents)[:1]
 
@@ -57,7 +58,6 @@ def time_candidates(contents: Contents) -> list[str]:
         name
         for name, content in contents.items()
         if name not in clocks
-        and names.key(name) not in ("feed", "value")
         and (
             names.time_rank(name) is not None
             or name in dates
@@ -76,11 +76,11 @@ def time_candidates(contents: Contents) -> list[str]:
 
 def time_columns(contents: Contents, best: str) -> tuple[str, ...]:
     """The column `best`, with any that complete it: a time of day, or the parts of a date."""
-    content = contents[best]
+    contents, content = _unreserved(contents), contents[best]
     parts = names.date_parts(name for name in contents if contents[name].always("[0-9]{1,4}"))
     if best in parts and not (_clocks(contents) and len(parts) != 3):
         return (*parts, *_clocks(contents)[:1])
-    if content.epochs or _has_time_of_day(content):
+    if not content.distinct or content.epochs or _has_time_of_day(content):
         return (best,)
     order = list(contents)
 
@@ -155,6 +155,10 @@ def joined_stamps(columns: Sequence[str], cells: list[pa.Array], rules: Rules) -
     if not rules.time_format:
         day = compute.replace_substring_regex(day, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
     return join([day, *texts[1:]], " ")
+
+
+def _unreserved(contents: Contents) -> Contents:
+    return {name: one for name, one in contents.items() if names.key(name) not in ("feed", "value")}
 
 
 def _holds_dates(content: Content) -> bool:

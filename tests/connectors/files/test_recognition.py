@@ -167,6 +167,10 @@ def test_a_row_of_units_gives_the_unit_of_time(read):
     assert read("Time,Channel A\n(ms),(V)\n\n0,1.5\n500,2.5\n").times == [0, 0.5]
 
 
+def test_a_feed_named_like_a_time_does_not_complete_the_date(read):
+    assert read("time,feed,value\n2026-01-05,10:30,1\n").rows == [(DAY, "10:30", 1)]
+
+
 def test_a_first_row_without_a_time_is_still_counted(read):
     assert read("time,feed,value\n,door,on\n5,door,off\n").dropped == {"bad_time": 1}
 
