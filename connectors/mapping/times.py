@@ -39,6 +39,7 @@ _LARGEST_SECONDS = 1e11
 _EXCEL_1970 = 25569
 _EXCEL_1990, _EXCEL_2050 = 32874, 54789
 _MOST_ZONES = 1000
+_LOOKED_AT = 1000
 _ISO_TYPES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in ("UTC", None)]
 _NUMBER = r"^[-+]?([0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?|[0-9]{1,3}([., '][0-9]{3})+([.,][0-9]*)?)$"
 _COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
@@ -101,7 +102,12 @@ class TimeReader:
         for kind in _ISO_TYPES:
             if (parsed := try_cast(texts, kind)) is not None:
                 return _stamps(parsed)
-        texts, zones = split_off_zones(compute.utf8_trim_whitespace(texts))
+        texts = compute.utf8_trim_whitespace(texts)
+        # A span or a zone's name makes a cell longer, and looking at all would halve the speed.
+        longest = texts.take(compute.top_k_unstable(compute.binary_length(texts), _LOOKED_AT))
+        if split_off_zones(longest)[1] is None and starts(longest).equals(longest):
+            return self._mixed(texts, column)
+        texts, zones = split_off_zones(texts)
         if not (begun := starts(texts)).equals(texts):
             self._remarks.note("A span of time was read as its start.")
         return self._mixed(begun, column)._replace(zones=zones)
