@@ -32,6 +32,7 @@ class Books:
         self.openings: dict[str, tuple[float, float]] = {}
         self.coverage: dict[str, Coverage] = {}  # replaced and never changed, as pages share them
         self.transfers: OrderedDict[Transfer, Marks] = OrderedDict()  # the oldest first
+        self._stored = 0  # how many of the oldest are in a checkpoint
         self.changes: Page | None = None  # None while everything is still to be written
         self._transfers: dict[str, Transfers] = {}  # by source, for the ids that they have seen
 
@@ -66,8 +67,11 @@ class Books:
 
     def forget_oldest(self) -> Transfer:
         transfer, _ = self.transfers.popitem(last=False)
-        if self.changes:
+        if self.changes and self._stored:
             self.changes.transfers[transfer] = None
+            self._stored -= 1
+        elif self.changes:  # it came and went between two checkpoints
+            self.changes.transfers.pop(transfer, None)
         return transfer
 
     def set_coverage(self, coverage: Mapping[str, Coverage]) -> None:
@@ -97,6 +101,7 @@ class Books:
     def take_changes(self) -> Page:
         """A copy, which later readings leave alone."""
         changes, self.changes = self.changes, Page()
+        self._stored = len(self.transfers)
         return changes or Page(
             dict(self.balances),
             dict(self.openings),
@@ -112,6 +117,7 @@ class Books:
         _amend(self.openings, page.openings)
         _amend(self.coverage, page.coverage)
         _amend(self.transfers, page.transfers)
+        self._stored = len(self.transfers)
         _amend(self.ledger.drops, {n: Counter(d) if d else None for n, d in page.drops.items()})
         for source, ids in page.transfer_ids.items():
             transfers = self._transfers.setdefault(source, Transfers())

@@ -29,7 +29,10 @@ def net_transfers(
     cells = np.nan_to_num(amounts.values).reshape(-1, width)
     cells[:, incoming:] = -np.abs(cells[:, incoming:])
     cells[failed] = 0.0
-    net = [float(reduce(_EXACT.add, map(Decimal, map(repr, row)))) for row in cells.tolist()]
+    several = np.count_nonzero(cells, axis=1) > 1  # only their sums can round
+    net = cells.sum(axis=1, where=~several[:, None])
+    rows = cells[several].tolist()
+    net[several] = [float(reduce(_EXACT.add, map(Decimal, map(repr, row)))) for row in rows]
     values = np.where(worst == Outcome.ACCEPTED, net, np.nan)
     return Numbers(values, worst.astype(np.uint8), np.zeros(len(net), np.bool_), [])
 

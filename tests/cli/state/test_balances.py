@@ -118,6 +118,17 @@ def test_a_resend_too_old_to_be_known_is_not_added(reopen, send, replay, balance
     assert balance() == 130
 
 
+def test_a_checkpoint_holds_only_the_transfers_that_are_remembered(reopen, send, monkeypatch):
+    monkeypatch.setattr(wallets, "MOST_TRANSFERS", 3)
+    service = reopen()
+    for first in (0, 100):
+        send(service, *((time, 1) for time in range(first, first + 100)), **REQUEST)
+        assert len(service.shards.held[""].books.changes.transfers) <= 6
+        service.checkpoints.save()
+    kept = reopen().shards.held[""].books.transfers
+    assert [time - T for _, time, _ in kept] == [197, 198, 199]
+
+
 @pytest.mark.parametrize(
     "exports",
     [
