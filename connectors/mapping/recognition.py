@@ -67,7 +67,8 @@ def feed_columns(contents: Contents, stamps: list[Cells], layout: Columns) -> tu
         if name not in found and _tells_rows_apart(contents[name], [*stamps, *known()]):
             found.append(name)
     numeric = [n for n in others if contents[n].kind is Kind.NUMBER and n not in [*found, *codes]]
-    if len(numeric) + len(layout.value) > 1:
+    shared = _combinations([*stamps, *known()]) < len(stamps[0])
+    if shared and len(numeric) + len(layout.value) > 1:
         found += [
             name
             for name in numeric
@@ -136,6 +137,8 @@ def _restarts_time(content: Content, stamps: list[Cells]) -> bool:
 
 def balance_columns(contents: Contents) -> list[str]:
     """The balances, if this is a statement. A "white balance" among other readings is none."""
+    if not any(map(names.means_balance, contents)):
+        return []
     numeric = [name for name, content in contents.items() if content.kind is Kind.NUMBER]
     balances = names.closing_balances(numeric)
     plain = any(names.key(name) in names.BALANCES for name in balances)
