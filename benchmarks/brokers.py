@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import getpass
+import signal
 import socket
 import subprocess
 import time
-from collections.abc import Iterable
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager
 from pathlib import Path
 
 import confluent_kafka
@@ -98,6 +100,15 @@ class Mosquitto:
             except ConnectionRefusedError:
                 time.sleep(0.02)
         raise TimeoutError("Mosquitto did not start")
+
+    @contextmanager
+    def frozen(self) -> Generator[None]:
+        """Its connections stay open, and nothing answers on them."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def stop(self) -> None:
         self._process.terminate()

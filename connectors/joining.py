@@ -20,7 +20,10 @@ def joined(batches: Iterable[Batch]) -> Batch:
                 indexes[name] = len(indexes)
         numbers = map(indexes.get, batch.names, repeat(NO_FEED))
         feeds = np.array([*numbers, NO_FEED], np.int32)[batch.feeds]
-        return feeds, batch.times, batch.values, batch.worded, batch.outcomes
+        provenance = (
+            np.zeros(len(batch), np.uint16) if batch.provenance is None else batch.provenance
+        )
+        return feeds, batch.times, batch.values, batch.worded, batch.outcomes, provenance
 
     parts = [columns(Batch.of([], [], [], [])), *map(columns, batches)]
-    return Batch.of(list(indexes), *map(np.concatenate, zip(*parts, strict=True)))
+    return Batch(list(indexes), *map(np.concatenate, zip(*parts, strict=True)))

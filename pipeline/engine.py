@@ -93,6 +93,8 @@ class Engine:
         kept = len(batch) if forecasts or self.challengers else 0
         made = np.full((kept, len(FORECAST_COLUMNS)), math.nan)
         rows = Rows(batch.worded.copy(), outcomes, made, np.empty(len(batch)) if roles else NONE)
+        if batch.provenance is not None:
+            rows = rows._replace(provenance=batch.provenance.copy())
         intake = Intake(
             fleet, self.retention, self.reordering, self.threads, rows, ticks, heard_until
         )
@@ -102,7 +104,7 @@ class Engine:
         current = np.where(intake.behind, np.uint8(Outcome.LATE), outcomes)
         if roles:
             fleet.announce(self.roles.slots)
-            log = self.roles.hear(batch, groups, current, rows.holds)
+            log = self.roles.hear(batch, groups, current, rows)
             fleet.announce(self.roles.slots)  # with those that have just got a row
             intake.alerts += read_logs([log], fleet.names)
         for challenger in self.challengers:
@@ -126,7 +128,13 @@ class Engine:
         watched[self.slots(except_for)] = False
         slots, asked = np.flatnonzero(watched), question(until=now)
         _, logs = run(
-            self.fleet.table, self.threads, slots, no_readings(slots), Rows(), asked=asked
+            self.fleet.table,
+            self.threads,
+            slots,
+            no_readings(slots),
+            Rows(),
+            asked=asked,
+            outages=self.fleet.outages,
         )
         raised = read_logs([*logs, self.roles.pass_time(now, watched)], self.fleet.names)
         return sorted([*raised, *self.starving.due(now)])

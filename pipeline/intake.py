@@ -61,7 +61,15 @@ class Intake:
         """Raise what fell due in these feeds' silence, if time is known to have passed."""
         if self._heard_until > -math.inf:
             asked, table = question(until=self._heard_until), self._fleet.table
-            _, logs = run(table, self._threads, slots, no_readings(slots), Rows(), asked=asked)
+            _, logs = run(
+                table,
+                self._threads,
+                slots,
+                no_readings(slots),
+                Rows(),
+                asked=asked,
+                outages=self._fleet.outages,
+            )
             self.alerts += read_logs(logs, self._fleet.names)
 
     def _admit(self, names: list[str], groups: Groups) -> Indexes:
@@ -85,7 +93,15 @@ class Intake:
             silent = np.setdiff1d(np.arange(len(fleet)), heard)
             slots = np.concatenate([heard, silent])
             padded = padded._replace(starts=np.pad(padded.starts, (0, len(silent)), "edge"))
-        looks, logs = run(fleet.table, self._threads, slots, padded, self._rows, self._ticks)
+        looks, logs = run(
+            fleet.table,
+            self._threads,
+            slots,
+            padded,
+            self._rows,
+            self._ticks,
+            outages=fleet.outages,
+        )
         self.alerts += raised + read_logs(logs, fleet.names)
         self._retention.note(heard, groups, self._rows.outcomes)
         if len(self._ticks):

@@ -101,6 +101,7 @@ class Batch:
     values: NDArray[np.float64]
     worded: NDArray[np.bool_]  # the value came as an on/off word or a boolean
     outcomes: NDArray[np.uint8]
+    provenance: NDArray[np.uint16] | None = None  # see `recurrence.listening`
 
     @classmethod
     def of(
@@ -136,4 +137,5 @@ class Batch:
             values=self.values[rows],
             worded=self.worded[rows],
             outcomes=self.outcomes[rows],
+            provenance=None if self.provenance is None else self.provenance[rows],
         )

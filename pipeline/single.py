@@ -13,11 +13,12 @@ from .health.record import Alert, new_log
 from .order.insertion import AHEAD
 from .order.reordering import BY_HAND, leaps
 from .readings import EARLIEST_TIME, LARGEST_VALUE, LATEST_TIME, Batch
-from .recurrence.calls import NONE, USUAL_QUESTION, question
+from .recurrence.calls import NO_OUTAGES, NO_PROVENANCE, NONE, USUAL_QUESTION, question
 from .recurrence.grouping import Groups
 from .recurrence.state import Feed
 from .recurrence.step import FORECAST_COLUMNS, LOOK_WIDTH, advance
 
+_OFFLINE = NO_PROVENANCE, NO_OUTAGES
 _QUESTIONS = {False: USUAL_QUESTION, True: question(reading_arrives=True)}
 
 
@@ -39,9 +40,17 @@ class Single:
         self._log = new_log(2 * len(Alert))
         reading = (row, self._times, self._values, self._worded, self._outcomes, forecasts, NONE)
         no_looks = np.empty((1, 0, LOOK_WIDTH))
-        self._taking = (self._groups.starts, *reading, NONE, NONE, USUAL_QUESTION, no_looks)
+        self._taking = (
+            self._groups.starts,
+            *reading,
+            NONE,
+            NONE,
+            USUAL_QUESTION,
+            no_looks,
+            *_OFFLINE,
+        )
         self._looking = {
-            arrives: (np.zeros(2, np.intp), *reading, self._times, NONE, asked, looks)
+            arrives: (np.zeros(2, np.intp), *reading, self._times, NONE, asked, looks, *_OFFLINE)
             for arrives, asked in _QUESTIONS.items()
         }
 

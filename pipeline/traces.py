@@ -11,6 +11,7 @@ from ..scoring.distribution import QUANTILES
 from .engine import Engine
 from .health.record import new_log
 from .history import History
+from .recurrence.calls import NO_OUTAGES, NO_PROVENANCE
 from .roles.step import advance_roles, look_at_roles
 from .view import View
 
@@ -99,7 +100,15 @@ class Traces(View):
             if due > done:
                 new = slice(done, due)
                 advance_roles(
-                    table, only[new], inputs[new], votes[new], times[new], holds[new], log
+                    table,
+                    only[new],
+                    inputs[new],
+                    votes[new],
+                    times[new],
+                    holds[new],
+                    NO_PROVENANCE,
+                    NO_OUTAGES,
+                    log,
                 )
             look_at_roles(table, only[:1], ticks[place], look, log)
             z[place], done = look[0, 0], due

@@ -177,6 +177,9 @@ class _Trial:
     def trouble(self, cause: str) -> None:
         self._cause = cause
 
+    def missed(self, since: float) -> None:
+        pass
+
     def gap(self, cause: str) -> None:
         self.lines.append(cause)
 

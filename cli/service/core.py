@@ -30,6 +30,7 @@ from ..state.shards import Shards
 from .alerting import Alerting
 from .clock import Clock
 from .intake import Inlet, Intake, NotTaken
+from .listening import Listening
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +72,10 @@ class Service:
         )
         self.checkpoints.survey()
         secrets = secrets_in(config)
-        self.intake = Intake(self.settings, self.shards, self.keeper, self.clock.wall, secrets)
+        self.listening = Listening(config, self.clock, self.shards, self.keeper, self.sources)
+        self.intake = Intake(
+            self.settings, self.shards, self.keeper, self.clock, self.listening, secrets
+        )
 
     async def call(self, work: Callable[[], Result]) -> Result:
         """Run `work` with the engine to itself. Everything that touches it goes through here."""
@@ -103,8 +107,9 @@ class Service:
 
     def take(self, inlet: Inlet, messages: Messages) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
         """The message and the Outcome of each reading. Raises NotTaken. Use within `call`."""
-        self.require_room()
-        return self.intake.take(inlet, messages)
+        with self.listening.unless_refused(NotTaken):
+            self.require_room()
+            return self.intake.take(inlet, messages)
 
     def require_room(self) -> None:
         if self.publisher and self.publisher.full:
@@ -114,8 +119,10 @@ class Service:
 
     def tick(self) -> None:
         """The work that falls due in silence. Use within `call`."""
-        self.shards.release_due(self.clock.wall())
-        self.alerting.watch(self.now())
+        wall, now = self.clock.wall(), self.now()
+        self.listening.catch_up()
+        self.shards.release_due(min(wall, self.clock.wall()))
+        self.alerting.watch(min(now, self.now()))
         self._notices.tell()
         if self.keeper:
             self.keeper.journal.probe()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -22,6 +22,9 @@ from ..state.keeper import Keeper
 from ..state.placement import LOCAL
 from ..state.resends import TAKEN_AS_RESENT, identify
 from ..state.shards import Shards
+from .clock import Clock
+from .listening import Listening
+from .provenance import from_a_partition, with_provenance
 
 log = logging.getLogger(__name__)
 
@@ -53,16 +56,24 @@ class Intake:
     settings: ServiceSettings
     shards: Shards
     keeper: Keeper | None
-    wall: Callable[[], float]
+    clock: Clock
+    listening: Listening
     secrets: list[str]
     seeds: dict[str, float] = field(default_factory=dict)  # values of retained messages
 
     def take(self, inlet: Inlet, messages: Messages) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
         """The message and the Outcome of each reading."""
         partition = f"{inlet.name}/{messages.partition}" if messages.partition else LOCAL
-        units, mapping, now = self.shards.units, inlet.decoder.mapping, self.wall()
+        units, mapping, now = self.shards.units, inlet.decoder.mapping, self.clock.wall()
+        self.listening.catch_up()
         known_units = len(units)
         decoded = inlet.decoder.read(messages)
+        if partition == LOCAL:
+            lossless = inlet.name in self.listening.lossless
+            queued = messages.queued or self.listening.has_just_resumed(now)
+            decoded.batch = with_provenance(decoded, inlet.name, lossless, queued, now)
+        else:
+            decoded.batch = from_a_partition(decoded.batch)
         new_units = [units.popitem() for _ in range(len(units) - known_units)]  # until applied
         ids = decoded.transfer_ids.tolist() if mapping.transfer_id else None
         marks = None
@@ -74,7 +85,7 @@ class Intake:
             self.settings.reorder_allowance,
             decoded.batch,
             messages.position,
-            self._screen(decoded, messages, inlet.name, partition, now),
+            self._screen(decoded, messages, inlet.name, partition),
             mapping.opening_balance if mapping.has_transfers else None,
             ids,
             dict(new_units),
@@ -96,7 +107,7 @@ class Intake:
         return decoded.messages, outcomes
 
     def _screen(
-        self, decoded: Decoded, messages: Messages, source: str, partition: str, now: float
+        self, decoded: Decoded, messages: Messages, source: str, partition: str
     ) -> list[int]:
         """Drop what only a live service can know to be wrong. Returns the receipts to remember."""
         batch = decoded.batch
@@ -104,7 +115,7 @@ class Intake:
         def drop(rows: NDArray[np.bool_], reason: Outcome) -> None:
             batch.outcomes[rows & (batch.outcomes == Outcome.ACCEPTED)] = reason
 
-        drop(batch.times > now + self.settings.future_allowance, Outcome.FUTURE)
+        drop(batch.times > self.clock.latest() + self.settings.future_allowance, Outcome.FUTURE)
         if partition == LOCAL and (foreign := self.shards.foreign(batch.names)).any():
             # A partition's checkpoint would not hold them, so a crash would lose them.
             drop(np.append(foreign, False)[batch.feeds], Outcome.OTHER_SOURCE)

@@ -51,6 +51,12 @@ def serve(
                 await service.call(on_tick)
             await asyncio.sleep(_TICK)
 
+    async def beat() -> None:
+        """Unlike `tick` it never waits for the engine, so a pause here is one of the process."""
+        while True:
+            service.clock.wall()
+            await asyncio.sleep(_TICK)
+
     async def live() -> None:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -62,13 +68,15 @@ def serve(
         saving = partial(
             service.checkpoints.keep_saving, service.settings.checkpoint_every, stopping
         )
+        await service.call(service.listening.begin)
+        beating = asyncio.create_task(beat())
         publishing = _publishing(service, finished)
         threads = [_on_thread(work) for work in (saving, *(outlet.run for outlet in outlets))]
         await runner.setup()
         assert runner.server is not None
         accepting = asyncio.create_task(connections.accept(listener, runner.server))
         print(f"Listening on {url_of(listener)}{greeting}", flush=True)
-        tasks = [*threads, *publishing, asyncio.create_task(tick())]
+        tasks = [*threads, *publishing, beating, asyncio.create_task(tick())]
         failure = asyncio.create_task(asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION))
         ends = [failure, accepting, asyncio.create_task(stop.wait())]
         await asyncio.wait(ends, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
@@ -76,6 +84,7 @@ def serve(
         # 1. Take no more requests, and answer those under way.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)  # a second signal does not wait
+        service.listening.end()
         accepting.cancel()
         with suppress(asyncio.CancelledError):
             await accepting

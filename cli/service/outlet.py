@@ -33,12 +33,15 @@ class ServiceOutlet:
         self.clock = service.clock.wall
         self._service, self._name, self._source = service, name, source
         self._inlet = service.inlet(name, source.mapping)
+        self._may_lose = name not in service.listening.lossless
         self._advising = advising
         advising.overhear(self._inlet)
         self._supervisor = Supervisor(name, self._inlet.health, stopping)
         self._in_hand: deque[tuple[Future[None], int]] = deque()  # each with its size
         before = keeper and keeper.heard
-        self._hearing = Hearing(before or self.clock(), down_since=self.clock())
+        self._hearing = Hearing(min(before or math.inf, self.clock()), down_since=self.clock())
+        self._deaf_since: float | None = self.clock()
+        self._loss_counted = True  # for this outage; the service counts its own downtime
         if source.keeps_backlog:
             service.clock.sources.append(self._hearing)
 
@@ -48,6 +51,7 @@ class ServiceOutlet:
                 self._source.run(self)
             finally:
                 self._lose_hearing()
+                self.missed(self._hearing.heard if self._source.keeps_backlog else self.clock())
                 self._catch_up()
 
         self._supervisor.keep_running(attempt)
@@ -59,6 +63,7 @@ class ServiceOutlet:
         return self._service.wait(lambda: self._advising.choose(self._name))
 
     def deliver(self, messages: Messages) -> None:
+        self._end_outage()
         while True:
             try:
                 if messages.partition:
@@ -74,6 +79,7 @@ class ServiceOutlet:
 
     def report(self, heard: float | None = math.inf, lag: int = 0) -> None:
         self._catch_up()
+        self._end_outage()
         self._supervisor.up()
         self._inlet.health.lag, self._hearing.down_since = lag, None
         if heard is not None:
@@ -83,8 +89,16 @@ class ServiceOutlet:
         self._lose_hearing()
         self._supervisor.down(cause)
 
+    def missed(self, since: float) -> None:
+        if self._deaf_since is None:
+            # A poll that fails loses nothing that was sent.
+            self._deaf_since, self._loss_counted = since, not self._source.keeps_backlog
+
     def gap(self, cause: str) -> None:
-        self._inlet.health.gaps += 1
+        health = self._inlet.health
+        same_outage = self._deaf_since is not None and self._loss_counted and self._may_lose
+        health.gaps += not (same_outage and health.gaps)
+        self._loss_counted = True
         log.warning("%s: %s", self._name, cause)
 
     def claim(self, partitions: Sequence[str]) -> list[str | None]:
@@ -116,6 +130,13 @@ class ServiceOutlet:
             taking, size = self._in_hand.popleft()
             taking.result()
             excess -= size
+
+    def _end_outage(self) -> None:
+        since, self._deaf_since = self._deaf_since, None
+        if since is not None and self._may_lose:
+            self._inlet.health.gaps += not self._loss_counted
+            listening = self._service.listening
+            self._service.wait(lambda: listening.missed(self._name, since, self.clock()))
 
     def _key(self, partition: str) -> str:
         return f"{self._name}/{partition}"

@@ -64,6 +64,8 @@ class Keeper:
         if checkpoint := archive.shelf.read():
             notes, wallets = checkpoint.notes, self._shards.wallets
             self.identity, self.heard, self.mappings = notes.identity, notes.heard, notes.mappings
+            self._shards.listened = notes.listened or notes.heard
+            self._shards.engine.fleet.outages = np.reshape(notes.outages, (-1, 3))
             wallets.warmed = -math.inf if notes.warmed is None else notes.warmed
             with self.evictions.repeating_from(notes.logged):
                 archive.restore(checkpoint, call)
@@ -149,6 +151,7 @@ class Keeper:
         if LOCAL in drafts:
             notes = drafts[LOCAL].notes
             notes.identity, notes.journal, notes.heard = self.identity, journal, self.heard
+            notes.listened, notes.outages = shards.listened, shards.engine.fleet.outages.tolist()
             notes.mappings, notes.logged = dict(self.mappings), logged
             notes.warmed = shards.wallets.warmed
         return drafts

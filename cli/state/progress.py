@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,4 +74,4 @@ def _tidied(batch: Batch) -> Batch:
     """Without the names that no row has, which would otherwise pile up."""
     used, feeds = np.unique(batch.feeds, return_inverse=True)
     names = [batch.names[int(feed)] for feed in used.tolist()]
-    return Batch.of(names, feeds, batch.times, batch.values, batch.worded, batch.outcomes)
+    return replace(batch, names=names, feeds=feeds.astype(np.int32))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...connectors.messages import CAUGHT_UP, Backlog
 from ...pipeline.engine import Engine, Ingested
 from ...pipeline.order.reordering import LIVE
+from ...pipeline.outages import note_outage, note_step
 from ...pipeline.readings import Batch, Outcome, picked
 from ...pipeline.retention.evicted import Evicted
 from ...pipeline.state.checkpoint import Bookmark, Notes, Rows
@@ -68,6 +69,7 @@ class Shards:
         self.placement = Placement(engine.fleet)
         self.wallets = Wallets(engine.fleet, self._books)
         self.units: dict[str, str] = {}
+        self.listened: float | None = None  # the last time at which a service is known to have run
         self.on_ingest: Callable[[Batch, Ingested], None] | None = None
         self._relearn = relearn
         self.hold(LOCAL, Shard())
@@ -108,6 +110,14 @@ class Shards:
         self, entry: Entry, partition: str = LOCAL, backlog: Backlog = CAUGHT_UP
     ) -> NDArray[np.uint8]:
         """Each row's Outcome. A reading that is left waiting shows as accepted."""
+        self.listened = entry.arrival
+        if entry.deaf_since is not None:
+            note_outage(self.engine, entry.source, entry.deaf_since, entry.arrival)
+            return entry.batch.outcomes
+        if entry.clock_step:
+            self.release_due(np.inf)  # they are due by the clock as it was
+            note_step(self.engine, entry.clock_step, entry.arrival)
+            return entry.batch.outcomes
         progress, batch = self.progress(entry.source, partition), entry.batch
         self._release(entry.source, entry.arrival)
         self.engine.reordering.arrival = entry.arrival

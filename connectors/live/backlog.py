@@ -10,10 +10,11 @@ LONGEST_WAIT = 1.0  # seconds between looks, up to which arrival stands for the 
 _WINDOW = 0.25  # seconds
 _FEWEST = 10  # messages in a window; no queue drains more slowly
 _LONGEST_DRAIN = 300.0
+_SMALL, _LONGEST_SMALL_DRAIN = 5, 5.0  # rounds of fewer messages look the same with no queue
 
 
-class Backlog:
-    """It is there at the start and after each pause in reading, until the reader clears it."""
+class QueueWatch:
+    """A queue is `present` at the start and after each pause, until the reader has emptied it."""
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self._clock, self._looked = clock, clock()
@@ -37,8 +38,8 @@ class Drain:
     """
 
     def __init__(self, outage: float, round_trip: float) -> None:
-        self._began = time.monotonic()
-        self._deadline = self._began + min(outage, _LONGEST_DRAIN)
+        self._start = self._began = time.monotonic()
+        self._outage = outage
         self._window = _WINDOW + 2 * round_trip
         self._largest = self._rounds = self._messages = 0
 
@@ -52,4 +53,5 @@ class Drain:
             return False
         few = self._messages < max(_FEWEST, self._rounds * self._largest / 4)
         self._began, self._rounds, self._messages = now, 0, 0
-        return few or now > self._deadline
+        longest = _LONGEST_SMALL_DRAIN if self._largest < _SMALL else _LONGEST_DRAIN
+        return few or now > self._start + min(self._outage, longest)

@@ -16,7 +16,7 @@ import msgspec
 
 from ..messages import MessageMapping
 from ..messages.envelopes import LONGEST_MESSAGE
-from .backlog import Backlog
+from .backlog import QueueWatch
 from .lines import Lines
 from .source import Outlet
 
@@ -37,7 +37,7 @@ class StandardInput:
         self.mapping = settings
 
     def run(self, outlet: Outlet) -> None:
-        lines, backlog = Lines("stdin", self.mapping, outlet.clock), Backlog(outlet.clock)
+        lines, backlog = Lines("stdin", self.mapping, outlet.clock), QueueWatch(outlet.clock)
         while not outlet.stopping.is_set():
             outlet.report()
             ready, _, _ = select.select([sys.stdin], [], [], 0.1)
@@ -83,7 +83,7 @@ class FollowedFile:
         self._path = Path(settings.path)
 
     def run(self, outlet: Outlet) -> None:
-        following, backlog = None, Backlog(outlet.clock)
+        following, backlog = None, QueueWatch(outlet.clock)
         while not outlet.stopping.is_set():
             path, offset = (following, 0) if following else self._find(outlet)
             with path.open("rb", buffering=0) as file:
@@ -116,7 +116,9 @@ class FollowedFile:
         with copy.open("rb") as file:
             return _Position.within(file, copy.stat().st_size).fits_at(self._path)
 
-    def _read(self, file: BinaryIO, offset: int, outlet: Outlet, backlog: Backlog) -> Path | None:
+    def _read(
+        self, file: BinaryIO, offset: int, outlet: Outlet, backlog: QueueWatch
+    ) -> Path | None:
         """Returns the file to read next, or None if this one may have been emptied under us."""
         lines = Lines(self._path.stem, self.mapping, outlet.clock, offset)
         if first := file.read(min(offset, LONGEST_MESSAGE)).lstrip():

@@ -40,7 +40,7 @@ class Outlet(Protocol):
     identity: str | None  # the same after a restart; None if no state is kept
 
     def clock(self) -> float:
-        """The wall clock, which never steps back."""
+        """The wall clock, which steps back only with the host's."""
         ...
 
     def position(self) -> str | None:
@@ -61,6 +61,10 @@ class Outlet(Protocol):
 
     def trouble(self, cause: str) -> None:
         """The source is down, and is trying again by itself."""
+        ...
+
+    def missed(self, since: float) -> None:
+        """Nothing could be heard from then until now, though the source never went down."""
         ...
 
     def gap(self, cause: str) -> None:

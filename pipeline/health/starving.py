@@ -27,6 +27,10 @@ class Starving:
     def note_time(self, time: float) -> None:
         self._start = time if self._start == math.inf else self._start
 
+    def postpone(self, seconds: float) -> None:
+        """So much has been added to the clock without any listening."""
+        self._start += seconds
+
     def due(self, now: float) -> list[Finding]:
         """Those that newly fell due before now, whether or not they have been heard since."""
         self.note_time(now)

@@ -12,6 +12,7 @@ from ...scoring.kernels.compiling import kernel
 from ...scoring.kernels.records import clear
 from ..beliefs.clock import DAY
 from ..recurrence.cadence import hold
+from ..recurrence.listening import Outages, gap_to_learn, postponed
 from ..recurrence.state import Feed
 from . import log_normal, rearm, spells
 from .raising import raise_alert
@@ -54,7 +55,9 @@ def run_due(feed: Feed, readings: int, until: float) -> float:
 
 
 @kernel
-def pass_time(feed: Feed, slot: int, until: float, log: Log) -> None:
+def pass_time(
+    feed: Feed, slot: int, until: float, outages: Outages, coming: float, log: Log
+) -> None:
     """Raise what falls due in the silence from the last reading until just before this time."""
     health, cadence = feed.health, feed.cadence
     silence = until - cadence.last_time
@@ -69,10 +72,14 @@ def pass_time(feed: Feed, slot: int, until: float, log: Log) -> None:
             limit = max(2.0 * cadence.declared_hold, 4.0 * cadence.longest)
         due = cadence.last_time + max(limit, hold(cadence))
         if due < until:
+            due = postponed(feed, outages, due, coming)
+        if due < until:
             raise_alert(feed, slot, STALE, due, log)
     # Silence keeps a detector ON only if it is one that sends its OFFs.
     if is_own_role(feed) and feed.last_value == 1.0 and health.heard_off:
         due = run_due(feed, feed.readings, until)
+        if due < until:
+            due = postponed(feed, outages, due, coming)
         if due < until:
             raise_alert(feed, slot, SATURATED, due, log)
 
@@ -86,21 +93,43 @@ def begin(feed: Feed, time: float, value: float) -> None:
 
 @kernel
 def note_reading(
-    feed: Feed, slot: int, last: float, gap: float, was_numeric: bool, log: Log
+    feed: Feed, slot: int, last: float, gap: float, missed: float, was_numeric: bool, log: Log
 ) -> None:
-    """Call this once the feed has taken in a reading that came `gap` after the value `last`."""
+    """Call this once the feed has taken in a reading that came `gap` after the value `last`.
+
+    The `missed` part of the gap counts toward no spell.
+    """
     health = feed.health
     health.checks = 0
     clear_alert(health, STALE)
-    if gap > 0.0:
-        spells.note(health.silences, gap, gap)
+    health.run_start += missed
+    silence = gap_to_learn(feed, gap, missed)
+    if silence > 0.0:
+        spells.note(health.silences, silence, silence)
     if feed.numeric and not was_numeric:
         clear(health.runs)
         clear_alert(health, SATURATED)
     if feed.numeric:
         _note_number(feed, slot, last, log)
     else:
-        _note_state(feed, slot, last, gap, log)
+        _note_state(feed, slot, last, gap - missed, log)
+
+
+@kernel
+def note_undated(feed: Feed, last: float, gap: float, was_numeric: bool) -> None:
+    """As `note_reading`, for one whose time says nothing of how long a spell has lasted."""
+    health = feed.health
+    health.checks = 0
+    health.run_start += gap
+    health.heard_off = health.heard_off or feed.last_value == 0.0
+    clear_alert(health, STALE)
+    if feed.numeric and not was_numeric:
+        clear(health.runs)
+    if feed.last_value != last:
+        clear_alert(health, FROZEN)
+        clear_alert(health, SATURATED)
+        health.run_start, health.run_readings = feed.cadence.last_time, 0
+    health.run_readings += 1
 
 
 @kernel

@@ -46,6 +46,7 @@ class Buffers:
             firsts["time"][places] = states["cadence"]["last_time"][slots]
             firsts["value"][places] = states["last_value"][slots]
             firsts["worded"][places], firsts["row"][places] = states["said_on_off"][slots], -1
+            firsts["provenance"][places] = states["provenance"][slots]
             self.bases[places], self.sizes[places, COUNT] = 0, 1
             self._declare(slots, places)
 

@@ -18,7 +18,9 @@ SKEW = 2.0  # seconds by which a sender's clock may be ahead and still count as 
 YEAR = 365 * 86400.0
 
 # `row` is the reading's place in the batch being taken, and -1 at any other time.
-READING = np.dtype([("time", "<f8"), ("value", "<f8"), ("row", "<i4"), ("worded", "?")])
+READING = np.dtype(
+    [("time", "<f8"), ("value", "<f8"), ("row", "<i4"), ("worded", "?"), ("provenance", "<u2")]
+)
 COUNT, DEFERRED = range(2)  # the columns of `sizes`; deferred readings are a buffer's last
 SETTLED, REPLAYED = range(2)  # the rows of `ends`
 
@@ -68,6 +70,7 @@ def insert(
     times: Floats,
     values: Floats,
     worded: NDArray[np.bool_],
+    provenance: NDArray[np.uint16],
     now: float,
     outcomes: NDArray[np.uint8],
     behind: NDArray[np.bool_],
@@ -120,6 +123,7 @@ def insert(
                     kept[each] = kept[each - 1]
                 new = kept[at]
                 new["time"], new["value"], new["row"], new["worded"] = time, value, row, worded[row]
+                new["provenance"] = provenance[row] if len(provenance) else 0
                 count, lowest = count + 1, min(lowest, at)
                 if count == DEPTH:
                     half = DEPTH // 2

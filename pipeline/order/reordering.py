@@ -68,11 +68,18 @@ class Reordering:
         settled, replayed = np.empty(room, READING), np.empty(room, READING)
         direct, ends = np.ones(stop, np.bool_), np.zeros((2, len(slots) + 1), np.intp)
         pool = buffers.bases, buffers.readings, buffers.sizes, places
-        readings = groups.starts, groups.rows, groups.times, groups.values, rows.worded
+        readings = (
+            groups.starts,
+            groups.rows,
+            groups.times,
+            groups.values,
+            rows.worded,
+            rows.provenance,
+        )
         insert(*pool, *readings, now, rows.outcomes, behind, direct, settled, replayed, ends)
 
         alerts = self._rewind(slots, places, (settled, replayed), ends, rows, threads)
-        _learn(buffers.bases, places, settled, ends[SETTLED], Rows(), threads)
+        _learn(buffers.bases, places, settled, ends[SETTLED], Rows(), threads, self._fleet.outages)
         if not self.buffering.lasting:
             sizes = buffers.sizes[places[buffered]]
             buffers.close(slots[buffered][sizes[:, COUNT] - sizes[:, DEFERRED] > CONFIRMING])
@@ -118,7 +125,15 @@ class Reordering:
         fleet.table[chosen] = self.buffers.bases[places[rewound]]
         logs: list[Log] = []
         for some, starts in zip(readings, ends, strict=True):
-            logs += _learn(fleet.table, np.where(rewound, slots, -1), some, starts, rows, threads)
+            logs += _learn(
+                fleet.table,
+                np.where(rewound, slots, -1),
+                some,
+                starts,
+                rows,
+                threads,
+                fleet.outages,
+            )
 
         # A silence that still lasts keeps its alerts, and what was told is not told again.
         silent = states["cadence"]["last_time"][chosen] == last_times
@@ -146,6 +161,7 @@ def _learn(
     starts: Indexes,
     rows: Rows,
     threads: int,
+    outages: NDArray[np.float64],
 ) -> list[Log]:
     """Take rows through their readings, but for negative slots. New readings' results are kept."""
     sizes = np.diff(starts)
@@ -158,8 +174,14 @@ def _learn(
     groups = Groups(slots, starts, np.arange(count), times.copy(), values.copy())
     forecasts = np.full((count if len(rows.forecasts) else 0, rows.forecasts.shape[1]), math.nan)
     holds = np.zeros(count if len(rows.holds) else 0)
-    own = Rows(readings["worded"].copy(), np.zeros(count, np.uint8), forecasts, holds)
-    _, logs = run(table, threads, slots, groups, own)
+    own = Rows(
+        readings["worded"].copy(),
+        np.zeros(count, np.uint8),
+        forecasts,
+        holds,
+        readings["provenance"].copy(),
+    )
+    _, logs = run(table, threads, slots, groups, own, outages=outages)
     new = np.flatnonzero(readings["row"] >= 0)
     for made, kept in ((forecasts, rows.forecasts), (holds, rows.holds)):
         if len(kept):

@@ -13,6 +13,7 @@ from ..beliefs.question import FORECAST, Question
 from . import numeric
 from .cadence import hold, long_gap, note_gap, short_gap
 from .counters import note_count
+from .listening import gap_to_learn
 from .state import INFER, NO, YES, Feed
 
 _UNKNOWN_PACE = 3600.0  # seconds; what a belief ages by until its feed has had a gap
@@ -83,12 +84,13 @@ def _flipping(feed: Feed, stay: float) -> Distribution:
 
 @kernel
 def forecast_then_learn(
-    feed: Feed, time: float, gap: float, value: float, asked_for: int
+    feed: Feed, time: float, gap: float, value: float, asked_for: int, missed: float
 ) -> tuple[Distribution, Distribution]:
     """The model's and persistence's forecasts for `time`. Both are made before `value` is used.
 
     With a `value` of NaN nothing is learned, and what is `asked_for` may then be the belief given
-    that no reading has come, in place of the forecast for one that does.
+    that no reading has come, in place of the forecast for one that does. Nobody was listening for
+    `missed` seconds of the gap.
     """
     cadence, declared = feed.cadence, feed.declared
     learning, silent = not math.isnan(value), asked_for != FORECAST
@@ -125,8 +127,20 @@ def forecast_then_learn(
         elif learning:
             remember(feed.persistence, 0.0)
     if learning:
-        _take_in(feed, time, gap, value)
+        _take_in(feed, time, gap_to_learn(feed, gap, missed), value)
     return law, usual
+
+
+@kernel
+def follow(feed: Feed, time: float, value: float) -> None:
+    """Take a reading after a gap of unknown length. The models measure from the last value, so
+    they go on from this one without learning the move.
+    """
+    is_state = (value == 0.0 or value == 1.0) and not _declared_like_a_number(feed)
+    if not is_state:
+        feed.numeric, feed.known_on_off = True, False
+    feed.glitches.in_doubt = False
+    _take_in(feed, time, 0.0, value)
 
 
 @kernel

@@ -20,6 +20,7 @@ Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 
 NONE = np.empty(0)
+NO_PROVENANCE, NO_OUTAGES = np.empty(0, np.uint16), np.empty((0, 3))
 _LEAST_SHARE = 3000  # steps that are worth handing to a thread
 _LARGEST_SHARE = 100_000  # bounds the room that is set aside for alerts
 
@@ -67,12 +68,13 @@ class Beliefs:
 
 
 class Rows(NamedTuple):
-    """Arrays with an entry for each row of a batch. The last two may be empty."""
+    """Arrays with an entry for each row of a batch. From `forecasts` on, they may be empty."""
 
     worded: NDArray[np.bool_] = np.empty(0, np.bool_)
     outcomes: NDArray[np.uint8] = np.empty(0, np.uint8)
     forecasts: Floats = np.empty((0, len(FORECAST_COLUMNS)))
     holds: Floats = NONE
+    provenance: NDArray[np.uint16] = NO_PROVENANCE
 
 
 def question(
@@ -102,6 +104,7 @@ def run(
     ticks: Floats = NONE,
     ages: Floats = NONE,
     asked: Floats = USUAL_QUESTION,
+    outages: Floats = NO_OUTAGES,
 ) -> tuple[Floats, list[Log]]:
     """The looks on each tick, and the alerts that were raised. `step.advance` has the details."""
     looks = np.full((len(slots), len(ticks), LOOK_WIDTH), math.nan)
@@ -122,6 +125,8 @@ def run(
             ages[feeds],
             asked,
             looks[feeds],
+            rows.provenance,
+            outages,
             log,
         )
         return log[: int(log[0, 0]) + 1].copy()

@@ -68,6 +68,7 @@ class Feed(Record, permanent=True):
     last_value: float
     unit: float  # the size of the first move; 0 until the numeric model has started
     surprise: Single
+    provenance: Short  # of the last reading; see `listening`
     octaves: Small  # from the unit up to the largest move that was learned from
     numeric: Flag  # it is no on/off feed
     known_on_off: (

@@ -25,8 +25,9 @@ from ..health import raising, skill, thresholds, watch
 from ..health.record import Log
 from ..readings import Outcome
 from ..roles import dynamics
-from .belief import begin, forecast_then_learn
+from .belief import begin, follow, forecast_then_learn
 from .cadence import hold
+from .listening import UNDATED, Outages, after_a_chance, unheard
 from .state import YES, Feed, feed_at
 
 Floats = NDArray[np.float64]
@@ -99,6 +100,14 @@ def _score(
     return tail_chance(law, below, at_or_below)
 
 
+@kernel
+def _take_undated(feed: Feed, time: float, value: float) -> None:
+    """With no gap to forecast across, there is nothing to score or to learn."""
+    last, gap, was_numeric = feed.last_value, time - feed.cadence.last_time, feed.numeric
+    follow(feed, time, value)
+    watch.note_undated(feed, last, gap, was_numeric)
+
+
 @entry
 def advance(
     table: NDArray[np.uint8],
@@ -115,6 +124,8 @@ def advance(
     ages: Floats,
     question: Floats,
     looks: Floats,
+    provenance: NDArray[np.uint16],
+    outages: Outages,
     log: Log,
 ) -> None:
     """Take each feed through its readings, and look at it on each tick between them.
@@ -139,10 +150,14 @@ def advance(
         origin = feed.cadence.last_time + ages[group] if len(ages) else 0.0
         heard, rarity = False, math.nan
         while True:
+            missed = 0.0
             coming, check = (
                 times[position] if position < end else until,
                 thresholds.next_check(feed),
             )
+            ending = coming if position < end else math.inf
+            if check < coming and len(outages):
+                check = after_a_chance(feed, outages, check, ending)
             if check < coming or (
                 heard and check == feed.cadence.last_time and not feed.health.checks
             ):
@@ -159,21 +174,29 @@ def advance(
                 if refusal:  # writing every outcome would make threads fight over cache lines
                     outcomes[row] = refusal
                     continue
-                heard = True
+                heard, its = True, provenance[row] if len(provenance) else 0
                 if feed.readings == 0:
                     begin(feed, time, value, worded[row])
                     watch.begin(feed, time, value)
+                    feed.provenance = its
                     if len(holds):
                         holds[row] = hold(feed.cadence)
                     continue
-                watch.pass_time(feed, slot, time, log)
+                watch.pass_time(feed, slot, time, outages, time, log)
+                missed = unheard(feed, outages, time) if len(outages) else 0.0
+                undated, feed.provenance = (feed.provenance | its) & UNDATED, its
+                if undated:
+                    _take_undated(feed, time, value)
+                    if len(holds):
+                        holds[row] = hold(feed.cadence)
+                    continue
             else:
                 break
 
             gap, was_numeric = max(time - feed.cadence.last_time, 0.0), feed.numeric
             silent = task == _LOOK and not arrives
             asked_for = LIMIT_CHECK if task == _CHECK else BELIEF if silent else FORECAST
-            law, usual = forecast_then_learn(feed, time, gap, value, asked_for)
+            law, usual = forecast_then_learn(feed, time, gap, value, asked_for, missed)
             if task == _CHECK:
                 past = probability_below(law, feed.declared.below, False)
                 past += 1.0 - probability_below(law, feed.declared.above, True)
@@ -190,11 +213,11 @@ def advance(
             if len(holds):
                 holds[row] = hold(feed.cadence)
             rarity = _score(feed, slot, gap, law, expected, predicted, theirs, log)
-            watch.note_reading(feed, slot, law.last, gap, was_numeric, log)
+            watch.note_reading(feed, slot, law.last, gap, missed, was_numeric, log)
         if not math.isnan(rarity):  # only the last reading's is kept
             feed.surprise = 0.0 - math.log2(rarity)
         if feed.readings and until > feed.cadence.last_time:
-            watch.pass_time(feed, slot, until, log)
+            watch.pass_time(feed, slot, until, outages, math.inf, log)
 
 
 @entry

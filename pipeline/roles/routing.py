@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ..fleet import Fleet
 from ..health.record import Log, new_log
 from ..readings import Batch, Outcome
+from ..recurrence.calls import NO_PROVENANCE, Rows
 from ..recurrence.grouping import Groups
 from .step import REFERENCE, advance_roles, look_at_roles
 
@@ -55,7 +56,7 @@ class Roles:
         row = self._fleet.states[self._fleet.slots[name]]
         return row["is_role"] and row["model"]["role"]["fingerprint"] == self._fingerprints[name]
 
-    def hear(self, batch: Batch, groups: Groups, outcomes: NDArray[np.uint8], holds: Floats) -> Log:
+    def hear(self, batch: Batch, groups: Groups, outcomes: NDArray[np.uint8], results: Rows) -> Log:
         events = []
         for group, feed in enumerate(groups.feeds.tolist()):
             for listener in self._listeners.get(batch.names[int(feed)], ()):
@@ -71,8 +72,17 @@ class Roles:
             table[:, np.argsort(table[0], kind="stable")]
         )
         log = new_log(2 * len(rows))
+        provenance = results.provenance[rows] if len(results.provenance) else NO_PROVENANCE
         advance_roles(
-            self._fleet.table, slots, inputs, 1.0 * ys, batch.times[rows], holds[rows], log
+            self._fleet.table,
+            slots,
+            inputs,
+            1.0 * ys,
+            batch.times[rows],
+            results.holds[rows],
+            provenance,
+            self._fleet.outages,
+            log,
         )
         return log
 
@@ -87,7 +97,17 @@ class Roles:
         slots = np.array(list(filter(is_watched, self.slots.tolist())), np.intp)
         log, zeros = new_log(len(slots)), np.zeros(len(slots))
         if len(slots):
-            advance_roles(self._fleet.table, slots, slots, zeros, zeros + until, zeros, log)
+            advance_roles(
+                self._fleet.table,
+                slots,
+                slots,
+                zeros,
+                zeros + until,
+                zeros,
+                NO_PROVENANCE,
+                self._fleet.outages,
+                log,
+            )
         return log
 
     def look(self, at: float) -> tuple[Floats, Log]:

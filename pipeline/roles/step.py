@@ -22,6 +22,7 @@ from ..health.record import (
 )
 from ..health.watch import ONE_SIDED, run_due
 from ..recurrence.cadence import note_gap
+from ..recurrence.listening import UNDATED, Outages, gap_to_learn, postponed, unheard
 from ..recurrence.state import Feed, feed_at
 from . import dynamics, truth
 
@@ -70,11 +71,13 @@ def _one_sided(row: Feed) -> bool:
 
 
 @kernel
-def _pass_time(row: Feed, slot: int, until: float, log: Log) -> None:
+def _pass_time(row: Feed, slot: int, until: float, outages: Outages, log: Log) -> None:
     role, health = row.model.role, row.health
     due = run_due(row, role.heard, until) if role.drive.z > 0.0 else math.inf
     if _one_sided(row) and health.runs.count == 0:
         due = max(health.run_start + LONE_WAIT, row.cadence.last_time)
+    if due < until:
+        due = postponed(row, outages, due, math.inf)
     if role.heard and due < until and abs(belief(row, due)) > PINNED:
         _raise(row, slot, SATURATED, due, log)
     if not role.drive.unitary and belief(row, until) < 0.5:
@@ -82,19 +85,23 @@ def _pass_time(row: Feed, slot: int, until: float, log: Log) -> None:
 
 
 @kernel
-def _hear(row: Feed, slot: int, which: int, y: float, time: float, hold: float, log: Log) -> None:
+def _hear(
+    row: Feed, slot: int, which: int, y: float, time: float, hold: float, missed: float, log: Log
+) -> None:
+    """`missed` is the part of the time since the last reading that says nothing."""
     role, health, cadence = row.model.role, row.health, row.cadence
+    health.run_start += missed
     if role.heard == 0:
         health.first_time = cadence.last_time = time
     pinned = y * belief(row, time) > (0.0 if role.drive.unitary else 0.5)
     if not (pinned and y * role.drive.z > 0.0):
         if role.drive.z > 0.0:
             ended = time if belief(row, time) > 0.5 else cadence.last_time
-            spells.note(health.runs, ended - health.run_start, time - health.run_start)
+            spells.note(health.runs, max(ended - health.run_start, 0.0), time - health.run_start)
         clear_alert(health, SATURATED)
         health.run_start, health.run_readings = time, 0
     dynamics.hear(role.drive, which, y, time + hold)
-    note_gap(cadence, time - cadence.last_time)
+    note_gap(cadence, gap_to_learn(row, time - cadence.last_time, missed))
     cadence.last_time = time
     health.run_readings += 1
     role.heard += 1
@@ -127,6 +134,8 @@ def advance_roles(
     ys: Floats,
     times: Floats,
     holds: Floats,
+    provenance: NDArray[np.uint16],
+    outages: Outages,
     log: Log,
 ) -> None:
     """Give each role a reading y from an input or its reference, or with y = 0 only the time."""
@@ -135,11 +144,15 @@ def advance_roles(
         time = float(times[event])
         if row.model.role.heard:
             time = max(time, row.cadence.last_time)  # two feeds' readings may cross on the way
-        _pass_time(row, slot, time, log)
-        if ys[event] != 0.0 and inputs[event] == REFERENCE:
+        _pass_time(row, slot, time, outages, log)
+        its = provenance[event] if len(provenance) else 0
+        if ys[event] != 0.0 and inputs[event] != REFERENCE:
+            missed = time - row.cadence.last_time if its & UNDATED else unheard(row, outages, time)
+            missed = missed if row.model.role.heard else 0.0
+            _hear(row, slot, inputs[event], ys[event], time, holds[event], missed, log)
+            row.provenance = its
+        elif ys[event] != 0.0 and not its & UNDATED:
             _judge(row, slot, ys[event], time, log)
-        elif ys[event] != 0.0:
-            _hear(row, slot, inputs[event], ys[event], time, holds[event], log)
 
 
 @entry

@@ -56,6 +56,8 @@ class Notes(msgspec.Struct):
     identity: str = ""
     journal: int = 0  # the first segment that this checkpoint does not cover
     heard: float | None = None
+    listened: float | None = None  # the wall clock when the service last ran
+    outages: list[tuple[float, float, float]] = []  # see `recurrence.listening`
     mappings: dict[str, str] = {}  # a digest of each source's mapping
     warmed: float | None = None  # the end of the history that was replayed into it
     logged: int = 0  # bytes in the log of evictions

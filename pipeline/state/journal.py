@@ -44,6 +44,9 @@ class Entry(msgspec.Struct):
     units: dict[str, str] = {}  # of the feeds that first showed one here
     marks: list[int | None] | None = None  # by which a transfer is known if it is sent again
     together: bool = False  # its messages came as one
+    # An entry with one of these has no readings, and with the source "" it concerns all sources.
+    deaf_since: float | None = None  # nothing could be heard from then until `arrival`
+    clock_step: float = 0.0  # the host's clock has just been set by so much
     foundations: Foundations | None = None  # in a segment's first entry, for all of them
 
 

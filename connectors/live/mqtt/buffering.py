@@ -14,15 +14,20 @@ _CORK = getattr(socket, "TCP_CORK", None)  # Linux alone has it
 
 
 class BufferedClient(Client):
-    """For one connection. Should paho rename the method, this is only slower."""
+    """For one connection."""
 
     _ahead = BytesIO()
+    reads = 0  # that brought anything
 
     def _sock_recv(self, bufsize: int) -> bytes:
         if part := self._ahead.read(bufsize):
             return part
         self._ahead = BytesIO(super()._sock_recv(_READ_AHEAD))
+        self.reads += 1
         return self._ahead.read(bufsize)
+
+    def ping(self) -> None:
+        self._send_pingreq()
 
     def acknowledge(self, messages: Iterable[MQTTMessage]) -> None:
         """In as few packets as they fit."""

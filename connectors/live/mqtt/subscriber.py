@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import secrets
 import selectors
+import time
 from contextlib import suppress
 from typing import Any
 
@@ -15,14 +16,16 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from ...messages import Envelope, Messages, receipt
 from ..addresses import brokers
+from ..backlog import LONGEST_WAIT, Drain, QueueWatch
 from ..credentials import Tls
 from ..source import Outlet, SourceDown
 from .buffering import BufferedClient
+from .link import Link
 from .settings import MqttSettings
 
 _KEEPALIVE = 20  # seconds
+_LEAST_OUTAGE = 2.0  # for which a broker does not answer
 _MOST_MESSAGES, _MOST_BYTES = 1000, 16 * 2**20  # in one delivery
-_FEW = 5  # a broker with a backlog sends more than this at a time
 
 
 class MqttSource:
@@ -49,10 +52,9 @@ class MqttSource:
             )
         if self._tls:
             client.tls_set_context(self._tls)
-        session = _Session(client, settings, outlet)
         try:
             client.connect(*self._place, keepalive=_KEEPALIVE)
-            session.read()
+            _Session(client, settings, outlet).read()
         except (OSError, UnicodeError) as error:
             raise SourceDown(
                 f"{settings.url}: {getattr(error, 'strerror', '') or error}"
@@ -71,22 +73,37 @@ class _Session:
         self._arrivals: list[float] = []
         self._bytes = 0
         self._subscribed = False
-        self._calm_rounds = 0
+        self._link, self._backlog = Link(client, outlet.clock), QueueWatch(outlet.clock)
+        self._drain: Drain | None = None  # while messages come out of a queue
+        self._began = time.monotonic()
+        self._round_trip = 0.0
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         client.on_message = self._on_message
 
     def read(self) -> None:
         while not self._outlet.stopping.is_set():
             failure = self._gather() or self._wait() or self._gather()
-            few = len(self._received) < _FEW
+            self._note_pauses()
+            # At QoS 0 nothing is kept for a client that is away, so those say nothing of a queue.
+            kept = sum(message.qos > 0 for message in self._received)
+            full = len(self._received) == _MOST_MESSAGES
             if self._received:
                 self._deliver()
             if failure:
                 raise SourceDown(f"{self._settings.url} closed the connection")
+            if self._drain and self._drain.has_ended(_MOST_MESSAGES if full else kept):
+                self._drain = None
             if self._subscribed:
-                if self._calm_rounds < 2:
-                    self._calm_rounds = self._calm_rounds + 1 if few else 0
-                self._outlet.report(math.inf if self._calm_rounds > 1 else None)
+                self._outlet.report(None if self._drain else self._link.heard)
+
+    def _note_pauses(self) -> None:
+        """Messages pile up while this process, the broker or the network stands still."""
+        own, heard = self._backlog.look(), self._link.heard
+        silence = self._link.look(bool(self._received)) if self._subscribed else 0.0
+        if silence > max(own, _LEAST_OUTAGE):
+            self._outlet.missed(heard)
+        if max(own, silence) > LONGEST_WAIT and not self._drain:
+            self._drain = Drain(max(own, silence), self._round_trip)
 
     def _wait(self) -> int:
         """Unlike the client's own loop, this adds no system calls to each acknowledgement."""
@@ -119,6 +136,7 @@ class _Session:
                 ],
                 retained=[message.retain for message in received],
                 topical=True,
+                queued=self._drain is not None,
             )
         )
         self._client.acknowledge(received)
@@ -134,6 +152,9 @@ class _Session:
         url, topics = self._settings.url, self._settings.topics
         if reason.is_failure:
             raise SourceDown(f"{url} refused the connection: {reason}")
+        self._round_trip = min(time.monotonic() - self._began, LONGEST_WAIT)
+        if flags.session_present:
+            self._drain = Drain(math.inf, self._round_trip)
         # The position of a session is its subscriptions, which outlive a change of settings.
         if (position := self._outlet.position()) is not None:
             if not flags.session_present:
