@@ -71,7 +71,9 @@ class Intake:
         if partition == LOCAL:
             lossless = inlet.name in self.listening.lossless
             queued = messages.queued or self.listening.has_just_resumed(now)
-            decoded.batch = with_provenance(decoded, inlet.name, lossless, queued, now)
+            decoded.batch = with_provenance(
+                decoded, inlet.name, lossless, queued, self.clock.wall()
+            )
         else:
             decoded.batch = from_a_partition(decoded.batch)
         new_units = [units.popitem() for _ in range(len(units) - known_units)]  # until applied
