@@ -142,10 +142,11 @@ class Wallets:
         books, local, source = self._books[partition], self._books[LOCAL], delivery.source
         most = MOST_TRANSFERS if partition == LOCAL else MOST_PARTITION_TRANSFERS
         rows = np.flatnonzero(usable)
-        columns = rows, batch.feeds[rows], batch.times[rows], batch.values[rows]
+        names = picked(list(batch.names), batch.feeds[rows])
+        times, amounts = batch.times[rows].tolist(), batch.values[rows].tolist()
         outcomes = batch.outcomes.tolist()
-        for row, feed, time, amount in zip(*(each.tolist() for each in columns), strict=True):
-            transfer = (name := batch.names[feed]), time, amount
+        for row, name, time, amount in zip(map(int, rows), names, times, amounts, strict=True):
+            transfer = name, time, amount
             mark = delivery.marks[row] if delivery.marks else None
             rank = delivery.rank(transfer, mark)
             if outcomes[row]:  # known by its id
