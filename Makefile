@@ -51,7 +51,7 @@ dashboards: $(INSTALLED_DEV)
 
 # Run this after changing a dependency. One file serves every platform and Python version.
 pins: $(INSTALLED_DEV)
-	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 $(BIN)/pip:
