@@ -19,6 +19,7 @@ class SourceHealth:
     dead_letters: int = 0
     failures: int = 0
     gaps: int = 0
+    failing_targets: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,7 @@ _OF_SOURCES = (
     ("source_messages_total", "messages", "Messages taken by this process."),
     ("source_dead_letters_total", "dead_letters", "Messages that could not be decoded."),
     ("source_failures_total", "failures", "Times that the source went down."),
+    ("source_failing_targets", "failing_targets", "Targets whose latest poll failed."),
     ("source_gaps_total", "gaps", "Times that messages may have been lost before they arrived."),
 )
 _OF_SERVICE = (

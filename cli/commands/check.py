@@ -56,9 +56,9 @@ def run(args: Namespace) -> None:
     trials |= try_out(build_sources(Config(mqtt=exact)), identity="check")
     for name, trial in trials.items():
         print(f"\n{name}: {printable(redacted(trial.verdict(args.wait), secrets))}")
-        for line in [*trial.lines, *trial.decoder.notes]:
+        for line in [*trial.failures, *trial.lines, *trial.decoder.notes]:
             print(f"  {printable(redacted(line, secrets))}")
-    failed = [name for name, trial in trials.items() if not trial.passed]
+    failed = [name for name, trial in trials.items() if trial.failures or not trial.passed]
     if config.publish and (cause := _cannot_publish(config.publish)):
         print(f"\npublish: {printable(redacted(cause, secrets))}")
         failed.append("publish")
@@ -101,6 +101,7 @@ class _Trial:
         self.stopping, self.clock = Event(), time.time
         self.decoder = Decoder(source.mapping)
         self.lines: list[str] = []
+        self.failures: Sequence[str] = ()  # of single targets
         self._source, self._wanted, self._secrets = source, wanted, secrets
         self._future_allowance = config.service.future_allowance
         self._messages = self._usable = 0
@@ -179,6 +180,9 @@ class _Trial:
 
     def missed(self, since: float) -> None:
         pass
+
+    def failing(self, targets: int, causes: Sequence[str]) -> None:
+        self.failures = causes
 
     def gap(self, cause: str) -> None:
         self.lines.append(cause)

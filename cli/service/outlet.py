@@ -94,6 +94,9 @@ class ServiceOutlet:
             # A poll that fails loses nothing that was sent.
             self._deaf_since, self._loss_counted = since, not self._source.keeps_backlog
 
+    def failing(self, targets: int, causes: Sequence[str]) -> None:
+        self._supervisor.failing(targets, causes)
+
     def gap(self, cause: str) -> None:
         health = self._inlet.health
         same_outage = self._deaf_since is not None and self._loss_counted and self._may_lose

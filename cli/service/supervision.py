@@ -6,7 +6,7 @@ import logging
 import math
 import random
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from threading import Event
 
 from ...connectors.live.source import SourceDown
@@ -29,6 +29,7 @@ class Supervisor:
         self._name, self._health = name, health
         self._cause: str | None = None
         self._up_since = math.inf
+        self._target_causes: Sequence[str] = ()
 
     def keep_running(self, run: Callable[[], None]) -> None:
         pause = FIRST_PAUSE
@@ -52,6 +53,14 @@ class Supervisor:
             if self._cause:
                 log.warning("%s is up again.", self._name)
             self._cause = None
+
+    def failing(self, targets: int, causes: Sequence[str]) -> None:
+        for cause in causes:
+            if cause not in self._target_causes:
+                log.warning("%s: %s.", self._name, cause.rstrip("."))
+        if self._target_causes and not targets:
+            log.warning("%s: all targets answer again.", self._name)
+        self._health.failing_targets, self._target_causes = targets, causes
 
     def down(self, cause: str) -> None:
         self._health.failures += self._cause is None

@@ -67,6 +67,10 @@ class Outlet(Protocol):
         """Nothing could be heard from then until now, though the source never went down."""
         ...
 
+    def failing(self, targets: int, causes: Sequence[str]) -> None:
+        """So many of a poller's targets fail. The causes are given while others answer."""
+        ...
+
     def gap(self, cause: str) -> None:
         """Messages may have been lost before they got here."""
         ...

@@ -116,6 +116,7 @@ def test_check_reads_a_real_prometheus_and_catches_wrong_decimals(
         [ethereum.token]
         url = "{site.url}"
         contract = "{TOKEN}"
+        decimals = 18
         wallets.dollars = "{WALLET}"
     """
     command = [program("prometheus"), *flags]

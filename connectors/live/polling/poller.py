@@ -7,8 +7,8 @@ import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
+from functools import partial
 from urllib.parse import quote, urlsplit
 
 import aiohttp
@@ -18,26 +18,14 @@ from ...messages import Envelope, Messages, receipt
 from ..credentials import Secret, Tls, basic_login, credentials_in, redacted, revealed, secrets_in
 from ..encodings import ENCODINGS, decompressed
 from ..source import Outlet, SourceDown
-from .settings import PLACEHOLDER, PollFailed, PollSettings
+from .failures import Failures
+from .pacing import Pacer
+from .rounds import PollFailed, RateLimited, Round, Unreachable
+from .settings import PLACEHOLDER, PollSettings
 
 LARGEST_ANSWER = 16 * 2**20
 LONGEST_RETRY_AFTER = 86400.0
-REQUESTS_AT_ONCE = 4
-LONGEST_EXPLANATION = 300  # characters
-
-_MARKUP = re.compile(r"<(style|script)\b.*?</\1>|<[a-z/!][^<>]*>", re.I | re.S)
-
-
-class _Busy(PollFailed):
-    """The server wants fewer requests."""
-
-
-@dataclass(slots=True)
-class _Round:
-    payloads: list[bytes] = field(default_factory=list)
-    envelopes: list[Envelope] = field(default_factory=list)
-    failures: list[SourceDown] = field(default_factory=list)
-    answered: bool = False
+FIRST_RETRY = 0.5  # seconds
 
 
 class Poller:
@@ -45,7 +33,8 @@ class Poller:
 
     def __init__(self, name: str, endpoint: PollSettings) -> None:
         self.mapping = self._endpoint = endpoint
-        self._name = name
+        self._named = bool(endpoint.named_targets)
+        self._targets = endpoint.named_targets or [name]
         self._url = revealed(endpoint.url)
         self._host = _host_of(self._url, isinstance(endpoint.url, Secret))
         self._headers = {header: revealed(text) for header, text in endpoint.headers.items()}
@@ -57,7 +46,7 @@ class Poller:
                 raise InputError(f"the url holds a login, and so does {other}. Keep one of them.")
             self._headers["Authorization"] = f"Basic {login}"
             self._url = self._url.replace(urlsplit(self._url).netloc, self._host, 1)
-        self._secrets, self._credentials = secrets_in(endpoint), credentials_in(endpoint)
+        self._credentials = credentials_in(endpoint)
         for header, text in self._headers.items():
             if not re.fullmatch(r"[\w-]+", header, re.ASCII) or not text.isprintable():
                 raise InputError(f'the header "{header}" has characters that HTTP does not allow.')
@@ -68,92 +57,105 @@ class Poller:
             )
         if endpoint.targets and PLACEHOLDER in urlsplit(self._url).netloc:
             raise InputError(f"{PLACEHOLDER} cannot be part of the host, which gets the secrets.")
-        self._failing: dict[str, str] = {}  # the cause, by target, until it answers again
+        self._failures = Failures(secrets_in(endpoint), self._named)
+        self._pacer = Pacer(endpoint.rate_limit)
+        self._questioner = endpoint.questioner(self._pacer)
+        self._asked_at: dict[str, float] = {}
+        self._retry = FIRST_RETRY
 
     def run(self, outlet: Outlet) -> None:
-        endpoint = self._endpoint
-        targets = endpoint.named_targets or [self._name]
+        endpoint, failures = self._endpoint, self._failures
         while not outlet.stopping.is_set():
-            began = time.monotonic()
-            chosen = outlet.choose(targets) if endpoint.budget else targets
-            heard = asyncio.run(self._round(chosen, outlet)) if chosen else _Round()
-            if heard.failures and not (endpoint.budget or endpoint.targets):
-                raise SourceDown(next(iter(self._failing.values())), heard.failures[0].wait)
-            if self._failing:  # the others keep their pace, and no retry is paid for
-                outlet.trouble(next(iter(self._failing.values())))
-            if heard.answered:
-                outlet.deliver(self._messages(heard))
-            if not self._failing:
+            began, heard = time.monotonic(), Round(outlet.clock)
+            if chosen := outlet.choose(self._targets) if endpoint.budget else self._targets:
+                asyncio.run(self._round(chosen, heard, outlet))
+                self._pacer.round_ended(began, endpoint.every)
+            failures.update(heard)
+            causes = failures.sentences()
+            outlet.failing(len(failures), [] if failures.down else causes)
+            if heard.answers:
+                outlet.deliver(self._messages(chosen, heard))
+            pause = self._pause(heard, began + endpoint.every - time.monotonic())
+            if not failures.down:
+                self._retry = FIRST_RETRY
                 outlet.report()
-            asked = max((failure.wait for failure in heard.failures), default=0.0)
-            outlet.stopping.wait(max(began + endpoint.every - time.monotonic(), asked))
+            elif heard.failures:
+                raise SourceDown("; ".join(causes), pause)
+            outlet.stopping.wait(pause)
 
-    def _messages(self, heard: _Round) -> Messages:
-        receipts = [receipt(b"\n".join(heard.payloads))]
-        if self._endpoint.targets:  # two targets may well give the same answer
-            pairs = zip(heard.envelopes, heard.payloads, strict=True)
+    def _pause(self, heard: Round, until_due: float) -> float:
+        """A round comes early only after an outage in which a retry costs the server little."""
+        failures = heard.failures.values()
+        cheap = all(
+            isinstance(each, Unreachable)
+            or not (self._named or (isinstance(each, RateLimited) and not each.wait))
+            for each in failures
+        )
+        if failures and cheap and self._failures.down and not self._endpoint.budget:
+            until_due = min(until_due, self._retry)
+            self._retry = min(2 * self._retry, self._endpoint.every)
+        return max([until_due, *(each.wait for each in failures)])
+
+    def _messages(self, targets: Sequence[str], heard: Round) -> Messages:
+        payloads, envelopes = [], []
+        for target in filter(heard.answers.__contains__, targets):
+            moment, answers = heard.answers[target]
+            payloads += map(self._without_credentials, answers)
+            envelopes += [Envelope(target, moment, self._host)] * len(answers)
+        receipts = [receipt(b"\n".join(payloads))]
+        if self._named:  # two targets may well give the same answer
+            pairs = zip(envelopes, payloads, strict=True)
             receipts = [receipt(f"{its.origin}\n".encode() + payload) for its, payload in pairs]
         return Messages(
-            heard.payloads,
-            heard.envelopes.__getitem__,
+            payloads,
+            envelopes.__getitem__,
             receipts=receipts,
             together=True,
             listing=True,
             longest=LARGEST_ANSWER,
         )
 
-    async def _round(self, targets: Sequence[str], outlet: Outlet) -> _Round:
-        """One target's failure spares the rest, unless the server asks for a pause."""
-        heard, batches = _Round(), iter(self._endpoint.batches(targets))
-
-        async def work() -> None:
-            for batch in batches:
-                if outlet.stopping.is_set() or any(isinstance(e, _Busy) for e in heard.failures):
-                    return
-                try:
-                    payloads = await self._ask(session, batch)
-                except SourceDown as error:
-                    heard.failures.append(error)
-                    self._failing |= dict.fromkeys(batch, self._cause(error, batch[0]))
-                    continue
-                now, origins = outlet.clock(), batch if len(batch) > 1 else [*batch] * len(payloads)
-                heard.payloads += map(self._without_credentials, payloads)
-                heard.envelopes += [Envelope(origin, now, self._host) for origin in origins]
-                heard.answered = True
-                for target in batch:
-                    self._failing.pop(target, None)
-
-        timeout = aiohttp.ClientTimeout(self._endpoint.timeout)
+    async def _round(self, targets: Sequence[str], heard: Round, outlet: Outlet) -> None:
+        """Those that have waited longest go first, so rounds that are cut short starve none."""
+        targets = sorted(targets, key=lambda target: self._asked_at.get(target, 0.0))
+        timeout, cut_short = aiohttp.ClientTimeout(self._endpoint.timeout), None
         async with aiohttp.ClientSession(timeout=timeout, auto_decompress=False) as session:
-            await asyncio.gather(*(work() for _ in range(REQUESTS_AT_ONCE)))
-        return heard
-
-    def _cause(self, error: SourceDown, target: str) -> str:
-        """A failure that goes on keeps its first explanation, as each new one would be logged."""
-        cause = f"{error} for {target}" if self._endpoint.targets else str(error)
-        if not isinstance(error, PollFailed):
-            return cause
-        if (earlier := self._failing.get(target, "")).startswith(cause):
-            return earlier
-        said = redacted(error.said[: 2**14].decode(errors="replace"), self._secrets)
-        said = " ".join(_MARKUP.sub(" ", said).split())
-        ending = "..." * (len(said) > LONGEST_EXPLANATION)
-        return f"{cause}: {said[:LONGEST_EXPLANATION]}{ending}" if said else cause
+            fetch = partial(self._fetch, session)
+            polling = asyncio.create_task(self._questioner.poll(fetch, targets, heard))
+            while not polling.done():
+                if outlet.stopping.is_set():
+                    polling.cancel()
+                await asyncio.wait([polling], timeout=0.1)
+            try:
+                if not polling.cancelled():
+                    polling.result()
+            except PollFailed as failure:
+                cut_short = failure
+        # A target that met the rate limit has had its turn only if it was the first to be asked.
+        limited = {name for name, its in heard.failures.items() if isinstance(its, RateLimited)}
+        asked = {*heard.answers, *heard.failures} - (limited - {targets[0]})
+        self._asked_at |= dict.fromkeys(asked, time.monotonic())
+        if cut_short:
+            heard.fail(set(targets).difference(heard.answers, heard.failures), cut_short)
 
     def _without_credentials(self, payload: bytes) -> bytes:
         """One that is echoed could become a feed's name, and be shown and stored everywhere."""
         text = redacted(payload.decode(errors="surrogateescape"), self._credentials)
         return text.encode(errors="surrogateescape")
 
-    async def _ask(self, session: aiohttp.ClientSession, batch: Sequence[str]) -> list[bytes]:
+    async def _fetch(
+        self,
+        session: aiohttp.ClientSession,
+        path: str = "",
+        query: Mapping[str, str] | None = None,
+        body: bytes | None = None,
+        target: str | None = None,
+    ) -> bytes:
         """Errors name the host alone, since keys are often part of the path."""
         url, timeout = self._url, self._endpoint.timeout
-        if self._endpoint.targets:
-            url = url.replace(PLACEHOLDER, quote(batch[0]))
-
-        async def fetch(
-            path: str = "", query: Mapping[str, str] | None = None, body: bytes | None = None
-        ) -> bytes:
+        if target and self._endpoint.targets:
+            url = url.replace(PLACEHOLDER, quote(target))
+        try:
             async with session.request(
                 "GET" if body is None else "POST",
                 url.rstrip("/") + path if path else url,
@@ -164,24 +166,21 @@ class Poller:
                 allow_redirects=False,  # they would take the headers' secrets elsewhere
             ) as answer:
                 return await self._body(answer)
-
-        try:
-            return await self._endpoint.ask(fetch, batch)
         except TimeoutError as error:
-            raise SourceDown(f"{self._host} did not answer within {timeout:g} s") from error
+            raise PollFailed(f"{self._host} did not answer within {timeout:g} s") from error
         except aiohttp.ClientConnectorError as error:
-            raise SourceDown(f"cannot reach {self._host}: {error.os_error}") from error
+            raise Unreachable(f"cannot reach {self._host}: {error.os_error}") from error
         except aiohttp.ClientError as error:
-            raise SourceDown(f"{self._host} failed with {type(error).__name__}") from error
+            raise PollFailed(f"{self._host} failed with {type(error).__name__}") from error
 
     async def _body(self, answer: aiohttp.ClientResponse) -> bytes:
         if 200 <= answer.status < 300:
             return await self._content(answer)
         said = answer.headers.get("Location", "").partition("?")[0].encode(errors="replace")
-        with suppress(SourceDown, TimeoutError, aiohttp.ClientError):  # the status still tells
+        with suppress(PollFailed, TimeoutError, aiohttp.ClientError):  # the status still tells
             said = said or await self._content(answer)
         wait = _seconds_asked(answer.headers.get("Retry-After", ""))
-        failure = _Busy if wait > 0 or answer.status == 429 else PollFailed
+        failure = RateLimited if wait > 0 or answer.status == 429 else PollFailed
         raise failure(f"{self._host} answered with status {answer.status}", said, wait)
 
     async def _content(self, answer: aiohttp.ClientResponse) -> bytes:
@@ -193,9 +192,9 @@ class Poller:
             if len(body) <= LARGEST_ANSWER and encoding in ENCODINGS:  # some name a charset there
                 body = decompressed(body, encoding, LARGEST_ANSWER)
         except InputError as error:
-            raise SourceDown(f"{self._host} answered with broken {encoding}") from error
+            raise PollFailed(f"{self._host} answered with broken {encoding}") from error
         if len(body) > LARGEST_ANSWER:
-            raise SourceDown(f"{self._host} answered with over {LARGEST_ANSWER >> 20} MiB")
+            raise PollFailed(f"{self._host} answered with over {LARGEST_ANSWER >> 20} MiB")
         return body
 
 

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 
 from ...files.prometheus import is_series, series_records
-from ..source import SourceDown
-from .settings import Fetch, PollSettings, decoded
+from .rounds import Fetch, PollFailed
+from .settings import PollSettings, decoded
 
 
 class PrometheusSettings(PollSettings, frozen=True, kw_only=True):
     query: str
 
-    async def ask(self, fetch: Fetch, targets: Sequence[str]) -> list[bytes]:
+    async def ask(self, fetch: Fetch, target: str) -> list[bytes]:
         data = decoded(await fetch("/api/v1/query", {"query": self.query}), _QueryAnswer).data
         result = data.result
         if data.kind == "scalar":
             result = [{"metric": {}, "value": result}]
         if not all(map(is_series, result)):
-            raise SourceDown(f"the query gives a {data.kind}, and no series")
+            raise PollFailed(f"the query gives a {data.kind}, and no series")
         for series in result:
             series["metric"] = series["metric"] or {"__name__": self.query}
         return [

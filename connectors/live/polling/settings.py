@@ -2,46 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Protocol, TypeVar
+import asyncio
+from collections import deque
+from collections.abc import Sequence
+from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Meta
 
 from ...messages import MessageMapping
 from ..credentials import Secret, Tls
-from ..source import SourceDown
+from .pacing import Pacer
+from .rounds import Fetch, PollFailed, Questioner, RateLimited, Round
 
 Result = TypeVar("Result")
 Period = Annotated[float, Meta(ge=0.1, le=366 * 86400)]  # seconds
 
 PLACEHOLDER = "{target}"
 MOST_TARGETS = 100_000
-
-
-class PollFailed(SourceDown):
-    """With what the server said of it, which the poller shortens and clears of secrets."""
-
-    def __init__(self, cause: str, said: bytes, wait: float = 0.0) -> None:
-        super().__init__(cause, wait)
-        self.said = said
-
-
-class Fetch(Protocol):
-    async def __call__(
-        self, path: str = "", query: Mapping[str, str] | None = None, body: bytes | None = None
-    ) -> bytes:
-        """The body of a good answer to a GET or, with a body, to a POST of JSON."""
-        ...
+REQUESTS_AT_ONCE = 4
 
 
 class PollSettings(MessageMapping, frozen=True, kw_only=True):
-    """Any JSON endpoint. A ready form overrides `ask`."""
+    """Any JSON endpoint. A ready form overrides `ask` or `questioner`."""
 
     url: str | Secret
     body: str | None = None
     every: Annotated[float, Meta(ge=0.1, le=30 * 86400)] = 60.0  # seconds
     timeout: Annotated[float, Meta(gt=0, le=600)] = 10.0
+    rate_limit: Annotated[float, Meta(ge=0.01, le=1e6)] | None = None  # calls a second
     token: Secret | None = None
     headers: dict[str, str | Secret] = msgspec.field(default_factory=dict)
     tls: Tls | None = None
@@ -73,16 +62,47 @@ class PollSettings(MessageMapping, frozen=True, kw_only=True):
         """What can be polled apart. With none, the source is one target under its own name."""
         return self.targets
 
-    def batches(self, targets: Sequence[str]) -> list[Sequence[str]]:
-        """The targets that are asked for together, and so fail together."""
-        return [[target] for target in targets]
+    def questioner(self, pacer: Pacer) -> Questioner:
+        return _RequestForEach(self, pacer)
 
-    async def ask(self, fetch: Fetch, targets: Sequence[str]) -> list[bytes]:
-        """The messages of one batch: any number for a single target, or else one for each."""
-        if self.body is None:
-            return [await fetch()]
-        spelled = msgspec.json.encode(targets[0]).decode()[1:-1] if self.targets else PLACEHOLDER
-        return [await fetch(body=self.body.replace(PLACEHOLDER, spelled).encode())]
+    async def ask(self, fetch: Fetch, target: str) -> list[bytes]:
+        """The messages of one target."""
+        body = self.body
+        if body is not None and self.targets:
+            body = body.replace(PLACEHOLDER, msgspec.json.encode(target).decode()[1:-1])
+        return [await fetch(body=None if body is None else body.encode(), target=target)]
+
+
+class _RequestForEach:
+    def __init__(self, endpoint: PollSettings, pacer: Pacer) -> None:
+        self._endpoint, self._pacer = endpoint, pacer
+
+    async def poll(self, fetch: Fetch, targets: Sequence[str], heard: Round) -> None:
+        endpoint, pacer, waiting = self._endpoint, self._pacer, deque(targets)
+        retried: set[str] = set()
+        given_up: list[RateLimited] = []
+
+        async def work() -> None:
+            while waiting and not given_up:
+                target, sent = waiting.popleft(), await pacer.turn()
+                if given_up:
+                    return
+                try:
+                    heard.answer(target, await endpoint.ask(fetch, target))
+                    pacer.answered()
+                except RateLimited as limit:
+                    heard.fail([target], limit)
+                    if not (endpoint.targets and pacer.refused(sent, 1, limit.wait)):
+                        given_up.append(limit)
+                    elif not endpoint.budget and target not in retried:
+                        retried.add(target)
+                        waiting.append(target)
+                except PollFailed as failure:
+                    heard.fail([target], failure)
+
+        await asyncio.gather(*(work() for _ in range(REQUESTS_AT_ONCE)))
+        if given_up:
+            raise given_up[0]
 
 
 def decoded(body: bytes, kind: type[Result]) -> Result:
