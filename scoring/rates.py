@@ -32,7 +32,9 @@ class Rates(NamedTuple):
 
     def pooled(self) -> Rates:
         listed = np.ones((1, len(self.per_second)), np.bool_)
-        return Rates(self.per_second, listed, self.candidates.any(axis=0, keepdims=True))
+        return Rates(
+            self.per_second, listed, self.candidates.max(axis=0, keepdims=True, initial=False)
+        )
 
 
 def rates_for(starts: NDArray[np.intp], times: Floats) -> Rates:

@@ -210,7 +210,7 @@ def _judge(sums: Sums, rates: Rates) -> Sweep:
         merit=-rmse,
         matters=rmse <= (1 - LEAST_VALUE_GAIN) * rmse[:, :1],
         evidence=sums["value_gain"] / np.sqrt(sums["value_variance"]),
-        identifiable=((abs(rmse - rmse[:, :1]) > _ROUNDING) & rates.listed).any(axis=1),
+        identifiable=abs(rmse - rmse[:, :1]).max(axis=1, where=rates.listed, initial=0) > _ROUNDING,
     )
     spreads = sums["confidence_spread"], sums["error_spread"]
     # At a constant cadence the rate only scales |f|, and the correlation holds at any scale.
