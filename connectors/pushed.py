@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import msgspec
 
 from ..pipeline.readings import InputError
+from .mapping.json_text import decode_json
 from .messages import Envelope, Messages, receipt
 from .messages.documents import DEEPEST_NESTING
 
@@ -35,8 +36,8 @@ def read_json(body: bytes, origin: str, now: float) -> tuple[Messages, Sequence[
     _refuse_past(body.count(b","), _MOST_COMMAS)  # before any object is built
     text = body.removeprefix(codecs.BOM_UTF8).strip()
     try:
-        items = msgspec.json.decode(
-            text if text.startswith(b"[") else b"[" + text + b"]", type=list[msgspec.Raw]
+        items = decode_json(
+            text if text.startswith(b"[") else b"[" + text + b"]", list[msgspec.Raw]
         )
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(

@@ -15,12 +15,12 @@ _FAULTS = re.compile(
 )
 
 
-def decode_json(text: bytes) -> Any:
+def decode_json(text: bytes, kind: Any = Any) -> Any:
     """The document, in which a bare nan or inf becomes a string, and a last comma is allowed."""
     try:
-        return msgspec.json.decode(text)
+        return msgspec.json.decode(text, type=kind)
     except msgspec.DecodeError:
-        return msgspec.json.decode(_FAULTS.sub(_mended, text))
+        return msgspec.json.decode(_FAULTS.sub(_mended, text), type=kind)
 
 
 def _mended(found: re.Match[bytes]) -> bytes:

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from stalewise.connectors.messages import Decoder, Envelope, MessageMapping, Messages
+from stalewise.connectors.pushed import read_json
 from stalewise.pipeline.readings import Outcome
 
 ARRIVAL = 1_800_000_000.0
@@ -71,3 +72,10 @@ def test_a_declared_feed_stands():
 def test_a_bare_nan_costs_only_its_own_field(word, reason):
     message = b'{"battery": 61, "humidity": %b}' % word.encode()
     assert read(message) == {"gw/battery": [61], "gw/humidity": [reason]}
+
+
+def test_a_bare_nan_in_a_pushed_array_costs_only_its_own_reading():
+    messages, _ = read_json(
+        b'[{"feed": "a", "value": NaN}, {"feed": "b", "value": 2}]', "", ARRIVAL
+    )
+    assert read(*messages.payloads) == {"a": ["missing"], "b": [2]}
