@@ -50,7 +50,7 @@ class Engine:
         self.ledger = Ledger()
         self.roles, self.starving = Roles(self.fleet), Starving(self.fleet)
         self.retention = Retention(self.fleet)
-        self.reordering = Reordering(self.fleet)
+        self.reordering = Reordering(self.fleet, self.ledger)
         self.challengers = list(from_settings(self.fleet.settings.challengers))
         self.threads = threads or os.cpu_count() or 1
 

@@ -14,7 +14,7 @@ from ..beliefs.clock import DAY
 from ..recurrence.cadence import hold
 from ..recurrence.listening import Outages, gap_to_learn, postponed
 from ..recurrence.state import Feed
-from . import log_normal, rearm, spells
+from . import log_normal, rearm, spells, wrong_dates
 from .raising import raise_alert
 from .record import (
     FROZEN,
@@ -106,6 +106,7 @@ def note_reading(
     silence = gap_to_learn(feed, gap, missed)
     if silence > 0.0:
         spells.note(health.silences, silence, silence)
+        wrong_dates.discount(feed)
     if feed.numeric and not was_numeric:
         clear(health.runs)
         clear_alert(health, SATURATED)

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from ..declarations import declare
 from ..fleet import Fleet, Indexes
 from ..readings import picked
 from ..recurrence.state import Feed
-from .insertion import COUNT, DEFERRED, DEPTH, READING
+from .insertion import COUNT, DEFERRED, DEPTH, READING, Readings
 
 NO_BUFFER = -1
 
@@ -28,9 +29,9 @@ class Buffers:
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
         self.places = fleet.column(np.int32, NO_BUFFER)
-        self.bases = np.zeros((0, Feed.dtype.itemsize), np.uint8)
-        self.readings = np.zeros((0, DEPTH), READING)
-        self.sizes = np.zeros((0, 2), np.intp)
+        self.bases: NDArray[np.uint8] = np.zeros((0, Feed.dtype.itemsize), np.uint8)
+        self.readings: Readings = np.zeros((0, DEPTH), READING)
+        self.sizes: Indexes = np.zeros((0, 2), np.intp)
 
     @property
     def in_use(self) -> int:
@@ -93,10 +94,9 @@ class Buffers:
         used = known[known >= 0]
         if (needed := len(used) + len(slots)) > len(self.sizes):
             size = 1 << (needed - 1).bit_length()
-            self.bases, self.readings, self.sizes = (
-                np.resize(each, (size, each.shape[1]))
-                for each in (self.bases, self.readings, self.sizes)
-            )
+            self.bases = np.resize(self.bases, (size, Feed.dtype.itemsize))
+            self.readings = np.resize(self.readings, (size, DEPTH))
+            self.sizes = np.resize(self.sizes, (size, 2))
         free = np.ones(len(self.sizes), np.bool_)
         free[used] = False
         known[slots] = places = np.flatnonzero(free)[: len(slots)]

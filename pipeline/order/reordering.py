@@ -17,6 +17,8 @@ from numpy.typing import NDArray
 from ..fleet import Fleet, Indexes
 from ..health.findings import Finding, read_logs
 from ..health.record import SATURATED, STALE, THRESHOLD, Log
+from ..ledger import Ledger
+from ..readings import Outcome
 from ..recurrence.calls import Rows, run
 from ..recurrence.grouping import Groups
 from .buffers import Buffers
@@ -43,8 +45,8 @@ LIVE = Buffering(4096, 65_536, lasting=True)
 
 
 class Reordering:
-    def __init__(self, fleet: Fleet) -> None:
-        self._fleet, self.buffers = fleet, Buffers(fleet)
+    def __init__(self, fleet: Fleet, ledger: Ledger) -> None:
+        self._fleet, self._ledger, self.buffers = fleet, ledger, Buffers(fleet)
         self.buffering = SORTED
         self.arrival: float | None = None  # of the readings being taken, if that is not now
 
@@ -81,8 +83,7 @@ class Reordering:
         alerts = self._rewind(slots, places, (settled, replayed), ends, rows, threads)
         _learn(buffers.bases, places, settled, ends[SETTLED], Rows(), threads, self._fleet.outages)
         if not self.buffering.lasting:
-            sizes = buffers.sizes[places[buffered]]
-            buffers.close(slots[buffered][sizes[:, COUNT] - sizes[:, DEFERRED] > CONFIRMING])
+            self._close_confirmed(slots[buffered])
         if direct.all():
             return groups, alerts
         kept = first + np.flatnonzero(direct[first:])
@@ -105,6 +106,16 @@ class Reordering:
             wanted &= np.diff(groups.starts) <= CONFIRMING
         if len(opening := slots[wanted & lacking]):
             self.buffers.open(opening[: max(buffering.most - self.buffers.in_use, 0)])
+
+    def _close_confirmed(self, slots: Indexes) -> None:
+        """What is still deferred was wrongly dated, and is counted as `future` after all."""
+        sizes = self.buffers.sizes[self.buffers.places.values[slots]]
+        done = sizes[:, COUNT] - sizes[:, DEFERRED] > CONFIRMING
+        self.buffers.close(slots[done])
+        for slot, wrong in zip(slots[done].tolist(), sizes[done, DEFERRED].tolist(), strict=True):
+            if wrong:
+                self._ledger.totals[Outcome.ACCEPTED] -= wrong
+                self._ledger.count(self._fleet.names[slot], Outcome.FUTURE, wrong)
 
     def _rewind(
         self,

@@ -87,5 +87,20 @@ def test_a_reading_far_ahead_does_not_block_a_trackers_feed(start, place):
             spoiled.update("a", 999.0, start + 50 * YEAR)
         reading = ("a", 20 + np.sin(step), start + 60 * step)
         assert spoiled.update(*reading) == honest.update(*reading)
-    assert spoiled.describe("a", start + DAY) == honest.describe("a", start + DAY)
+    assert spoiled.counts == {"accepted": 60, "future": 1}
+    expected = honest.describe("a", start + DAY) | {"dropped": {"future": 1}}
+    assert spoiled.describe("a", start + DAY) == expected
     assert [alert.feed for alert in spoiled.watch(start + DAY)] == ["a"]
+
+
+@pytest.mark.parametrize("wrong", [[7], [946_684_800], [7, 8, 946_684_800], [PAST - 3 * YEAR]])
+@pytest.mark.parametrize("gap", [1, 300])
+def test_a_feed_whose_first_dates_are_wrong_still_goes_stale(wrong, gap):
+    def delay(first_times):
+        tracker = Tracker()
+        for step, at in enumerate([*first_times, *range(PAST, PAST + 40 * gap, gap)]):
+            tracker.update("a", 20 + np.sin(step), at)
+        [stale] = tracker.watch(PAST + DAY)
+        return stale.time - tracker.last_time("a")
+
+    assert delay(wrong) == pytest.approx(delay([]), rel=0.5)
