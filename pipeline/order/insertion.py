@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ...scoring.kernels.compiling import entry, kernel
 from ..readings import Outcome
 from ..recurrence.state import feed_at
-from ..recurrence.step import _refusal
+from ..recurrence.step import refusal_of
 
 DEPTH = 512  # readings in a buffer; when it is full, the older half settles into the base row
 AHEAD = 10.0  # seconds past the clock, from which a reading's time is in doubt
@@ -100,7 +100,7 @@ def insert(
                     at -= 1
                 last_time = kept[at - 1]["time"] if at else floor
                 last_value = kept[at - 1]["value"] if at else floor_value
-                verdict = _refusal(base, math.inf, value)
+                verdict = refusal_of(base, math.inf, value)
                 if verdict:
                     pass
                 elif time == last_time and value == last_value:

@@ -194,7 +194,8 @@ def _learn(
     )
     _, logs = run(table, threads, slots, groups, own, outages=outages)
     new = np.flatnonzero(readings["row"] >= 0)
-    for made, kept in ((forecasts, rows.forecasts), (holds, rows.holds)):
+    results = (forecasts, rows.forecasts), (holds, rows.holds), (own.outcomes, rows.outcomes)
+    for made, kept in results:
         if len(kept):
             kept[readings["row"][new]] = made[new]
     return logs

@@ -28,7 +28,7 @@ from ..roles import dynamics
 from .belief import begin, follow, forecast_then_learn
 from .cadence import hold
 from .listening import UNDATED, Outages, after_a_chance, unheard
-from .state import YES, Feed, feed_at
+from .state import NO, YES, Feed, feed_at
 
 Floats = NDArray[np.float64]
 
@@ -39,7 +39,7 @@ _READ, _LOOK, _CHECK = range(3)
 
 
 @kernel
-def _refusal(feed: Feed, time: float, value: float) -> int:
+def refusal_of(feed: Feed, time: float, value: float) -> int:
     if feed.declared.on_off == YES and value != 0.0 and value != 1.0:
         return Outcome.OUT_OF_RANGE.value
     if feed.declared.rearm and value == 0.0:
@@ -49,6 +49,24 @@ def _refusal(feed: Feed, time: float, value: float) -> int:
     if feed.readings > 0 and time == feed.cadence.last_time and value == feed.last_value:
         return Outcome.DUPLICATE.value
     return Outcome.ACCEPTED.value
+
+
+@kernel
+def _is_state(value: float) -> bool:
+    return value == 0.0 or value == 1.0
+
+
+@kernel
+def _takes_no_words(feed: Feed) -> bool:
+    """A thermometer's "offline" is no reading of 0. Booleans may be declared numbers, though."""
+    booleans = feed.declared.on_off == NO and _is_state(feed.last_value)
+    return feed.numeric and not feed.said_on_off and not booleans
+
+
+@kernel
+def _disproves_words(feed: Feed, value: float) -> bool:
+    """Whether a feed that began with a word is one of numbers. A switch may send one stray."""
+    return not _is_state(value) and (feed.readings == 1 or not _is_state(feed.last_value))
 
 
 @kernel
@@ -170,7 +188,9 @@ def advance(
             elif position < end:
                 task, time, value, row = _READ, coming, values[position], int(rows[position])
                 position += 1
-                refusal = _refusal(feed, time, value)
+                refusal = refusal_of(feed, time, value)
+                if worded[row] and _takes_no_words(feed):
+                    refusal = Outcome.NOT_A_NUMBER.value
                 if refusal:  # writing every outcome would make threads fight over cache lines
                     outcomes[row] = refusal
                     continue
@@ -182,6 +202,8 @@ def advance(
                     if len(holds):
                         holds[row] = hold(feed.cadence)
                     continue
+                if feed.said_on_off and _disproves_words(feed, value):
+                    feed.said_on_off = False
                 watch.pass_time(feed, slot, time, outages, time, log)
                 missed = unheard(feed, outages, time) if len(outages) else 0.0
                 undated, feed.provenance = (feed.provenance | its) & UNDATED, its
