@@ -3,7 +3,7 @@
 The River estimators are in `stalewise.api.river`.
 """
 
-from ..pipeline.health.findings import Finding
+from ..pipeline.alerts.findings import Finding
 from ..pipeline.readings import InputError
 from ..pipeline.retention.settings import RetentionSettings
 from ..pipeline.settings import FeedSettings, RoleInput, RoleSettings, Settings

@@ -20,7 +20,7 @@ class Advice:
     decisions: pd.DataFrame  # act, then consult, then wait
 
     @classmethod
-    def of(cls, found: advice.Advice) -> Advice:
+    def of(cls, found: advice.FleetAdvice) -> Advice:
         decisions = _frame(found.decisions, advice.Decision)
         return cls(
             _frame(found.ranked, advice.Ranked),

@@ -8,11 +8,11 @@ from dataclasses import fields
 import pandas as pd
 import pyarrow as pa
 
-from ..pipeline.explanation import CLASSES
-from ..pipeline.health.findings import Finding
-from ..pipeline.playback import alert_table
-from ..pipeline.recurrence.step import FORECAST_COLUMNS
-from ..pipeline.view import View
+from ..pipeline.alerts.findings import Finding
+from ..pipeline.engine.playback import alert_table
+from ..pipeline.engine.step import FORECAST_COLUMNS
+from ..pipeline.views.explanation import CLASSES
+from ..pipeline.views.view import View
 from ..scoring.scores import GAP_LABELS, Scores
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..connectors.frames import frame_batch
-from ..connectors.mapping import Rules
+from ..connectors.parsing import Rules
+from ..connectors.parsing.frames import frame_batch
 from ..pipeline.readings import EARLIEST_TIME, InputError
 from ..pipeline.settings import Settings
 from .advice import Advice

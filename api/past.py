@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..pipeline.engine.playback import play
 from ..pipeline.order.strays import without_strays
-from ..pipeline.playback import play
 from ..pipeline.readings import EARLIEST_TIME, LATEST_TIME, Batch
 
 if TYPE_CHECKING:

@@ -14,17 +14,17 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..connectors.frames import frame_batch
-from ..connectors.mapping import Columns, Mapper, Rules, to_column
-from ..pipeline.challengers import Challenger
+from ..connectors.parsing import Columns, Mapper, Rules, to_column
+from ..connectors.parsing.frames import frame_batch
+from ..pipeline.alerts.findings import Finding
 from ..pipeline.decisions.advice import USUAL_SPACING, Advisor
-from ..pipeline.engine import Beliefs, Engine
-from ..pipeline.health.findings import Finding
-from ..pipeline.playback import BELIEFS, FORECASTS, play
+from ..pipeline.engine.challengers import Challenger
+from ..pipeline.engine.core import Beliefs, Engine
+from ..pipeline.engine.playback import BELIEFS, FORECASTS, play
+from ..pipeline.engine.single import Single
 from ..pipeline.readings import Batch, InputError, Outcome
 from ..pipeline.settings import Settings
-from ..pipeline.single import Single
-from ..pipeline.view import View
+from ..pipeline.views.view import View
 from ..pipeline.wording import moment, spoken
 from . import frames
 from .advice import Advice, PollPlan

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from stalewise.pipeline.health.findings import Finding
-from stalewise.pipeline.playback import play
+from stalewise.pipeline.alerts.findings import Finding
+from stalewise.pipeline.engine.playback import play
 
 from .forecasts.feeds import Feed, Floats, is_on_off, source_names, whole_source
 from .forecasts.measures import show

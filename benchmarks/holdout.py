@@ -17,7 +17,7 @@ import pandas as pd
 from stalewise.pipeline.decisions.advice import Advisor
 from stalewise.pipeline.decisions.holdout import Gain
 from stalewise.pipeline.decisions.schedule import Answer, Budget, Schedule
-from stalewise.pipeline.engine import Engine
+from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch
 from stalewise.pipeline.settings import FeedSettings, Settings
 

@@ -14,17 +14,17 @@ import numpy as np
 from stalewise.dashboards.metrics import BeliefCollector
 from stalewise.dashboards.page.feed import describe_feed
 from stalewise.dashboards.page.fleet import Query, describe_fleet
-from stalewise.pipeline.engine import Engine
-from stalewise.pipeline.history import History
+from stalewise.pipeline.engine.core import Engine
+from stalewise.pipeline.engine.recent import RecentReadings
 from stalewise.pipeline.readings import Batch
-from stalewise.pipeline.traces import Traces
+from stalewise.pipeline.views.traces import Traces
 
 BATCH, READINGS = 10_000, 4_000_000
 
 
 def measure(feeds: int) -> None:
     engine, random = Engine(), np.random.default_rng(0)
-    history = History(engine.fleet)
+    history = RecentReadings(engine.fleet)
     names = [f"site-{feed // 100}/sensor-{feed % 100}" for feed in range(feeds)]
     engine.ingest(Batch.of([], [], [], []))
     ingesting = recording = 0.0

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from stalewise.pipeline.decisions.advice import Advisor
 from stalewise.pipeline.decisions.allowance import Allowance
 from stalewise.pipeline.decisions.schedule import Answer, Budget, Schedule
-from stalewise.pipeline.engine import Engine
+from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch
 from stalewise.pipeline.settings import FeedSettings, Settings
 

@@ -28,15 +28,15 @@ import numpy as np
 from rich.console import Console
 from rich.table import Table
 
-from stalewise.cli.config import Config
-from stalewise.cli.service.core import Service
-from stalewise.cli.service.routes import build_app
-from stalewise.cli.service.scrapes import Scrapes
-from stalewise.connectors.messages import MessageMapping
-from stalewise.connectors.pushed import read_lines
+from stalewise.connectors.parsing.messages import MessageMapping
+from stalewise.connectors.parsing.pushed import read_lines
 from stalewise.dashboards.page.feed import describe_feed
 from stalewise.dashboards.page.fleet import Query, describe_fleet
-from stalewise.pipeline.traces import Traces
+from stalewise.pipeline.views.traces import Traces
+from stalewise.service.core import Service
+from stalewise.service.http.routes import build_app
+from stalewise.service.http.scrapes import Scrapes
+from stalewise.service.settings import Config
 
 Figures = dict[str, str]
 

@@ -8,8 +8,8 @@ import aiohttp
 import msgspec
 
 from ..pipeline.readings import InputError
-from .advice_question import Report
-from .service.access import token_from_environment
+from ..service.advice_query import Report
+from ..service.http.access import token_from_environment
 
 _PATIENCE = 120  # seconds
 

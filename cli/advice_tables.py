@@ -10,7 +10,7 @@ from rich.table import Table
 from ..pipeline.decisions.advice import DeadlinePlan, Decision, Ranked
 from ..pipeline.decisions.schedule import Spending
 from ..pipeline.wording import counted, moment, rounded, spoken
-from .advice_question import Report
+from ..service.advice_query import Report
 from .terminal import table
 from .wording import figure, printable
 

@@ -63,7 +63,7 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
 def file_options(args: argparse.Namespace) -> FileOptions:
     """The options that the flags declare."""
     from ..connectors.files import FileOptions
-    from ..connectors.mapping import Columns, Rules
+    from ..connectors.parsing import Columns, Rules
 
     def given(kind: type) -> dict[str, Any]:
         flags = {field.name: getattr(args, _PREFIX + field.name, None) for field in fields(kind)}

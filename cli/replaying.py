@@ -13,18 +13,18 @@ from msgspec.structs import asdict
 
 from ..connectors.files import History
 from ..connectors.overlap import behind
-from ..connectors.tables import TableWriter, replacing
+from ..connectors.sinks.tables import TableWriter, replacing
 from ..dashboards.page.report import MOST_ADVISED, replay_report
 from ..pipeline.decisions.advice import Advisor
-from ..pipeline.engine import Engine
-from ..pipeline.playback import ALERTS, BELIEFS, FORECASTS, Played, Sink, alert_table, play
+from ..pipeline.engine.core import Engine
+from ..pipeline.engine.playback import ALERTS, BELIEFS, FORECASTS, Played, Sink, alert_table, play
+from ..pipeline.engine.recording import RecordingEngine
 from ..pipeline.readings import Batch
-from ..pipeline.recording import RecordingEngine
 from ..pipeline.retention.table import EVICTIONS, evictions_table
 from ..pipeline.settings import Settings, matches
-from ..pipeline.traces import Traces
-from ..pipeline.view import View
-from .state.warming import warming
+from ..pipeline.views.traces import Traces
+from ..pipeline.views.view import View
+from ..service.warming import warming
 from .summary import print_alert_counts, print_roles, print_summary
 from .terminal import plain_console, print_json
 

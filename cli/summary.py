@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.table import Table
 
-from ..pipeline.health.findings import Finding
-from ..pipeline.ledger import Ledger
-from ..pipeline.view import View
+from ..pipeline.alerts.findings import Finding
+from ..pipeline.engine.counts import OutcomeCounts
+from ..pipeline.views.view import View
 from ..pipeline.wording import counted, moment, spoken
 from ..scoring.scores import GAP_LABELS, PROMISED_COVERAGE, Scores, ratio
 from .terminal import table
@@ -48,7 +48,7 @@ def print_summary(console: Console, view: View, notes: Sequence[str] = ()) -> No
         console.print(part)
 
 
-def print_accounts(console: Console, ledger: Ledger, notes: Sequence[str]) -> None:
+def print_accounts(console: Console, ledger: OutcomeCounts, notes: Sequence[str]) -> None:
     """How the input was read, and what became of every row."""
     for note in notes[:_MOST_NOTES]:
         console.print(printable(note), style="dim")

@@ -11,8 +11,8 @@ from urllib.parse import parse_qsl, unquote
 import platformdirs
 
 from ..pipeline.readings import InputError
-from .config import Config, load_config
-from .config_check import checked
+from ..service.settings import Config, load_config
+from ..service.settings_check import checked
 
 PASSWORD_VARIABLE = "STALEWISE_PASSWORD"
 STATE_VARIABLE = "STALEWISE_STATE"

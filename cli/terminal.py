@@ -12,7 +12,7 @@ import msgspec
 from rich.console import Console
 from rich.table import Table
 
-from ..connectors.terminals import terminal_safe
+from ..connectors.sinks.terminals import terminal_safe
 from .wording import printable
 
 _WIDTH_IN_A_PIPE = 100

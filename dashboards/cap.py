@@ -8,8 +8,8 @@ from itertools import chain, filterfalse, islice
 import numpy as np
 
 from ..pipeline.settings import matches
-from ..pipeline.view import View
-from .gravity import RANKS, Roll
+from ..pipeline.views.view import View
+from .severity import RANKS, Roll
 
 _MOST_MATCHES = 100_000  # of a name against a pattern, in one scrape
 

@@ -23,7 +23,7 @@ class SourceHealth:
 
 
 @dataclass(frozen=True, slots=True)
-class Health:
+class ServiceHealth:
     """NaN stands for a figure that does not apply."""
 
     sources: Mapping[str, SourceHealth]
@@ -62,7 +62,7 @@ _OF_SERVICE = (
 
 
 class HealthCollector(Collector):
-    def __init__(self, health: Callable[[], Health]) -> None:
+    def __init__(self, health: Callable[[], ServiceHealth]) -> None:
         self._health, self._started = health, time.time()
 
     def collect(self) -> Iterator[Metric]:

@@ -18,15 +18,15 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from ..pipeline.engine import Beliefs
-from ..pipeline.explanation import CLASSES
+from ..pipeline.engine.core import Beliefs
 from ..pipeline.readings import Outcome
-from ..pipeline.view import View
+from ..pipeline.views.explanation import CLASSES
+from ..pipeline.views.view import View
 from ..scoring.distribution import QUANTILES
 from ..scoring.scores import GAP_LABELS
 from ..scoring.tally import PIT_BINS, Tally
 from .cap import Cap
-from .gravity import Roll, alerts_in, count_alerts
+from .severity import Roll, alerts_in, count_alerts
 
 FORECASTERS = ("model", "persistence")
 EXPORTED_LEVELS = (0.05, 0.5, 0.95)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .kernels.compiling import kernel
-from .kernels.lanes import (
+from ..simd.compiling import kernel
+from ..simd.lanes import (
     Lanes,
     constant,
     count,
@@ -20,7 +20,7 @@ from .kernels.lanes import (
     total,
     where,
 )
-from .kernels.lookup import locate, read_off
+from ..simd.lookup import locate, read_off
 
 QUANTILES = (0.05, 0.10, 0.25, 0.50, 0.75, 0.90, 0.95)
 LEVELS = constant([*QUANTILES, 0.5])  # the eighth lane only fills the vector

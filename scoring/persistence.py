@@ -10,21 +10,11 @@ from typing import Annotated
 
 import numpy as np
 
+from ..simd.compiling import kernel
+from ..simd.lanes import Lanes, constant, count, first, floor, minimum, push_back, push_front, where
+from ..simd.lookup import between, take
+from ..simd.records import Record, Single, Small
 from .distribution import KNOTS
-from .kernels.compiling import kernel
-from .kernels.lanes import (
-    Lanes,
-    constant,
-    count,
-    first,
-    floor,
-    minimum,
-    push_back,
-    push_front,
-    where,
-)
-from .kernels.lookup import between, take
-from .kernels.records import Record, Single, Small
 
 MOVES_KEPT = 64
 REPEAT_SPAN = 250

@@ -6,10 +6,10 @@ from typing import Annotated
 
 import numpy as np
 
+from ..simd.compiling import kernel
+from ..simd.lanes import Lanes, clip, constant, count, double, total
+from ..simd.records import Record
 from .distribution import QUANTILES, pinball
-from .kernels.compiling import kernel
-from .kernels.lanes import Lanes, clip, constant, count, double, total
-from .kernels.records import Record
 
 PIT_BINS = 10
 GAP_EDGES = (1.0, 10.0, 60.0, 600.0, 3600.0, 21600.0, 86400.0, np.inf)  # seconds, inclusive

@@ -7,8 +7,8 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 from stalewise.cli.arguments import build_parser
-from stalewise.cli.config import SOURCE_KINDS
 from stalewise.pipeline.readings import Outcome
+from stalewise.service.settings import SOURCE_KINDS
 
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 

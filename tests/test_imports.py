@@ -7,12 +7,15 @@ import pytest
 
 # A folder may import itself, and whatever lies under these names.
 ALLOWED = {
-    "scoring": [],
-    "pipeline": ["scoring"],
+    "simd": [],
+    "scoring": ["simd"],
+    "pipeline": ["simd", "scoring"],
+    "storage": ["simd", "scoring", "pipeline"],
     "connectors": ["pipeline.readings"],
     "dashboards": ["scoring", "pipeline.view", "pipeline.traces", "pipeline.readings"],
     "api": ["scoring", "pipeline", "connectors"],
-    "cli": ["scoring", "pipeline", "connectors", "dashboards"],
+    "service": ["scoring", "pipeline", "storage", "connectors", "dashboards"],
+    "cli": ["scoring", "pipeline", "storage", "connectors", "dashboards", "service"],
 }
 # Single names beyond those. Each is an immutable value or a pure function, and gives no engine.
 ALSO = {

@@ -10,7 +10,7 @@ import pandas as pd
 from river import drift
 from river.base import DriftDetector
 
-from stalewise.pipeline.view import View
+from stalewise.pipeline.views.view import View
 
 from .feeds import Feed, data_folder, whole_source
 from .measures import show

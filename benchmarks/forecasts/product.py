@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from stalewise.pipeline.engine import Engine
+from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch
 from stalewise.pipeline.settings import FeedSettings, Settings
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from stalewise.pipeline.view import View
+from stalewise.pipeline.views.view import View
 
 from .feeds import Feed, Floats
 from .measures import LEVELS, quantile_loss, show

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from stalewise.pipeline.beliefs.weighing import weigh
 from stalewise.pipeline.decisions.utility import Choice, choose
-from stalewise.scoring.kernels.lanes import Lanes
-from stalewise.scoring.kernels.records import Record, reader
+from stalewise.simd.lanes import Lanes
+from stalewise.simd.records import Record, reader
 
 from ..forecasts.feeds import Feed, Floats, data_folder, read
 from ..forecasts.measures import MEAN

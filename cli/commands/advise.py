@@ -13,14 +13,14 @@ import msgspec
 import numpy as np
 
 from ...connectors.files import open_history
-from ...connectors.terminals import terminal_safe
+from ...connectors.sinks.terminals import terminal_safe
 from ...pipeline.decisions.advice import Advisor
-from ...pipeline.engine import Engine
-from ...pipeline.playback import play
+from ...pipeline.engine.core import Engine
+from ...pipeline.engine.playback import play
 from ...pipeline.readings import Batch, InputError
-from ..advice_question import KEYS, Question, Report
+from ...service.advice_query import KEYS, AdviceQuery, Report
+from ...service.settings import Config, load_config
 from ..advice_tables import print_advice
-from ..config import Config, load_config
 from ..input_options import file_options
 from ..summary import print_accounts
 from ..terminal import plain_console, progress_bar
@@ -28,7 +28,7 @@ from ..terminal import plain_console, progress_bar
 
 def run(args: Namespace) -> None:
     words = {key: text for key in KEYS if (text := getattr(args, key)) is not None}
-    question = Question.read(words)
+    question = AdviceQuery.read(words)
     if any(name.startswith(("http://", "https://")) for name in args.files):
         if len(args.files) > 1 or args.config or args.counter or args.max_feeds:
             raise InputError("a service has its own feeds and settings. Give its URL alone.")
@@ -45,7 +45,7 @@ def run(args: Namespace) -> None:
         print_advice(plain_console(), report)
 
 
-def _from_files(args: Namespace, question: Question) -> Report:
+def _from_files(args: Namespace, question: AdviceQuery) -> Report:
     config = load_config(args.config).with_budget(args.max_feeds)
     engine = Engine(config.engine_settings(args.counter))
     with (

@@ -13,13 +13,13 @@ from rich.console import Console
 from rich.padding import Padding
 
 from ...connectors.files import open_history
-from ...connectors.terminals import terminal_safe
-from ...pipeline.engine import Engine
-from ...pipeline.health.findings import Finding
-from ...pipeline.playback import play
-from ...pipeline.view import View
+from ...connectors.sinks.terminals import terminal_safe
+from ...pipeline.alerts.findings import Finding
+from ...pipeline.engine.core import Engine
+from ...pipeline.engine.playback import play
+from ...pipeline.views.view import View
 from ...pipeline.wording import counted, moment, spoken
-from ..config import load_config
+from ...service.settings import load_config
 from ..input_options import file_options
 from ..summary import print_accounts, print_roles
 from ..terminal import plain_console, progress_bar

@@ -14,15 +14,15 @@ import numpy as np
 from msgspec.structs import replace
 
 from ...connectors.live.credentials import redacted, secrets_in
-from ...connectors.live.kafka.publisher import Publisher
 from ...connectors.live.kafka.settings import PublishSettings
 from ...connectors.live.mqtt.settings import MqttSettings
 from ...connectors.live.source import Source, SourceDown
-from ...connectors.messages import Decoded, Decoder, Messages
+from ...connectors.parsing.messages import Decoded, Decoder, Messages
+from ...connectors.sinks.kafka import Publisher
 from ...pipeline.readings import NO_FEED, InputError, Outcome
 from ...pipeline.wording import counted, spoken
-from ..config import Config
-from ..sources import build_sources
+from ...service.settings import Config
+from ...service.sources.kinds import build_sources
 from ..targets import load_target
 from ..wording import printable
 

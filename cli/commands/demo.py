@@ -14,11 +14,11 @@ from ...dashboards.health import SourceHealth
 from ...pipeline.readings import InputError
 from ...pipeline.settings import FeedSettings
 from ...pipeline.wording import counted, spoken
-from ..config import Config, ServiceSettings
+from ...service.core import Service
+from ...service.http.access import CannotListen, listen, token_from_environment, url_of
+from ...service.lifecycle import serve
+from ...service.settings import Config, ServiceSettings
 from ..logs import start_logging
-from ..service.access import CannotListen, listen, token_from_environment, url_of
-from ..service.core import Service
-from ..service.lifecycle import serve
 from ..summary import print_roles, print_summary
 from ..targets import load_target
 from ..terminal import plain_console, table

@@ -5,9 +5,9 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ...connectors.files import open_history
-from ...connectors.tables import refuse_overwrite
+from ...connectors.sinks.tables import refuse_overwrite
 from ...pipeline.readings import InputError
-from ..config import SOURCE_KINDS, load_config
+from ...service.settings import SOURCE_KINDS, load_config
 from ..input_options import file_options
 from ..terminal import progress_bar
 

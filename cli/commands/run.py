@@ -9,12 +9,12 @@ from pathlib import Path
 
 from ...connectors.live.credentials import redacted, secrets_in
 from ...pipeline.readings import InputError
-from ..config import Config
+from ...service.core import Service
+from ...service.http.access import listen, token_from_environment
+from ...service.lifecycle import serve
+from ...service.settings import Config
+from ...service.sources.kinds import build_sources
 from ..logs import start_logging
-from ..service.access import listen, token_from_environment
-from ..service.core import Service
-from ..service.lifecycle import serve
-from ..sources import build_sources
 from ..targets import default_state, load_target
 from ..wording import printable
 

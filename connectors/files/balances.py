@@ -10,7 +10,7 @@ from decimal import Decimal
 import msgspec
 
 from ...pipeline.readings import Batch, InputError
-from ..mapping import Ledger
+from ..parsing import Balances
 
 _KEPT_IN_MEMORY = 1 << 17
 _FETCH = "SELECT key, balance FROM json_each(?) JOIN balances ON name = value"
@@ -18,7 +18,7 @@ _FETCH = "SELECT key, balance FROM json_each(?) JOIN balances ON name = value"
 
 def settled(batches: Iterable[Batch], opening_balance: float) -> Iterator[Batch]:
     """Batches in time order, with each transfer replaced by the balance after it."""
-    ledger, spilled = Ledger(opening_balance), False
+    ledger, spilled = Balances(opening_balance), False
     balances = ledger.balances
     try:
         with closing(sqlite3.connect("", check_same_thread=False)) as disk:  # a temporary file

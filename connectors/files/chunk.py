@@ -11,8 +11,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...pipeline.readings import InputError
-from ..mapping.arrays import as_text, compute, select, to_numpy
-from ..mapping.mapper import FileFacts
+from ..parsing.cells.arrays import as_text, compute, select, to_numpy
+from ..parsing.mapper import FileFacts
 
 MOST_COLUMNS = 20_000
 CELLS_AT_ONCE = 1_000_000

@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ...pipeline.readings import InputError
-from ..mapping.mapper import FileFacts
-from ..mapping.stated_zones import zone_in_titles
+from ..parsing.columns.stated_zones import zone_in_titles
+from ..parsing.mapper import FileFacts
 from .chunk import Chunk, PlacedError, Table, refuse_sparse, rows_at_once
 from .header import ROWS_SEARCHED, Header, find_header
 from .influx import influx_chunks, is_influx

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from itertools import dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
-from ..mapping import names
-from ..mapping.dates import DATE_LIKE
-from ..mapping.rules import Rules
-from ..mapping.spelling import Speller
+from ..parsing.cells.dates import DATE_LIKE
+from ..parsing.cells.spelling import Speller
+from ..parsing.columns import names
+from ..parsing.rules import Rules
 from .intervals import find_slots
 from .options import FileOptions
 

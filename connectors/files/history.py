@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Self
 
 from ...pipeline.readings import Batch, InputError
-from ..mapping import Ledger
-from ..mapping.remarks import listing
 from ..overlap import ahead
+from ..parsing import Balances
+from ..parsing.remarks import listing
 from .balances import settled
 from .formats import find_files
 from .options import FileOptions
@@ -44,7 +44,7 @@ class History:
         self._progress = progress
         self._spool = Spool()
         self._wordless: set[str] = set()
-        self.ledger = Ledger(keeps_amounts=True)  # for the ids of transfers, across files
+        self.ledger = Balances(keeps_amounts=True)  # for the ids of transfers, across files
         self._stages = ExitStack()
         self._loading: Future[None] | None = None
         self._loaded = self._closed = False

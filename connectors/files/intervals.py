@@ -12,13 +12,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from ..mapping import Columns, Rules, names
-from ..mapping.arrays import as_text, from_numpy, from_texts, number_text
-from ..mapping.content import Content, Kind
-from ..mapping.dates import DATE_LIKE
-from ..mapping.numbering import INTERVALS_A_DAY, MINUTES_A_DAY, clock
-from ..mapping.remarks import quote
-from ..mapping.spelling import Speller
+from ..parsing import Columns, Rules
+from ..parsing.cells.arrays import as_text, from_numpy, from_texts, number_text
+from ..parsing.cells.dates import DATE_LIKE
+from ..parsing.cells.spelling import Speller
+from ..parsing.columns import names
+from ..parsing.columns.content import Content, Kind
+from ..parsing.columns.numbering import INTERVALS_A_DAY, MINUTES_A_DAY, clock
+from ..parsing.remarks import quote
 from .chunk import CELLS_AT_ONCE, Chunk, PlacedError, Table
 
 _CLOCK = r"([012]?[0-9])[:h]([0-5][0-9])(?::00)? ?([ap]m)?"

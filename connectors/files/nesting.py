@@ -6,8 +6,9 @@ import re
 from typing import Any
 
 from ...pipeline.readings import LONGEST_FEED_NAME, InputError
-from ..mapping import flatten, names
-from ..mapping.dates import CLOCK_LIKE, DATE_LIKE
+from ..parsing import flatten
+from ..parsing.cells.dates import CLOCK_LIKE, DATE_LIKE
+from ..parsing.columns import names
 
 Record = dict[str, Any]
 

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, field
 
 from ...pipeline.readings import InputError
-from ..mapping.rules import Columns, Rules
+from ..parsing.rules import Columns, Rules
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -12,10 +12,10 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from ..mapping import names
-from ..mapping.arrays import as_text, from_texts
-from ..mapping.dates import DATE_LIKE
-from ..mapping.rules import Columns
+from ..parsing.cells.arrays import as_text, from_texts
+from ..parsing.cells.dates import DATE_LIKE
+from ..parsing.columns import names
+from ..parsing.rules import Columns
 from .chunk import Chunk, Table
 from .nesting import is_time
 

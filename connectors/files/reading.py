@@ -11,10 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ...pipeline.readings import NO_FEED, Batch, InputError, Outcome, PackedNames
-from ..mapping import CellError, Ledger, Mapper, names
-from ..mapping.arrays import as_text, from_texts, join
-from ..mapping.remarks import listing, quote
 from ..overlap import behind
+from ..parsing import Balances, CellError, Mapper
+from ..parsing.cells.arrays import as_text, from_texts, join
+from ..parsing.columns import names
+from ..parsing.remarks import listing, quote
 from .chunk import Chunk, PlacedError
 from .formats import open_table, stem
 from .intervals import unpivoted
@@ -65,7 +66,7 @@ class Account:
 
 
 def read_file(
-    path: str, options: FileOptions, spool: Spool, ledger: Ledger, advance: Callable[[int], None]
+    path: str, options: FileOptions, spool: Spool, ledger: Balances, advance: Callable[[int], None]
 ) -> Account:
     """Add the file's rows to the spool. Raises InputError with the file's name and the place."""
     try:
@@ -87,7 +88,7 @@ def label(path: str) -> str:
 
 
 def _read(
-    path: str, options: FileOptions, spool: Spool, ledger: Ledger, advance: Callable[[int], None]
+    path: str, options: FileOptions, spool: Spool, ledger: Balances, advance: Callable[[int], None]
 ) -> Account:
     account, words = Account(), WordCensus()
     with open_table(path, options, advance) as opened:

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.json
 from numpy.typing import NDArray
 
-from ..mapping.arrays import compute, from_numpy, from_texts, number_text, to_numpy
+from ..parsing.cells.arrays import compute, from_numpy, from_texts, number_text, to_numpy
 
 _SAMPLE_BYTES = 1 << 16
 _DEEPEST, _LONGEST_KEY = 4, 100

@@ -12,8 +12,8 @@ import pyarrow as pa
 from numpy.typing import DTypeLike, NDArray
 
 from ...pipeline.readings import NO_FEED, Batch, InputError, PackedNames, spelled
-from ..mapping.arrays import compute, from_numpy, from_texts, select, to_numpy
-from ..mapping.encoding import dictionary_encoded
+from ..parsing.cells.arrays import compute, from_numpy, from_texts, select, to_numpy
+from ..parsing.cells.encoding import dictionary_encoded
 
 _MOST_NUMBERED = 1 << 16
 _KEPT_IN_MEMORY = 1 << 23

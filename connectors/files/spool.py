@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.readings import Batch
-from ..mapping.order import Direction, is_sorted, time_order
+from ..parsing.columns.order import Direction, is_sorted, time_order
 from .runs import Run, RunFile, Span
 
 BATCH_ROWS = 1 << 18

@@ -6,12 +6,12 @@ import re
 from collections.abc import Sequence
 
 from ...pipeline.readings import InputError, Outcome
-from ..mapping import names
-from ..mapping.dates import DATE_LIKE
-from ..mapping.spelling import Speller
-from ..messages import MessageMapping
-from ..messages.fields import ORIGIN
-from ..messages.settings import several
+from ..parsing.cells.dates import DATE_LIKE
+from ..parsing.cells.spelling import Speller
+from ..parsing.columns import names
+from ..parsing.messages import MessageMapping
+from ..parsing.messages.fields import ORIGIN
+from ..parsing.messages.settings import several
 
 _EPOCH = re.compile(r"[0-9]{10,19}(\.[0-9]*)?")
 _CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}(:[0-9]{2}(\.[0-9]+)?)?")

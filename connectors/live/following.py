@@ -14,11 +14,11 @@ from typing import BinaryIO
 
 import msgspec
 
-from ..messages import MessageMapping
-from ..messages.envelopes import LONGEST_MESSAGE
+from ..parsing.messages import MessageMapping
+from ..parsing.messages.envelopes import LONGEST_MESSAGE
 from .backlog import QueueWatch
 from .lines import Lines
-from .source import Outlet
+from .source import SourceContext
 
 _CHUNK = 2**20
 _PAUSE = 0.025  # seconds between looks at a file that has not grown
@@ -36,7 +36,7 @@ class StandardInput:
     def __init__(self, settings: FollowSettings) -> None:
         self.mapping = settings
 
-    def run(self, outlet: Outlet) -> None:
+    def run(self, outlet: SourceContext) -> None:
         lines, backlog = Lines("stdin", self.mapping, outlet.clock), QueueWatch(outlet.clock)
         while not outlet.stopping.is_set():
             outlet.report()
@@ -82,14 +82,14 @@ class FollowedFile:
         self.mapping = settings
         self._path = Path(settings.path)
 
-    def run(self, outlet: Outlet) -> None:
+    def run(self, outlet: SourceContext) -> None:
         following, backlog = None, QueueWatch(outlet.clock)
         while not outlet.stopping.is_set():
             path, offset = (following, 0) if following else self._find(outlet)
             with path.open("rb", buffering=0) as file:
                 following = self._read(file, offset, outlet, backlog)
 
-    def _find(self, outlet: Outlet) -> tuple[Path, int]:
+    def _find(self, outlet: SourceContext) -> tuple[Path, int]:
         """The file that was being read, and the offset in it."""
         if (stored := outlet.position()) is None:
             return self._path, 0
@@ -117,7 +117,7 @@ class FollowedFile:
             return _Position.within(file, copy.stat().st_size).fits_at(self._path)
 
     def _read(
-        self, file: BinaryIO, offset: int, outlet: Outlet, backlog: QueueWatch
+        self, file: BinaryIO, offset: int, outlet: SourceContext, backlog: QueueWatch
     ) -> Path | None:
         """Returns the file to read next, or None if this one may have been emptied under us."""
         lines = Lines(self._path.stem, self.mapping, outlet.clock, offset)

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 import msgspec
 
-from ..messages import Envelope, MessageMapping, Messages
-from ..messages.envelopes import LONGEST_MESSAGE
+from ..parsing.messages import Envelope, MessageMapping, Messages
+from ..parsing.messages.envelopes import LONGEST_MESSAGE
 from .columns import ColumnNames
 
 _DELIMITERS = ",;\t"

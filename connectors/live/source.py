@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from threading import Event
 from typing import Protocol
 
-from ..messages import MessageMapping, Messages
+from ..parsing.messages import MessageMapping, Messages
 
 
 class SourceDown(Exception):
@@ -27,7 +27,7 @@ class Source(Protocol):
         """Whether what is sent during an outage still arrives afterwards."""
         ...
 
-    def run(self, outlet: Outlet) -> None:
+    def run(self, outlet: SourceContext) -> None:
         """Connect and deliver, on a thread of its own, until the outlet is stopping.
 
         Raises SourceDown or OSError to be run again, and InputError to stop the service.
@@ -35,7 +35,7 @@ class Source(Protocol):
         ...
 
 
-class Outlet(Protocol):
+class SourceContext(Protocol):
     stopping: Event
     identity: str | None  # the same after a restart; None if no state is kept
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import islice
 
-from ...pipeline.view import View
+from ...pipeline.views.view import View
 
 _MOST_SEARCHED = 10_000  # so that asking for wrong names cannot hold up a large fleet
 _MOST_SUGGESTED = 3

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...pipeline.traces import FeedTrace, RoleTrace, Traces
+from ...pipeline.views.traces import FeedTrace, RoleTrace, Traces
 
 _RAISED_SHOWN = 20
 

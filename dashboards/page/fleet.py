@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.health.record import Alert
-from ...pipeline.traces import Traces
+from ...pipeline.alerts.record import Alert
+from ...pipeline.views.traces import Traces
 from ...scoring.scores import overall_scores, ratio
-from ..gravity import RANKS, Roll, alerts_in, count_alerts
+from ..severity import RANKS, Roll, alerts_in, count_alerts
 
 ROWS_AT_ONCE = 50
 ENOUGH_TO_RANK = 30  # forecasts; with fewer, the worst are just the unluckiest

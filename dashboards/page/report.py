@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ...pipeline.decisions.advice import Advice
-from ...pipeline.traces import Traces
+from ...pipeline.decisions.advice import FleetAdvice
+from ...pipeline.views.traces import Traces
 from .document import saved_document
 from .feed import describe_feed
 from .fleet import Query, describe_fleet
@@ -16,7 +16,7 @@ MOST_OPENED = 100
 MOST_ADVISED = 25
 
 
-def replay_report(view: Traces, at: float, advice: Advice, notes: Sequence[str]) -> bytes:
+def replay_report(view: Traces, at: float, advice: FleetAdvice, notes: Sequence[str]) -> bytes:
     """The worst feeds are listed, and the very worst can be opened."""
     fleet = describe_fleet(view, at, Query(size=MOST_LISTED))
     feeds = [describe_feed(view, at, row["name"]) for row in fleet["rows"][:MOST_OPENED]]

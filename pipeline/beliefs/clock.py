@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ...scoring.kernels.compiling import kernel
-from ...scoring.kernels.lanes import Lanes, maximum, minimum
+from ...simd.compiling import kernel
+from ...simd.lanes import Lanes, maximum, minimum
 
 DAY = 86400.0
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import IntEnum
 
-from ...scoring.kernels.compiling import kernel
+from ...simd.compiling import kernel
 
 
 class Family(IntEnum):

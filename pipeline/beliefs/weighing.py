@@ -8,9 +8,9 @@ from __future__ import annotations
 
 from typing import Annotated
 
-from ...scoring.kernels.compiling import kernel
-from ...scoring.kernels.lanes import Lanes, total
-from ...scoring.kernels.records import Record
+from ...simd.compiling import kernel
+from ...simd.lanes import Lanes, total
+from ...simd.records import Record
 
 TINY = 2.0**-120  # keeps a total of weights above zero. As a power of two, it needs no doubles.
 

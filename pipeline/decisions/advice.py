@@ -6,8 +6,8 @@ import msgspec
 import numpy as np
 
 from ...scoring.scores import finite
-from ..engine import Engine, Floats, Indexes
-from ..view import View
+from ..engine.core import Engine, Floats, Indexes
+from ..views.view import View
 from .appraisal import appraise, payoffs
 from .deadline import order_polls
 from .terms import Terms
@@ -46,7 +46,7 @@ class Decision(msgspec.Struct, frozen=True):
     consult_cost: float | None  # None where the feed cannot be polled
 
 
-class Advice(msgspec.Struct, frozen=True):
+class FleetAdvice(msgspec.Struct, frozen=True):
     """The counts are of all feeds, and the lists hold the first few."""
 
     time: float
@@ -85,7 +85,7 @@ class Advisor:
     def behind(cls, view: View) -> Advisor:
         return cls(view._engine)
 
-    def advise(self, at: float, top: int = USUAL_TOP) -> Advice:
+    def advise(self, at: float, top: int = USUAL_TOP) -> FleetAdvice:
         slots, names = self._heard(), self.engine.fleet.names
         pollable, shortlist = self.terms.pollable(slots), SHORTLIST + 2 * top
         figures = self._appraise(slots, at, _AGES if len(slots) <= shortlist else _AGES[-1:])
@@ -114,7 +114,7 @@ class Advisor:
         rows = np.flatnonzero(~np.isnan(chance))
         consulting = np.where(pollable[rows], -cost[rows], -np.inf)
         choices, decisions = self._decide(slots[rows], chance[rows], consulting, top)
-        return Advice(at, len(slots), int(pollable.sum()), choices, ranked, apart, decisions)
+        return FleetAdvice(at, len(slots), int(pollable.sum()), choices, ranked, apart, decisions)
 
     def before(self, deadline: float, at: float, spacing: float = USUAL_SPACING) -> DeadlinePlan:
         """The order in which to poll the feeds that can be, to know most at the deadline."""

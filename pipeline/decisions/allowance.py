@@ -7,7 +7,7 @@ import math
 import msgspec
 import numpy as np
 
-from ..engine import Floats, Indexes
+from ..engine.core import Floats, Indexes
 
 _FIRMNESS = 3.0  # the price is e ** this times as high with nothing saved as with all saved
 _ADAPTATION = 0.5

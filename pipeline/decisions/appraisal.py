@@ -18,8 +18,8 @@ from numpy.typing import NDArray
 
 from ...scoring.persistence import MOVES_KEPT
 from ...scoring.tally import PIT_BINS
-from ..engine import Engine, Floats, Indexes
-from ..recurrence.state import YES
+from ..engine.core import Engine, Floats, Indexes
+from ..fleet.row import YES
 from .terms import Terms
 from .utility import discernment, value_of_information
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine import Floats
+from ..engine.core import Floats
 from .advice import Advisor
 from .appraisal import HOUR, appraise
 

@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine import Engine
+from ..engine.core import Engine
 from ..readings import InputError, picked
 from .appraisal import plain_error, scale_of
 from .planner import MOST_ACTIONS, Actions, Floats, Indexes, plan

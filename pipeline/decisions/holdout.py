@@ -16,7 +16,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..engine import Floats
+from ..engine.core import Floats
 from ..readings import picked
 from .advice import Advisor
 from .appraisal import chance_past_limits, has_decision, payoffs, scale_of

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from ..engine import Indexes
+from ..engine.core import Indexes
 from ..readings import picked
 from .advice import Advisor
 from .allowance import Allowance, Balance

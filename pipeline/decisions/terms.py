@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from ..declarations import has_wildcard
-from ..fleet import Fleet, Indexes
+from ..fleet.declarations import has_wildcard
+from ..fleet.table import Fleet, Indexes
 from ..readings import picked
 from ..settings import matches
 

@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..declarations import declare
-from ..fleet import Fleet, Indexes
+from ..fleet.declarations import declare
+from ..fleet.row import Feed
+from ..fleet.table import Fleet, Indexes
 from ..readings import picked
-from ..recurrence.state import Feed
 from .insertion import COUNT, DEFERRED, DEPTH, READING, Readings
 
 NO_BUFFER = -1

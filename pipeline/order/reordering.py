@@ -14,13 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..fleet import Fleet, Indexes
-from ..health.findings import Finding, read_logs
-from ..health.record import SATURATED, STALE, THRESHOLD, Log
-from ..ledger import Ledger
+from ..alerts.findings import Finding, read_logs
+from ..alerts.record import SATURATED, STALE, THRESHOLD, Log
+from ..engine.calls import RowColumns, run
+from ..engine.counts import OutcomeCounts
+from ..engine.grouping import Groups
+from ..fleet.table import Fleet, Indexes
 from ..readings import Outcome
-from ..recurrence.calls import Rows, run
-from ..recurrence.grouping import Groups
 from .buffers import Buffers
 from .insertion import AHEAD, COUNT, DEFERRED, READING, REPLAYED, SETTLED, YEAR, Readings, insert
 
@@ -45,13 +45,18 @@ LIVE = Buffering(4096, 65_536, lasting=True)
 
 
 class Reordering:
-    def __init__(self, fleet: Fleet, ledger: Ledger) -> None:
+    def __init__(self, fleet: Fleet, ledger: OutcomeCounts) -> None:
         self._fleet, self._ledger, self.buffers = fleet, ledger, Buffers(fleet)
         self.buffering = SORTED
         self.arrival: float | None = None  # of the readings being taken, if that is not now
 
     def take(
-        self, slots: Indexes, groups: Groups, rows: Rows, behind: NDArray[np.bool_], threads: int
+        self,
+        slots: Indexes,
+        groups: Groups,
+        rows: RowColumns,
+        behind: NDArray[np.bool_],
+        threads: int,
     ) -> tuple[Groups, list[Finding]]:
         """The readings that are left for the rows to take as they come, and new alerts.
 
@@ -81,7 +86,15 @@ class Reordering:
         insert(*pool, *readings, now, rows.outcomes, behind, direct, settled, replayed, ends)
 
         alerts = self._rewind(slots, places, (settled, replayed), ends, rows, threads)
-        _learn(buffers.bases, places, settled, ends[SETTLED], Rows(), threads, self._fleet.outages)
+        _learn(
+            buffers.bases,
+            places,
+            settled,
+            ends[SETTLED],
+            RowColumns(),
+            threads,
+            self._fleet.outages,
+        )
         if not self.buffering.lasting:
             self._close_confirmed(slots[buffered])
         if direct.all():
@@ -123,7 +136,7 @@ class Reordering:
         places: Indexes,
         readings: tuple[Readings, Readings],
         ends: Indexes,
-        rows: Rows,
+        rows: RowColumns,
         threads: int,
     ) -> list[Finding]:
         rewound = np.diff(ends[REPLAYED]) > 0
@@ -170,7 +183,7 @@ def _learn(
     slots: Indexes,
     readings: Readings,
     starts: Indexes,
-    rows: Rows,
+    rows: RowColumns,
     threads: int,
     outages: NDArray[np.float64],
 ) -> list[Log]:
@@ -185,7 +198,7 @@ def _learn(
     groups = Groups(slots, starts, np.arange(count), times.copy(), values.copy())
     forecasts = np.full((count if len(rows.forecasts) else 0, rows.forecasts.shape[1]), math.nan)
     holds = np.zeros(count if len(rows.holds) else 0)
-    own = Rows(
+    own = RowColumns(
         readings["worded"].copy(),
         np.zeros(count, np.uint8),
         forecasts,

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from ...scoring.scores import added_up
 from ...scoring.tally import Tally
-from ..declarations import take_any_reading
-from ..fleet import OVERFLOW, Fleet, Indexes
+from ..engine.grouping import Groups, only
+from ..fleet.declarations import take_any_reading
+from ..fleet.table import OVERFLOW, Fleet, Indexes
 from ..readings import EARLIEST_TIME, Outcome, picked
-from ..recurrence.grouping import Groups, only
 from .evicted import Counts, Evicted, Reason, Remembered
 from .ghosts import USE, Ghosts
 from .keys import Keys, keys, may_be_among

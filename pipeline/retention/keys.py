@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ...scoring.kernels.compiling import entry
+from ...simd.compiling import entry
 from ..readings import spelled
 
 Keys = NDArray[np.uint64]

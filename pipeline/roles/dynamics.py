@@ -15,9 +15,9 @@ from typing import Annotated
 
 import numpy as np
 
-from ...scoring.kernels.compiling import kernel
-from ...scoring.kernels.lanes import Lanes, constant, count, smallest, total, where
-from ...scoring.kernels.records import Flag, Record
+from ...simd.compiling import kernel
+from ...simd.lanes import Lanes, constant, count, smallest, total, where
+from ...simd.records import Flag, Record
 from ..settings import MOST_ROLE_INPUTS
 
 POLE = 0.95

@@ -10,11 +10,11 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..fleet import Fleet
-from ..health.record import Log, new_log
+from ..alerts.record import Log, new_log
+from ..engine.calls import NO_PROVENANCE, RowColumns
+from ..engine.grouping import Groups
+from ..fleet.table import Fleet
 from ..readings import Batch, Outcome
-from ..recurrence.calls import NO_PROVENANCE, Rows
-from ..recurrence.grouping import Groups
 from .step import REFERENCE, advance_roles, look_at_roles
 
 Floats = NDArray[np.float64]
@@ -56,7 +56,9 @@ class Roles:
         row = self._fleet.states[self._fleet.slots[name]]
         return row["is_role"] and row["model"]["role"]["fingerprint"] == self._fingerprints[name]
 
-    def hear(self, batch: Batch, groups: Groups, outcomes: NDArray[np.uint8], results: Rows) -> Log:
+    def hear(
+        self, batch: Batch, groups: Groups, outcomes: NDArray[np.uint8], results: RowColumns
+    ) -> Log:
         events = []
         for group, feed in enumerate(groups.feeds.tolist()):
             for listener in self._listeners.get(batch.names[int(feed)], ()):

@@ -7,9 +7,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ...scoring.kernels.compiling import entry, kernel
-from ..health import spells
-from ..health.record import (
+from ...simd.compiling import entry, kernel
+from ..alerts import spells
+from ..alerts.record import (
     DISSIPATIVE,
     INVERTED,
     SATURATED,
@@ -20,10 +20,10 @@ from ..health.record import (
     is_active,
     write,
 )
-from ..health.watch import ONE_SIDED, run_due
-from ..recurrence.cadence import note_gap
-from ..recurrence.listening import UNDATED, Outages, gap_to_learn, postponed, unheard
-from ..recurrence.state import Feed, feed_at
+from ..alerts.watch import ONE_SIDED, run_due
+from ..beliefs.cadence import note_gap
+from ..engine.listening import UNDATED, Outages, gap_to_learn, postponed, unheard
+from ..fleet.row import Feed, feed_at
 from . import dynamics, truth
 
 Floats = NDArray[np.float64]

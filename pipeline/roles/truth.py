@@ -10,9 +10,9 @@ from typing import Annotated
 
 import numpy as np
 
-from ...scoring.kernels.compiling import kernel
-from ...scoring.kernels.lanes import Lanes, constant, count, total, where
-from ...scoring.kernels.records import Record
+from ...simd.compiling import kernel
+from ...simd.lanes import Lanes, constant, count, total, where
+from ...simd.records import Record
 from .dynamics import POLE
 
 _RIPPLES = np.geomspace(1e-9, 0.005, 24)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stalewise.api import FeedSettings, RetentionSettings, Settings, Tracker
-from stalewise.pipeline.engine import Engine
+from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch, Outcome
 
 

@@ -2,8 +2,8 @@ import csv
 import json
 from contextlib import closing
 
-from stalewise.cli.config import load_config
-from stalewise.cli.service.core import Service
+from stalewise.service.core import Service
+from stalewise.service.settings import load_config
 
 
 def test_a_budget_is_visible_and_every_eviction_is_listed(stalewise, tmp_path):

@@ -5,9 +5,9 @@ from contextlib import ExitStack, suppress
 import numpy as np
 import pytest
 
-from stalewise.cli.config import ServiceSettings
-from stalewise.connectors.joining import joined
 from stalewise.connectors.simulator import Simulator
+from stalewise.pipeline.joining import joined
+from stalewise.service.settings import ServiceSettings
 
 NOW = 1_790_000_000
 

@@ -6,7 +6,17 @@ import subprocess
 import sys
 import zipfile
 
-FOLDERS = ("api", "cli", "connectors", "dashboards", "pipeline", "scoring")
+FOLDERS = (
+    "api",
+    "cli",
+    "connectors",
+    "dashboards",
+    "pipeline",
+    "scoring",
+    "service",
+    "simd",
+    "storage",
+)
 
 
 def test_a_wheel_holds_every_module_and_runs(checkout, tmp_path):

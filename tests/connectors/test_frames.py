@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stalewise.connectors.frames import frame_batch
-from stalewise.connectors.mapping import Rules
+from stalewise.connectors.parsing import Rules
+from stalewise.connectors.parsing.frames import frame_batch
 from stalewise.pipeline.readings import InputError, Outcome
 
 DAY = 1767571200  # 2026-01-05

@@ -1,6 +1,6 @@
 """The mapping as a live source uses it: one Mapper, and a few messages at a time."""
 
-from stalewise.connectors.mapping import Columns, Ledger, Mapper, Rules, flatten, to_columns
+from stalewise.connectors.parsing import Balances, Columns, Mapper, Rules, flatten, to_columns
 from stalewise.pipeline.readings import Outcome
 
 
@@ -19,7 +19,7 @@ def test_a_lenient_mapper_drops_only_the_ambiguous_rows():
 
 def test_balances_and_a_bounded_number_of_ids_carry_over_between_messages():
     columns = Columns(time=("at",), feed=("to",), transfer_in=("tx.wei",), transfer_id="tx.id")
-    mapper = Mapper(columns, Rules(decimals=18), ledger=Ledger(remembered_ids=2))
+    mapper = Mapper(columns, Rules(decimals=18), ledger=Balances(remembered_ids=2))
     seen = []
     for tx in "abac":
         message = {"at": 1, "to": "w", "tx": {"id": tx, "wei": hex(10**17)}}

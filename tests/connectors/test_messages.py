@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from stalewise.connectors.messages import Decoder, Envelope, MessageMapping, Messages
+from stalewise.connectors.parsing.messages import Decoder, Envelope, MessageMapping, Messages
 from stalewise.pipeline.readings import Outcome
 
 T, ARRIVAL = 1_790_000_000, 1_800_000_000.25

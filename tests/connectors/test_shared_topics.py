@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from stalewise.connectors.messages import Decoder, Envelope, MessageMapping, Messages
-from stalewise.connectors.pushed import read_json
+from stalewise.connectors.parsing.messages import Decoder, Envelope, MessageMapping, Messages
+from stalewise.connectors.parsing.pushed import read_json
 from stalewise.pipeline.readings import Outcome
 
 ARRIVAL = 1_800_000_000.0

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from stalewise.connectors.tables import TableWriter, refuse_overwrite
+from stalewise.connectors.sinks.tables import TableWriter, refuse_overwrite
 from stalewise.pipeline.readings import InputError
 
 READERS = {

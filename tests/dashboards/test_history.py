@@ -4,10 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stalewise.connectors.simulator import SETTINGS, Simulator
-from stalewise.pipeline.engine import Engine
-from stalewise.pipeline.history import LONG_RING, SHORT_RING, History
+from stalewise.pipeline.engine.core import Engine
+from stalewise.pipeline.engine.recent import LONG_RING, SHORT_RING, RecentReadings
 from stalewise.pipeline.readings import Batch
-from stalewise.pipeline.traces import Traces
+from stalewise.pipeline.views.traces import Traces
 
 NOW = 1_790_000_000
 
@@ -15,7 +15,7 @@ NOW = 1_790_000_000
 class Recorder:
     def __init__(self, declared=None, **caps):
         self.engine, self.time = Engine(declared), 0
-        self.history = History(self.engine.fleet, **caps)
+        self.history = RecentReadings(self.engine.fleet, **caps)
         self.view = Traces(self.engine, self.history)
 
     def take(self, batch):
@@ -89,7 +89,7 @@ def test_a_feed_that_leaves_and_is_read_again_shows_each_reading_once():
 def test_with_no_history_the_last_reading_and_its_belief_still_show():
     recorder = Recorder()
     recorder.count(["a"], 100)
-    trace = Traces(recorder.engine, History(recorder.engine.fleet)).feed_trace("a", 500)
+    trace = Traces(recorder.engine, RecentReadings(recorder.engine.fleet)).feed_trace("a", 500)
     assert trace.values.tolist() == [100]
     assert trace.silence[0] == 100 < 500 < trace.silence[-1]
 

@@ -7,10 +7,10 @@ from prometheus_client import CollectorRegistry, generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from stalewise.dashboards.metrics import BeliefCollector
-from stalewise.pipeline.engine import Engine
+from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch
 from stalewise.pipeline.settings import Settings
-from stalewise.pipeline.view import View
+from stalewise.pipeline.views.view import View
 
 
 class Exporter:

@@ -4,9 +4,9 @@ import sys
 
 import yaml
 
-from stalewise.cli.config import load_config
 from stalewise.connectors.simulator import SETTINGS
-from stalewise.pipeline.health.record import Alert
+from stalewise.pipeline.alerts.record import Alert
+from stalewise.service.settings import load_config
 
 
 def succeeds(*command, **options):

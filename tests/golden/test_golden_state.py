@@ -9,14 +9,14 @@ from pathlib import Path
 import pytest
 from msgspec.structs import asdict
 
-from stalewise.cli.config import Config
-from stalewise.cli.service.core import Service
-from stalewise.connectors.messages import Envelope, MessageMapping, Messages
+from stalewise.connectors.parsing.messages import Envelope, MessageMapping, Messages
 from stalewise.pipeline.readings import InputError, Outcome
-from stalewise.pipeline.state import format1
-from stalewise.pipeline.state.checkpoint import read_head
-from stalewise.pipeline.state.migration import Migration
-from stalewise.pipeline.state.store import Store
+from stalewise.service.core import Service
+from stalewise.service.settings import Config
+from stalewise.storage.checkpoints.format import read_head
+from stalewise.storage.filesystem import FileSystem
+from stalewise.storage.migrations import format1
+from stalewise.storage.migrations.rows import Migration
 
 HERE = Path(__file__).parent
 RELEASES = sorted(path.parent.name for path in HERE.glob("*/feeds.json"))
@@ -96,10 +96,10 @@ def test_format_1_is_read_in_pieces_and_stands_until_its_successor_is_whole(tmp_
             raise OSError("no room")
         write(store, name, parts)
 
-    folder, write = shutil.copytree(HERE / "0.1.0", tmp_path / "copy"), Store.write
+    folder, write = shutil.copytree(HERE / "0.1.0", tmp_path / "copy"), FileSystem.write
     old, expected = (folder / "state/local.checkpoint").read_bytes(), rows()
     monkeypatch.setattr(format1, "ROWS_AT_ONCE", 2)
-    monkeypatch.setattr(Store, "write", fail_at_the_end)
+    monkeypatch.setattr(FileSystem, "write", fail_at_the_end)
     with closing(opened(folder)) as service:
         assert not service.checkpoints.save()
     assert rows() == expected

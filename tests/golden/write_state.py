@@ -7,9 +7,9 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
-from stalewise.cli.config import Config
-from stalewise.cli.service.core import Service
-from stalewise.connectors.messages import Envelope, MessageMapping, Messages
+from stalewise.connectors.parsing.messages import Envelope, MessageMapping, Messages
+from stalewise.service.core import Service
+from stalewise.service.settings import Config
 
 START = 1_700_000_000
 

@@ -14,9 +14,9 @@ from brokers import MockKafka, Mosquitto, produce
 from confluent_kafka.admin import AdminClient, NewTopic
 from paho.mqtt.publish import multiple
 
-from stalewise.pipeline.engine import Engine
+from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch
-from stalewise.pipeline.view import View
+from stalewise.pipeline.views.view import View
 
 
 @pytest.fixture

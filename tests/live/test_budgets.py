@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from stalewise.cli.arguments import build_parser
-from stalewise.cli.config import load_config
-from stalewise.cli.sources import build_sources
 from stalewise.pipeline.readings import InputError
+from stalewise.service.settings import load_config
+from stalewise.service.sources.kinds import build_sources
 
 STILL = [f"still {number}" for number in range(6)]
 TOKEN = "correct-horse-battery"

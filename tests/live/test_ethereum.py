@@ -8,8 +8,8 @@ from urllib.request import Request, urlopen
 
 import pytest
 
-from stalewise.cli.config import load_config
-from stalewise.connectors.messages import MessageMapping
+from stalewise.connectors.parsing.messages import MessageMapping
+from stalewise.service.settings import load_config
 
 # The read side of an ERC-20. An address's balance is in the storage slot of that number.
 # Slot 0 holds the decimals. With none, decimals() reverts, as does a balance of all ones.

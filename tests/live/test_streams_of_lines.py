@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from stalewise.connectors.live.lines import Lines
-from stalewise.connectors.messages import Decoder, MessageMapping
+from stalewise.connectors.parsing.messages import Decoder, MessageMapping
 from stalewise.pipeline.readings import InputError
 
 T, NOON, ARRIVAL = 1_767_268_800, "2026-01-01 12:00:00", 1_800_000_000

@@ -10,9 +10,9 @@ from forecasts.product import batch_of, forecast
 from forecasts.simulated import BELL
 
 from stalewise.api import FeedSettings, Settings
-from stalewise.pipeline.engine import Engine
+from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import EARLIEST_TIME, LARGEST_VALUE, LATEST_TIME, Outcome
-from stalewise.pipeline.view import View
+from stalewise.pipeline.views.view import View
 
 FEEDS, CALM = 1200, 600
 CENTURY = 3.15e9

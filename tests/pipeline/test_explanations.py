@@ -8,7 +8,7 @@ from forecasts.feeds import Feed
 from forecasts.product import engine_with, forecast
 from forecasts.simulated import PACE, diffusion
 
-from stalewise.pipeline.view import View
+from stalewise.pipeline.views.view import View
 
 N = 1500
 TIMES = PACE * np.arange(N)

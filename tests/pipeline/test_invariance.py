@@ -7,9 +7,9 @@ from forecasts.measures import quantile_loss
 from forecasts.product import batch_of, forecast
 from numpy.testing import assert_array_equal
 
-from stalewise.pipeline.engine import Engine
-from stalewise.pipeline.playback import play
-from stalewise.pipeline.view import View
+from stalewise.pipeline.engine.core import Engine
+from stalewise.pipeline.engine.playback import play
+from stalewise.pipeline.views.view import View
 
 
 @pytest.fixture

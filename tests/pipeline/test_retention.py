@@ -11,14 +11,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from stalewise.api import FeedSettings, Settings, Tracker, replay
-from stalewise.pipeline import intake
-from stalewise.pipeline.engine import Engine
+from stalewise.pipeline.engine import admission
+from stalewise.pipeline.engine.core import Engine
+from stalewise.pipeline.engine.recording import RecordingEngine
 from stalewise.pipeline.readings import Batch, PackedNames
-from stalewise.pipeline.recording import RecordingEngine
 from stalewise.pipeline.retention.keys import keys
 from stalewise.pipeline.retention.settings import PolicyName, RetentionSettings
 from stalewise.pipeline.settings import RoleInput, RoleSettings
-from stalewise.pipeline.view import View
+from stalewise.pipeline.views.view import View
 
 POLICIES = get_args(PolicyName)
 HOUR = 3600.0
@@ -203,7 +203,7 @@ def test_every_feed_is_whole_and_every_score_is_counted(policy, size, batch_size
     engine, scored, since = Engine(budget(size, policy)), 0, {}
     heard = listen(engine)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(intake, "OVERFLOW", 3)
+        patch.setattr(admission, "OVERFLOW", 3)
         patch.setattr("stalewise.pipeline.retention.budget.OVERFLOW", 3)
         for first in range(0, 200, batch_size):
             forecasts = engine.ingest(whole[first : first + batch_size], forecasts=True).forecasts

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stalewise.api import FeedSettings, Settings, Tracker
-from stalewise.pipeline.recurrence.state import Feed
+from stalewise.pipeline.fleet.row import Feed
 
 
 def tracking(values, **declared):

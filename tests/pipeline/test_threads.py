@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from stalewise.pipeline.engine import Engine
+from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch
 
 

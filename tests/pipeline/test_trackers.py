@@ -5,7 +5,7 @@ import pytest
 from numba import njit
 
 from stalewise.pipeline.beliefs.numeric import trackers
-from stalewise.scoring.kernels.records import reader
+from stalewise.simd.records import reader
 
 bank_at = reader(trackers.Trackers)
 GAUSSIAN = [lane for lane, law in enumerate(trackers.LAWS) if not (law.hazard or law.glitches)]

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from stalewise.api import Tracker, replay
-from stalewise.pipeline.engine import Engine
-from stalewise.pipeline.playback import play
+from stalewise.pipeline.engine.core import Engine
+from stalewise.pipeline.engine.playback import play
 from stalewise.pipeline.readings import Batch
 
 DAY, YEAR = 86400, 365 * 86400

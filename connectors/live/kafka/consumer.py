@@ -17,8 +17,8 @@ from kafka.structs import OffsetAndMetadata, TopicPartition
 from msgspec.structs import replace
 
 from ....pipeline.readings import InputError
-from ...messages import Backlog, Envelope, Messages
-from ..source import Outlet, SourceDown
+from ...parsing.messages import Backlog, Envelope, Messages
+from ..source import SourceContext, SourceDown
 from .client import Consumer
 from .complaints import Complaints
 from .positions import Position, checksum
@@ -43,7 +43,7 @@ class KafkaSource:
         self.mapping = self._settings = settings
         self._options = settings.client_options()
 
-    def run(self, outlet: Outlet) -> None:
+    def run(self, outlet: SourceContext) -> None:
         settings, consumer, complaints = self._settings, None, Complaints()
         try:
             consumer = Consumer(
@@ -86,7 +86,7 @@ class _Session(AsyncConsumerRebalanceListener):
     """One consumer's life. The listener's methods run while `poll` waits for them."""
 
     def __init__(
-        self, consumer: Any, settings: KafkaSettings, outlet: Outlet, complaints: Complaints
+        self, consumer: Any, settings: KafkaSettings, outlet: SourceContext, complaints: Complaints
     ) -> None:
         self._complaints = complaints
         self._consumer, self._settings, self._outlet = consumer, settings, outlet

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import fields
 
-from ...messages import MessageMapping
+from ...parsing.messages import MessageMapping
 from ..addresses import brokers
 from ..credentials import Secret, Tls
 

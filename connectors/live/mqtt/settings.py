@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...messages import MessageMapping
+from ...parsing.messages import MessageMapping
 from ..addresses import brokers
 from ..credentials import Secret, Tls
 

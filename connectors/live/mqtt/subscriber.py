@@ -14,11 +14,11 @@ from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from ...messages import Envelope, Messages, receipt
+from ...parsing.messages import Envelope, Messages, receipt
 from ..addresses import brokers
 from ..backlog import LONGEST_WAIT, Drain, QueueWatch
 from ..credentials import Tls
-from ..source import Outlet, SourceDown
+from ..source import SourceContext, SourceDown
 from .buffering import BufferedClient
 from .link import Link
 from .settings import MqttSettings
@@ -36,7 +36,7 @@ class MqttSource:
         [self._place], encrypted = brokers(settings.url, "mqtt", 1883, 8883)
         self._tls = (settings.tls or Tls()).context() if encrypted or settings.tls else None
 
-    def run(self, outlet: Outlet) -> None:
+    def run(self, outlet: SourceContext) -> None:
         settings, lasting = self._settings, outlet.identity is not None
         name = settings.client_id or (f"stalewise{outlet.identity}" if lasting else None)
         client = BufferedClient(
@@ -67,7 +67,9 @@ class MqttSource:
 class _Session:
     """One connection. A single thread reads, delivers and acknowledges, in that order."""
 
-    def __init__(self, client: BufferedClient, settings: MqttSettings, outlet: Outlet) -> None:
+    def __init__(
+        self, client: BufferedClient, settings: MqttSettings, outlet: SourceContext
+    ) -> None:
         self._client, self._settings, self._outlet = client, settings, outlet
         self._received: list[MQTTMessage] = []
         self._arrivals: list[float] = []

@@ -12,8 +12,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from msgspec import Meta
 
-from ...mapping import Rules
-from ...messages import MessageMapping
+from ...parsing import Rules
+from ...parsing.messages import MessageMapping
 from .jsonrpc import Call, CallFailed, RpcClient
 from .pacing import Pacer
 from .rounds import Fetch, PollFailed, Questioner, Round

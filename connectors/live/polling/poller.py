@@ -14,10 +14,10 @@ from urllib.parse import quote, urlsplit
 import aiohttp
 
 from ....pipeline.readings import InputError
-from ...messages import Envelope, Messages, receipt
+from ...parsing.messages import Envelope, Messages, receipt
 from ..credentials import Secret, Tls, basic_login, credentials_in, redacted, revealed, secrets_in
 from ..encodings import ENCODINGS, decompressed
-from ..source import Outlet, SourceDown
+from ..source import SourceContext, SourceDown
 from .failures import Failures
 from .pacing import Pacer
 from .rounds import PollFailed, RateLimited, Round, Unreachable
@@ -63,7 +63,7 @@ class Poller:
         self._asked_at: dict[str, float] = {}
         self._retry = FIRST_RETRY
 
-    def run(self, outlet: Outlet) -> None:
+    def run(self, outlet: SourceContext) -> None:
         endpoint, failures = self._endpoint, self._failures
         while not outlet.stopping.is_set():
             began, heard = time.monotonic(), Round(outlet.clock)
@@ -115,7 +115,7 @@ class Poller:
             longest=LARGEST_ANSWER,
         )
 
-    async def _round(self, targets: Sequence[str], heard: Round, outlet: Outlet) -> None:
+    async def _round(self, targets: Sequence[str], heard: Round, outlet: SourceContext) -> None:
         """Those that have waited longest go first, so rounds that are cut short starve none."""
         targets = sorted(targets, key=lambda target: self._asked_at.get(target, 0.0))
         timeout, cut_short = aiohttp.ClientTimeout(self._endpoint.timeout), None

@@ -10,7 +10,7 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Meta
 
-from ...messages import MessageMapping
+from ...parsing.messages import MessageMapping
 from ..credentials import Secret, Tls
 from .pacing import Pacer
 from .rounds import Fetch, PollFailed, Questioner, RateLimited, Round

@@ -13,9 +13,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ....scoring.distribution import KNOTS
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.exponentials import exp
-from ....scoring.kernels.lanes import (
+from ....scoring.persistence import MOVES_KEPT, PLACES, RANKS, Persistence, ranked_moves
+from ....simd.compiling import kernel
+from ....simd.exponentials import exp
+from ....simd.lanes import (
     Lanes,
     clip,
     constant,
@@ -33,9 +34,8 @@ from ....scoring.kernels.lanes import (
     totals,
     where,
 )
-from ....scoring.kernels.lookup import last_at_most, take
-from ....scoring.kernels.records import Record
-from ....scoring.persistence import MOVES_KEPT, PLACES, RANKS, Persistence, ranked_moves
+from ....simd.lookup import last_at_most, take
+from ....simd.records import Record
 from ..clock import DAY, share_of_day
 from ..weighing import TINY, Regression, regress
 

@@ -11,9 +11,9 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ....scoring.distribution import KNOTS, pinball
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, constant, minimum, smallest, sqrt, totals
-from ....scoring.kernels.records import Record
+from ....simd.compiling import kernel
+from ....simd.lanes import Lanes, constant, minimum, smallest, sqrt, totals
+from ....simd.records import Record
 from ..weighing import weigh
 
 _QUARTERS = [(smooth, like, 4 - smooth - like) for smooth in range(5) for like in range(5 - smooth)]

@@ -9,10 +9,10 @@ from __future__ import annotations
 from typing import Annotated
 
 from ....scoring.distribution import KNOTS
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, where
-from ....scoring.kernels.lookup import interpolate
-from ....scoring.kernels.records import Record, Short
+from ....simd.compiling import kernel
+from ....simd.lanes import Lanes, where
+from ....simd.lookup import interpolate
+from ....simd.records import Record, Short
 
 
 class Calibration(Record, constants=[KNOTS]):

@@ -6,18 +6,9 @@ from typing import Annotated
 
 import numpy as np
 
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import (
-    Lanes,
-    constant,
-    minimum,
-    part,
-    push_front,
-    sqrt,
-    totals,
-    where,
-)
-from ....scoring.kernels.records import Record
+from ....simd.compiling import kernel
+from ....simd.lanes import Lanes, constant, minimum, part, push_front, sqrt, totals, where
+from ....simd.records import Record
 from ..weighing import weigh
 
 LONGEST = 32

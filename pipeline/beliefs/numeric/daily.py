@@ -9,9 +9,9 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, constant, maximum, minimum, totals
-from ....scoring.kernels.records import Record, cell, set_cell
+from ....simd.compiling import kernel
+from ....simd.lanes import Lanes, constant, maximum, minimum, totals
+from ....simd.records import Record, cell, set_cell
 from ..clock import DAY, nearness, share_of_day
 
 HALF_HOURS = 48

@@ -6,11 +6,11 @@ Until then nothing is learned from it, and the forecast gives each case its chan
 from __future__ import annotations
 
 from ....scoring.distribution import KNOTS
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, largest, maximum, minimum, where
-from ....scoring.kernels.lookup import interpolate
-from ....scoring.kernels.records import Flag, Record, Small
 from ....scoring.persistence import Persistence
+from ....simd.compiling import kernel
+from ....simd.lanes import Lanes, largest, maximum, minimum, where
+from ....simd.lookup import interpolate
+from ....simd.records import Flag, Record, Small
 
 
 class Glitches(Record):

@@ -14,8 +14,8 @@ import math
 from typing import NamedTuple
 
 from ....scoring.distribution import KNOTS
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, clip, constant, maximum, minimum, total, where
+from ....simd.compiling import kernel
+from ....simd.lanes import Lanes, clip, constant, maximum, minimum, total, where
 
 _RATES = constant(5.0 * KNOTS**4)  # quantiles of the rate in a silence, over the usual rate
 _RATES_DOWN = constant(_RATES[::-1])

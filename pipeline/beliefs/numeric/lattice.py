@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.records import Record, Single
+from ....simd.compiling import kernel
+from ....simd.records import Record, Single
 
 _FIT = 1e-4  # of a step
 _FINEST = 2000.0  # beyond this many steps, any move fits

@@ -13,10 +13,10 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, clip, cumulative, pack, total
-from ....scoring.kernels.records import Record, Single, clear
 from ....scoring.persistence import Persistence
+from ....simd.compiling import kernel
+from ....simd.lanes import Lanes, clip, cumulative, pack, total
+from ....simd.records import Record, Single, clear
 from ..families import Family, uses
 from ..question import Question
 from ..weighing import Regression, regress
@@ -72,7 +72,7 @@ class Suggestions(NamedTuple):
     like: Lanes
 
 
-class Guess(NamedTuple):
+class NumericForecast(NamedTuple):
     """A forecast, and the workings that learning needs."""
 
     moves: Lanes
@@ -121,7 +121,7 @@ def restart(state: Levels, question: Question) -> None:
 
 
 @kernel
-def predict(state: Levels, past: Persistence, usual: Lanes, question: Question) -> Guess:
+def predict(state: Levels, past: Persistence, usual: Lanes, question: Question) -> NumericForecast:
     """`usual` is persistence's account of the move."""
     time, gap, pace, long_gap, _, without = question
     now = analogues.situation(time, gap)
@@ -144,7 +144,9 @@ def predict(state: Levels, past: Persistence, usual: Lanes, question: Question) 
     stretch = horizon.Stretch(staying, 0.0, 1.0)
     if familiar != gap:
         ahead, stretch, moves = _go_beyond(state, usual, smooth, moves, staying, familiar, question)
-    return Guess(moves, stretch, ahead, now, found, smooth, accounts, blended, stay, corrections)
+    return NumericForecast(
+        moves, stretch, ahead, now, found, smooth, accounts, blended, stay, corrections
+    )
 
 
 @kernel
@@ -234,7 +236,9 @@ def _go_beyond(
 
 
 @kernel
-def learn(state: Levels, past: Persistence, guess: Guess, question: Question, move: float) -> None:
+def learn(
+    state: Levels, past: Persistence, guess: NumericForecast, question: Question, move: float
+) -> None:
     """Call this before persistence takes in the move, which is 0 for a repeat."""
     familiar_move = horizon.as_familiar(guess.stretch, move)
     error = familiar_move - guess.smooth.centre
@@ -279,7 +283,7 @@ def note_shift(state: Levels, question: Question, leap: float) -> None:
 
 @kernel
 def _weigh_accounts(
-    state: Levels, past: Persistence, guess: Guess, without: int, move: float
+    state: Levels, past: Persistence, guess: NumericForecast, without: int, move: float
 ) -> None:
     size = guess.smooth.size.size
     z = (move - guess.smooth.centre) / size

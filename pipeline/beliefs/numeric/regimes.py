@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.records import Record, Single
+from ....simd.compiling import kernel
+from ....simd.records import Record, Single
 
 
 class Changes(Record):

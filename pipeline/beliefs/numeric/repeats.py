@@ -11,20 +11,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.exponentials import log
-from ....scoring.kernels.lanes import (
-    Lanes,
-    clip,
-    constant,
-    count,
-    maximum,
-    minimum,
-    pack,
-    total,
-    where,
-)
-from ....scoring.kernels.records import Record, Single
+from ....simd.compiling import kernel
+from ....simd.exponentials import log
+from ....simd.lanes import Lanes, clip, constant, count, maximum, minimum, pack, total, where
+from ....simd.records import Record, Single
 from ..weighing import Regression, regress
 
 _GAINS = constant([0.15, 0.03, 0.004, 0.004])

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.records import Record, Single
+from ....simd.compiling import kernel
+from ....simd.records import Record, Single
 from ..clock import DAY
 
 

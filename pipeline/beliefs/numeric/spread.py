@@ -12,10 +12,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 
 from ....scoring.distribution import KNOTS
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.exponentials import log
-from ....scoring.kernels.lanes import Lanes, clip, constant, maximum, pack, total
-from ....scoring.kernels.records import Record
+from ....simd.compiling import kernel
+from ....simd.exponentials import log
+from ....simd.lanes import Lanes, clip, constant, maximum, pack, total
+from ....simd.records import Record
 from ..weighing import Regression, regress
 
 _GRID = 0.35 * np.sinh(np.linspace(-4.6, 4.6, 1001))

@@ -17,20 +17,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.exponentials import exp, log
-from ....scoring.kernels.lanes import (
-    Lanes,
-    constant,
-    largest,
-    maximum,
-    minimum,
-    sqrt,
-    total,
-    totals,
-    where,
-)
-from ....scoring.kernels.records import Record, reader
+from ....simd.compiling import kernel
+from ....simd.exponentials import exp, log
+from ....simd.lanes import Lanes, constant, largest, maximum, minimum, sqrt, total, totals, where
+from ....simd.records import Record, reader
 from ..families import Family
 from ..weighing import weigh
 

@@ -6,9 +6,9 @@ from typing import Annotated
 
 import numpy as np
 
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, constant, push_back, push_front, totals
-from ....scoring.kernels.records import Record
+from ....simd.compiling import kernel
+from ....simd.lanes import Lanes, constant, push_back, push_front, totals
+from ....simd.records import Record
 from ..weighing import weigh
 
 BIASES = constant(np.linspace(0.08, 0.92, 16))  # a rarer outcome is the two-state process's job

@@ -10,10 +10,10 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.exponentials import exp
-from ....scoring.kernels.lanes import Lanes, constant, count, total, totals
-from ....scoring.kernels.records import Record
+from ....simd.compiling import kernel
+from ....simd.exponentials import exp
+from ....simd.lanes import Lanes, constant, count, total, totals
+from ....simd.records import Record
 from ..clock import nearness
 
 _TIMES_OF_DAY = constant(np.arange(64) + 0.5)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import Annotated, NamedTuple
 
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.lanes import Lanes, clip, constant, minimum, pack, total
-from ....scoring.kernels.records import Record, Single
+from ....simd.compiling import kernel
+from ....simd.lanes import Lanes, clip, constant, minimum, pack, total
+from ....simd.records import Record, Single
 from ..families import Family, uses
 from ..question import Question
 from ..weighing import weigh
@@ -45,7 +45,7 @@ class Switch(Record, constants=_HYPOTHESES):
     readings: Single
 
 
-class Guess(NamedTuple):
+class FlipForecast(NamedTuple):
     flip: float
     chances: Lanes
     by_rates: Lanes
@@ -72,7 +72,7 @@ def start(state: Switch, without: int) -> None:
 
 
 @kernel
-def predict(state: Switch, on: bool, usual_stay: float, question: Question) -> Guess:
+def predict(state: Switch, on: bool, usual_stay: float, question: Question) -> FlipForecast:
     """The chance that a reading, if one arrives, differs from the last."""
     side, other = (state.on, state.off) if on else (state.off, state.on)
     by_rates = two_state.flips(two_state.mean_rate(other.leaving), question.gap / question.pace)
@@ -87,11 +87,11 @@ def predict(state: Switch, on: bool, usual_stay: float, question: Question) -> G
         (plain, habits.chance(urge, plain), usual, state.alternation, 1.0 - heads if on else heads)
     )
     chances = clip(chances, two_state.LEAST_CHANCE, 1.0 - two_state.LEAST_CHANCE)
-    return Guess(total(state.weights * chances), chances, by_rates, urge)
+    return FlipForecast(total(state.weights * chances), chances, by_rates, urge)
 
 
 @kernel
-def learn(state: Switch, on: bool, guess: Guess, question: Question, flipped: bool) -> None:
+def learn(state: Switch, on: bool, guess: FlipForecast, question: Question, flipped: bool) -> None:
     likelihood = guess.chances if flipped else 1.0 - guess.chances
     side = state.on if on else state.off
     state.weights = weigh(state.weights, likelihood, _prior(question.without, 0.02), 1e-4)
@@ -108,7 +108,7 @@ def learn(state: Switch, on: bool, guess: Guess, question: Question, flipped: bo
 
 
 @kernel
-def flip_in_silence(state: Switch, guess: Guess, alternated: float, share: float) -> float:
+def flip_in_silence(state: Switch, guess: FlipForecast, alternated: float, share: float) -> float:
     """The chance that the state has flipped, given that no reading has come.
 
     `alternated` is that chance if every reading is a flip. Coins and persistence count in readings,

@@ -13,10 +13,10 @@ from typing import Annotated
 
 import numpy as np
 
-from ....scoring.kernels.compiling import kernel
-from ....scoring.kernels.exponentials import exp
-from ....scoring.kernels.lanes import Lanes, constant, total
-from ....scoring.kernels.records import Record
+from ....simd.compiling import kernel
+from ....simd.exponentials import exp
+from ....simd.lanes import Lanes, constant, total
+from ....simd.records import Record
 from ..weighing import weigh
 
 RATES = constant(np.tile(2.0 ** np.arange(-13, 3), 2))

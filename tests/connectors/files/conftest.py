@@ -4,7 +4,7 @@ from typing import NamedTuple
 import pytest
 
 from stalewise.connectors.files import FileOptions, balances, open_history, runs, spool, text
-from stalewise.connectors.mapping import Columns, Rules
+from stalewise.connectors.parsing import Columns, Rules
 from stalewise.pipeline.readings import Outcome
 
 

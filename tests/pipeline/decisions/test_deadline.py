@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from stalewise.pipeline.decisions.deadline import order_polls
-from stalewise.pipeline.engine import Engine
+from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch, InputError
 
 PACE, READINGS = 60.0, 600

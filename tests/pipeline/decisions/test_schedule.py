@@ -5,7 +5,7 @@ import pytest
 from stalewise.pipeline.decisions.advice import Advisor
 from stalewise.pipeline.decisions.holdout import difference_in_differences
 from stalewise.pipeline.decisions.schedule import Answer, Budget, Saved, Schedule
-from stalewise.pipeline.engine import Engine
+from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch
 from stalewise.pipeline.settings import FeedSettings, Settings
 

@@ -1,0 +1,1 @@
+"""What single cells say: numbers, words, units, times and names."""

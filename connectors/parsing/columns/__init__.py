@@ -1,0 +1,1 @@
+"""Which columns of a table hold the time, the feed and the values."""

@@ -1,0 +1,186 @@
+"""Telling the columns that hold the time."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+import pyarrow as pa
+
+from ....pipeline.readings import InputError
+from ..cells.arrays import as_text, compute, from_texts, join
+from ..cells.dates import CLOCK_LIKE, DATE_LIKE
+from ..remarks import listing, quote
+from ..rules import Columns, Rules
+from . import names
+from .content import Content, Contents, Kind
+from .numbering import numbering
+
+_TIME_LIKE = re.compile(r"[-+.]?[0-9]")
+_COMPACT_DATE = r"(19|20)[0-9]{2}[01][0-9][0-3][0-9]$"
+_FIRST_PARTS = ("", "01", "01", "00", "00", "00")  # from the year to the second
+
+
+def dated_rows(times: Content) -> list[int]:
+    """The sampled rows that have a time, and so are no footer or summary; all if none has."""
+    cells = list(enumerate(times.cells))
+    rows = [row for row, cell in cells if _TIME_LIKE.match(cell) or DATE_LIKE.match(cell)]
+    return rows or list(range(len(cells)))
+
+
+def time_candidates(contents: Contents) -> list[str]:
+    """The columns that may hold the time or its date, with the likeliest first."""
+    contents = _unreserved(contents)
+    dates = [name for name, content in contents.items() if _holds_dates(content)]
+    clocks, years = _clocks(contents), names.date_parts(contents)[:1]
+
+    def preference(name: str) -> tuple[int, ...]:
+        rank, content = names.time_rank(name), contents[name]
+        telling = name in dates or content.epochs
+        named = rank is not None and names.key(name) not in ("t", "year")
+        # Beside a date that never changes, a time of day tells the rows apart.
+        constant = not (content.varies or clocks or years or content.epochs)
+        return (
+            content.kind is Kind.EMPTY,
+            not (named or content.varies or clocks),
+            not (telling or names.means_date(name)),
+            names.means_other_time(name),
+            constant and not _has_time_of_day(content),
+            not named,
+            not telling,
+            not content.filled,
+            not names.mentions_time(name),
+            rank or 0,
+        )
+
+    candidates = [
+        name
+        for name, content in contents.items()
+        if name not in clocks
+        and (
+            names.time_rank(name) is not None
+            or name in dates
+            or ((names.mentions_time(name) or name == "column 1") and content.epochs)
+            or name in years
+            or (names.means_date(name) and content.mostly(_COMPACT_DATE))
+        )
+    ]
+    if not candidates:
+        raise InputError(
+            f"No column holds dates or epochs. There are {listing(contents, 20)}. "
+            "Pass --time COLUMN, and --time-format if its times are unusual."
+        )
+    return sorted(candidates, key=preference)
+
+
+def time_columns(contents: Contents, best: str) -> tuple[str, ...]:
+    """The column `best`, with any that complete it: a time of day, or the parts of a date."""
+    contents, content = _unreserved(contents), contents[best]
+    parts = names.date_parts(name for name in contents if contents[name].always("[0-9]{1,4}"))
+    if best in parts and not (_clocks(contents) and len(parts) != 3):
+        return (*parts, *_clocks(contents)[:1])
+    if not content.distinct or content.epochs or _has_time_of_day(content):
+        return (best,)
+    order = list(contents)
+
+    def preference(name: str) -> tuple[bool, bool, int, int]:
+        distance = order.index(name) - order.index(best)
+        paired = names.qualifiers(name) == names.qualifiers(best)
+        return not paired, names.means_end(name), not names.mentions_time(name), abs(distance - 1)
+
+    clocks = [name for name in _clocks(contents) if not names.means_duration(name)]
+    if clocks and (_holds_dates(content) or content.mostly(_COMPACT_DATE)):
+        return best, min(clocks, key=preference)
+    for name, other in contents.items():
+        same_days = map(str.startswith, other.cells, content.cells)
+        if other.kind is Kind.DATE and _has_time_of_day(other) and all(same_days):
+            return (name,)
+    for name in contents if content.repeats and not content.always(r"[0-9.]{1,5}") else ():
+        if name == best or not names.means_time_of_day(name) or not contents[name].varies:
+            continue
+        if numbering(contents[name]):
+            return best, name
+        if (
+            contents[name].always("[0-9]{1,4}")
+            and 25 < max(map(int, contents[name].distinct)) < 100
+        ):
+            raise InputError(
+                f"{quote(name)} seems to number the intervals of each day, but no day is whole. "
+                f"Export whole days, or pass --time {quote(best)} to read the dates alone."
+            )
+        if contents[name].mostly("[0-9]"):
+            raise InputError(
+                f"{quote(name)} seems to hold the time of day. Pass --time {quote(best)} "
+                f'--time {quote(name)} and a --time-format such as "%Y-%m-%d %H".'
+            )
+    return (best,)
+
+
+def refuse_side_by_side(contents: Contents, layout: Columns) -> None:
+    """Stop where a value has a column of times of its own, other than the table's."""
+    time = layout.time[0]
+    owned = {
+        name: value
+        for name, value in pairwise(contents)
+        if value in layout.value
+        and (contents[name].kind is Kind.DATE or contents[name].epochs)
+        and (
+            names.key(name) == names.key(time)
+            or set() < names.qualifiers(name) <= names.qualifiers(value)
+        )
+    }
+    for name, value in owned.items() if time in owned else ():
+        pairs = zip(contents[name].cells, contents[time].cells, strict=True)
+        if name not in layout.time and any(own and own != shared for own, shared in pairs):
+            raise InputError(
+                f"{quote(value)} has times of its own in {quote(name)}. Read one series at a "
+                f"time, as with --time {quote(name)} --value {quote(value)}."
+            )
+
+
+def joined_stamps(columns: Sequence[str], cells: list[pa.Array], rules: Rules) -> pa.Array:
+    """The cells of the time columns as one."""
+    if len(cells) == 1:
+        return cells[0]
+    texts = [compute.utf8_trim_whitespace(as_text(column)) for column in cells]
+    if not rules.time_format and (spread := names.date_parts(columns)):
+        by_name = dict(zip(columns, texts, strict=True))
+        parts = [compute.utf8_lpad(by_name.pop(name), 2, "0") for name in spread]
+        parts += [pa.repeat(one, len(texts[0])) for one in from_texts(_FIRST_PARTS[len(parts) :])]
+        clock = list(by_name.values()) or [join(parts[3:], ":")]
+        return join([join(parts[:3], "-"), *clock], " ")
+    # A date beside a time of day may carry a midnight of its own.
+    day = compute.replace_substring_regex(texts[0], r"[ T]00:00[:.0]*$", "")
+    if not rules.time_format:
+        day = compute.replace_substring_regex(day, r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3")
+    return join([day, *texts[1:]], " ")
+
+
+def _unreserved(contents: Contents) -> Contents:
+    return {name: one for name, one in contents.items() if names.key(name) not in ("feed", "value")}
+
+
+def _holds_dates(content: Content) -> bool:
+    """Below a short table, lines of a footer may outnumber the dates."""
+    if content.kind is Kind.TEXT:
+        dated = [bool(DATE_LIKE.match(cell)) for cell in content.cells if cell]
+        return dated[0] and dated == sorted(dated, reverse=True)
+    return content.kind is Kind.DATE
+
+
+def _clocks(contents: Contents) -> list[str]:
+    clocks = [name for name, content in contents.items() if content.kind is Kind.CLOCK]
+    # 18.10.00 is a time of day only beside another column of dates.
+    dates = [name for name, content in contents.items() if _holds_dates(content)]
+    return clocks or [
+        name
+        for name in (dates if len(dates) > 1 else ())
+        if contents[name].mostly(CLOCK_LIKE)
+        and names.mentions_time(name)
+        and not names.means_date(name)
+    ]
+
+
+def _has_time_of_day(dates: Content) -> bool:
+    return any(":" in cell and "00:00:00" not in cell for cell in dates.cells)

@@ -1,0 +1,183 @@
+"""One source's messages as a batch of readings."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from hashlib import sha256
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ....pipeline.joining import joined
+from ....pipeline.readings import NO_FEED, Batch, Outcome
+from .. import Columns, Mapper, to_column
+from ..cells.arrays import from_numpy
+from .cells import Cells, cells_of, transfer_columns
+from .documents import read_records
+from .envelopes import Messages, receipt
+from .folds import Timeline, choose_passes, is_local, repeated
+from .settings import MessageMapping, as_keys
+
+_LONGEST_ID = 100  # a longer one is remembered by its digest
+_NUMERAL = re.compile(r"\s*[-+]?[0-9.,]+([eE][-+]?[0-9]+)?\s*")
+_canonical = msgspec.json.Encoder(order="sorted").encode
+
+
+@dataclass(slots=True)
+class Decoded:
+    """Rows in the order in which they are to take effect."""
+
+    batch: Batch
+    messages: NDArray[np.intp]  # the message of each row
+    stamped: NDArray[np.bool_]  # the row has a time of its own
+    transfer_ids: NDArray[np.object_]
+    # Its local time came twice and it carries its feed on, so it is new even if its words are not.
+    second_pass: NDArray[np.bool_]
+    digests: Sequence[int] = ()  # of the record that each transfer came in
+
+
+class Decoder:
+    """Whatever a message holds, its readings get an outcome, and other messages are unaffected."""
+
+    def __init__(
+        self,
+        mapping: MessageMapping,
+        units: dict[str, str] | None = None,
+        timeline: Timeline = lambda _: (math.nan, math.nan),
+    ) -> None:
+        """`units` holds the unit in which each feed is kept, and gains those of new feeds."""
+        self.mapping, self._timeline = mapping, timeline
+        received, paid = transfer_columns(mapping)
+        columns = Columns(
+            time=("time",),
+            feed=("feed",),
+            value=() if mapping.has_transfers else ("value",),
+            transfer_in=tuple(received),
+            transfer_out=tuple(paid),
+            transfer_failed=mapping.transfer_failed and "failed",
+        )
+        self._mapper = Mapper(columns, mapping.rules(), prefix=mapping.prefix, units=units)
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences on how cells were read. The mapper's first is about columns made here."""
+        return list(map(as_keys, self._mapper.notes[1:]))
+
+    def read(self, messages: Messages) -> Decoded:
+        mapping = self.mapping
+        bare = not (mapping.value or mapping.has_transfers)
+        records, of_record, unread = read_records(
+            messages.payloads, messages.longest, mapping.records, bare
+        )
+        parts = [
+            self._mapped(alike, of_record, messages)
+            for cells in _merged(list(cells_of(records, of_record, messages, mapping)))
+            for alike in _by_kind_of_time(cells)
+        ]
+        if unread or not parts:
+            parts.append((_malformed(unread), np.zeros(len(unread), np.intp)))
+        decoded, of_row = _in_order(parts, messages.together)
+        if mapping.zone and decoded.second_pass.any():
+            self._choose_passes(decoded, messages, mapping.zone)
+        if mapping.has_transfers:
+            digests = [receipt(_canonical(record)) for record in records] or [0]
+            decoded.digests = [digests[record] for record in of_row.tolist()]
+        if any(messages.retained):
+            outcomes = decoded.batch.outcomes
+            old = np.array(messages.retained)[decoded.messages]
+            outcomes[old & (outcomes == Outcome.ACCEPTED)] = Outcome.RETAINED
+        return decoded
+
+    def _choose_passes(self, decoded: Decoded, messages: Messages, zone: str) -> None:
+        """Until now `second_pass` marks all the rows that might be in it."""
+        doubts = [
+            (row, *instants, messages.envelope(decoded.messages.item(row)).time)
+            for row, instants in sorted(repeated(decoded.batch.times, zone).items())
+            if decoded.second_pass[row]
+        ]
+        second = choose_passes(decoded.batch, doubts, self._timeline, messages.together)
+        decoded.second_pass[:] = False
+        decoded.second_pass[second] = True
+
+    def _mapped(
+        self, cells: Cells, of_record: Sequence[int], messages: Messages
+    ) -> tuple[Decoded, NDArray[np.intp]]:
+        records, columns = _indexes(cells.records), cells.columns
+        of_row = _indexes(of_record)[records]
+        ids = np.full(len(records), "", object)
+        if "id" in columns:
+            ids[:] = list(map(_transfer_id, columns.pop("id")))
+        stamped = columns["time"][0] is not None
+        table = {name: to_column(column) for name, column in columns.items() if name != "time"}
+        if stamped:
+            batch = self._mapper.read({"time": to_column(columns["time"])} | table)
+        else:
+            times = np.array([messages.envelope(message).time for message in of_row.tolist()])
+            batch = self._mapper.read({"time": _as_stamps(times)} | table)
+        twice = np.zeros(len(batch), np.bool_)
+        if stamped and self.mapping.zone:
+            for row in repeated(batch.times, self.mapping.zone):
+                twice[row] = is_local(columns["time"][row], self.mapping.time_format)
+        return Decoded(batch, of_row, np.full(len(batch), stamped), ids, twice), records
+
+
+def _transfer_id(cell: object) -> str:
+    text = "" if cell is None else str(cell)
+    return text if len(text) <= _LONGEST_ID else sha256(text.encode()).hexdigest()
+
+
+def _as_stamps(times: NDArray[np.float64]) -> pa.Array:
+    """As instants, which no declared unit, format or zone applies to."""
+    return from_numpy(np.round(times * 1e6).astype(np.int64)).view(pa.timestamp("us", "UTC"))
+
+
+def _indexes(places: Sequence[int]) -> NDArray[np.intp]:
+    return np.arange(len(places)) if isinstance(places, range) else np.array(places, np.intp)
+
+
+def _merged(groups: list[Cells]) -> list[Cells]:
+    """All in one, so that many shapes of record cost one pass through the mapper."""
+    if len(groups) < 2:
+        return groups
+    columns = {
+        name: [cell for group in groups for cell in group.columns[name]]
+        for name in groups[0].columns
+    }
+    return [Cells([record for group in groups for record in group.records], columns)]
+
+
+def _by_kind_of_time(cells: Cells) -> Iterator[Cells]:
+    """In a file a small number among dates is a fault. Here it is another sender's way."""
+    times = cells.columns["time"]
+    kinds: list[object] = list(map(type, times))
+    if str in kinds:
+        kinds = [_NUMERAL if type(t) is str and _NUMERAL.fullmatch(t) else type(t) for t in times]
+    for kind in (present := set(kinds)):
+        if len(present) == 1:
+            yield cells
+        else:
+            yield cells.take([row for row, each in enumerate(kinds) if each is kind])
+
+
+def _malformed(messages: list[int]) -> Decoded:
+    nothing = np.zeros(len(messages))
+    batch = Batch.of([], nothing + NO_FEED, nothing, nothing, None, nothing + Outcome.MALFORMED)
+    no_ids = np.full(len(messages), "", object)
+    return Decoded(batch, _indexes(messages), nothing > 0, no_ids, nothing > 0)
+
+
+def _in_order(
+    parts: list[tuple[Decoded, NDArray[np.intp]]], together: bool
+) -> tuple[Decoded, NDArray[np.intp]]:
+    """Time order within a message. Across messages it would depend on which came together."""
+    batch = parts[0][0].batch if len(parts) == 1 else joined(part.batch for part, _ in parts)
+    columns = ((p.messages, p.stamped, p.transfer_ids, p.second_pass, at) for p, at in parts)
+    messages, stamped, ids, twice, records = map(np.concatenate, zip(*columns, strict=True))
+    order = np.lexsort((records, batch.times) if together else (records, batch.times, messages))
+    ordered = Decoded(batch[order], messages[order], stamped[order], ids[order], twice[order])
+    return ordered, records[order]

@@ -1,0 +1,40 @@
+"""Which fields of a record hold the time, the feed and the values, where none are declared."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from ..columns import names
+
+ORIGIN = "$origin"  # as a path: the message's topic, key or file
+
+_TIMES = ("time", "timestamp", "ts", "datetime", "lastseen", "lastupdated", "lastchanged")
+
+
+class Fields(NamedTuple):
+    time: str | None
+    feed: tuple[str, ...]
+    value: str | None  # None if every other field is a feed of its own
+    date: str | None = None  # beside a time of day
+    identity: tuple[str, ...] = ()  # the fields that tell the device, and are no feeds
+
+
+@lru_cache(1024)
+def recognise(keys: tuple[str, ...], topical: bool, logged: bool) -> Fields:
+    """By names alone, so that a message reads the same whichever others come with it."""
+    times = {names.key(key): key for key in keys}
+    time = next((times[name] for name in _TIMES if name in times), None)
+    date = times.get("date") if logged and time == times.get("time") and time else None
+    if logged and not time:
+        ranks = {key: rank for key in keys if (rank := names.time_rank(key)) is not None}
+        time = min((key for key in ranks if len(key) > 1), key=ranks.__getitem__, default=None)
+    value = next(filter(names.means_value, keys), None)
+    naming = tuple(sorted(key for key in keys if names.means_feed(key) or key == "name"))
+    if "feed" in keys:
+        feed = ("feed",)
+    elif topical:  # among a device's fields, "channel" or "sensor" is a setting and no name
+        feed = (ORIGIN, *naming) if value else (ORIGIN,)
+    else:
+        feed = naming or (ORIGIN,)
+    return Fields(time, feed, value, date)

@@ -1,0 +1,94 @@
+"""What a user may declare about a source's messages."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Annotated, Literal
+
+import msgspec
+
+from ....pipeline.readings import InputError
+from .. import Rules
+
+Paths = str | tuple[str, ...]
+
+
+class MessageMapping(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A path is a field's name, with dots between nested names and numbers for places in lists."""
+
+    records: str | None = None
+    time: str | None = None
+    feed: Paths = ()
+    value: Paths = ()
+    prefix: str = ""
+
+    time_format: str | None = None
+    time_unit: Literal["s", "ms", "us", "ns"] | None = None
+    zone: str | None = None
+    day_first: bool | None = None
+
+    # Declared rather than inferred, since a guess would depend on which messages came together.
+    decimal_mark: Literal[".", ","] = "."
+    missing: tuple[str | float, ...] = ()
+    on: tuple[str, ...] = ()
+    off: tuple[str, ...] = ()
+    decimals: Annotated[int, msgspec.Meta(ge=0, le=77)] = 0
+    scale: float = 1.0
+
+    transfer_in: Paths = ()
+    transfer_out: Paths = ()
+    transfer_id: str | None = None
+    transfer_failed: str | None = None
+    opening_balance: Annotated[float, msgspec.Meta(ge=-1e100, le=1e100)] = 0.0
+
+    def __post_init__(self) -> None:
+        if self.value and self.has_transfers:
+            raise ValueError("give either value, or transfer_in and transfer_out")
+        if (self.transfer_id or self.transfer_failed) and not self.has_transfers:
+            raise ValueError("name the amounts with transfer_in or transfer_out")
+        if self.time_format not in (None, "excel") and "%" not in (self.time_format or ""):
+            raise ValueError("time_format should be like %d.%m.%Y %H:%M")
+        try:
+            self.rules()
+        except InputError as error:
+            raise ValueError(as_keys(str(error))) from error
+
+    @property
+    def has_transfers(self) -> bool:
+        return bool(self.transfer_in or self.transfer_out)
+
+    @property
+    def digest(self) -> str:
+        """Of the mapping's own keys that are set, so that a new key in a release leaves it be."""
+        usual, keys = MessageMapping(), MessageMapping.__struct_fields__
+        given = {
+            key: getattr(self, key) for key in keys if getattr(self, key) != getattr(usual, key)
+        }
+        return hashlib.sha256(msgspec.json.encode(given, order="sorted")).hexdigest()[:16]
+
+    def rules(self) -> Rules:
+        return Rules(
+            time_format=self.time_format,
+            time_unit=self.time_unit,
+            zone=self.zone,
+            day_first=self.day_first,
+            decimal_mark=self.decimal_mark,
+            missing=tuple(map(str, self.missing)),
+            on=self.on,
+            off=self.off,
+            decimals=self.decimals,
+            scale=self.scale,
+            strict=False,
+        )
+
+
+def several(paths: Paths) -> tuple[str, ...]:
+    return (paths,) if isinstance(paths, str) else paths
+
+
+def as_keys(advice: str) -> str:
+    """Advice that names the flags of `replay`, in the words of the settings."""
+    advice = advice.replace("--day-first or --month-first", "day_first").replace("Pass ", "Set ")
+    return " ".join(
+        word[2:].replace("-", "_") if word.startswith("--") else word for word in advice.split(" ")
+    )

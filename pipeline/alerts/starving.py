@@ -1,0 +1,59 @@
+"""Feeds and roles that are declared, and have never heard anything."""
+
+from __future__ import annotations
+
+import math
+
+from ..fleet.table import Fleet
+from .findings import Finding
+from .record import Alert
+
+GRACE = 900.0  # seconds, for a feed with no declared hold
+
+
+class Starving:
+    """They have no state yet, so their wait is counted from the first time that the engine saw."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet, settings = fleet, fleet.settings
+        names = [pattern for pattern in settings.feeds if not {"*", "?"} & set(pattern)]
+        names += [name for role in settings.roles.values() for name in role.listened_to]
+        self._waiting = {name: settings.for_feed(name).hold or GRACE for name in names}
+        for name, role in settings.roles.items():
+            self._waiting[name] = max(self._waiting[feed] for feed in role.feeds)
+        self._raised: set[str] = set()
+        self._start = math.inf
+
+    def note_time(self, time: float) -> None:
+        self._start = time if self._start == math.inf else self._start
+
+    def postpone(self, seconds: float) -> None:
+        """So much has been added to the clock without any listening."""
+        self._start += seconds
+
+    def due(self, now: float) -> list[Finding]:
+        """Those that newly fell due before now, whether or not they have been heard since."""
+        self.note_time(now)
+        found = []
+        for name, grace in list(self._waiting.items()):
+            due, first_heard = self._start + grace, self._first_heard(name)
+            if name not in self._raised and due < min(now, first_heard):
+                self._raised.add(name)
+                found.append(Finding(due, name, Alert.STARVED, (grace, 0.0, 0.0, 0.0)))
+            if first_heard < math.inf:
+                del self._waiting[name]
+        return found
+
+    def active(self, now: float) -> list[Finding]:
+        names = (name for name in self._waiting if name in self._raised)
+        evidence = (now - self._start, 0.0, 0.0, 0.0)
+        starved = (name for name in names if self._first_heard(name) == math.inf)
+        return [Finding(now, name, Alert.STARVED, evidence) for name in starved]
+
+    def _first_heard(self, name: str) -> float:
+        slot = self._fleet.slots.get(name)
+        state = None if slot is None else self._fleet.states[slot]
+        heard = state is not None and (
+            state["readings"] or (state["is_role"] and state["model"]["role"]["heard"])
+        )
+        return float(state["health"]["first_time"]) if state is not None and heard else math.inf

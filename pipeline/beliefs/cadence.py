@@ -1,0 +1,92 @@
+"""The cadence adapter: a feed's pace, and the bounded zero-order hold that follows a reading.
+
+The hold is a function of the time asked for. Nothing ticks, so a 13-day silence costs what a
+1-second one does, and a held value can never be taken for a reading.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from ...simd.compiling import kernel
+from ...simd.lanes import Lanes, constant, count, maximum, pack, part, single
+from ...simd.records import Record, Short, Single
+
+HOLD_LEVEL = 0.95
+GAP_SPAN = 1000  # about how many gaps the learned pace rests on
+
+_SLOWEST = 4.0  # the pace, in long gaps
+_OCTAVES = constant([*2.0 ** np.arange(-1, 22), *[3e38] * 9])
+_KEPT = 24  # of them; the rest fill the vector, as one of 24 lanes is slow
+_ALL = constant(np.ones(8))
+
+
+class Cadence(Record, permanent=True, constants=[_OCTAVES]):
+    shorter: Annotated[Lanes, _KEPT]  # the share of gaps up to each of _OCTAVES
+    last_time: float
+    gaps: Short  # zero gaps are bursts, and say nothing of the pace
+    longest: float
+    declared_hold: float  # NaN unless declared
+    pace: Single  # the mean gap, short of outages
+
+
+@kernel
+def _shorter(cadence: Cadence) -> Lanes:
+    return pack((cadence.shorter, _ALL))
+
+
+@kernel
+def note_gap(cadence: Cadence, gap: float) -> None:
+    if gap == 0.0:
+        return
+    cadence.gaps = min(cadence.gaps + 1, GAP_SPAN)
+    share = 1.0 / cadence.gaps
+    shorter = _shorter(cadence)
+    shorter = maximum(shorter + share * (single(gap <= _OCTAVES) - shorter), 1e-9)
+    cadence.shorter = part(shorter, 0, _KEPT)  # 1e-9 keeps out subnormal numbers, which are slow
+    cadence.longest = max(cadence.longest, gap)
+    pace = cadence.pace + share * (gap - cadence.pace)
+    if cadence.gaps > 20:  # one outage, or one wrong date, must not set the pace for good
+        pace = min(pace, _SLOWEST * _long_gap(shorter, cadence.longest))
+    cadence.pace = max(pace, 1e-9)
+
+
+@kernel
+def log_gap_at(cadence: Cadence, level: float) -> float:
+    """The log of a quantile of the gaps, which are taken to spread evenly over each octave."""
+    shorter = _shorter(cadence)
+    octave = max(count(shorter < level), 1) - 1
+    share = (level - shorter[octave]) / max(shorter[octave + 1] - shorter[octave], 1e-9)
+    return math.log(_OCTAVES[0]) + math.log(2.0) * (octave + max(share, 0.0))
+
+
+@kernel
+def hold(cadence: Cadence) -> float:
+    return long_gap(cadence) if math.isnan(cadence.declared_hold) else cadence.declared_hold
+
+
+@kernel
+def long_gap(cadence: Cadence) -> float:
+    """The 95th percentile of the gaps, rounded up to a power of two seconds.
+
+    It is never longer than the longest gap so far, so it is 0 after a feed's first reading.
+    """
+    return _long_gap(_shorter(cadence), cadence.longest)
+
+
+@kernel
+def short_gap(cadence: Cadence) -> float:
+    """The 10th percentile of the gaps, rounded up like `long_gap`, and at most the mean gap.
+
+    Bursts do not take it under a sixteenth of the mean gap.
+    """
+    short = float(_OCTAVES[count(_shorter(cadence) < 0.1)])
+    return min(max(short, cadence.pace / 16.0), cadence.pace)
+
+
+@kernel
+def _long_gap(shorter: Lanes, longest: float) -> float:
+    return min(float(_OCTAVES[count(shorter < HOLD_LEVEL)]), longest)

@@ -1,0 +1,1 @@
+"""The engine, which takes a batch through every stage."""

@@ -1,0 +1,153 @@
+"""One feed's belief: its forecast at a time, and what it learns from the reading that comes."""
+
+from __future__ import annotations
+
+import math
+
+from ...scoring.distribution import KNOTS, Distribution
+from ...scoring.persistence import remember
+from ...simd.compiling import kernel
+from ..beliefs.cadence import hold, long_gap, note_gap, short_gap
+from ..beliefs.counters import note_count
+from ..beliefs.numeric.trackers import ACCUMULATOR
+from ..beliefs.on_off import switch
+from ..beliefs.question import FORECAST, Question
+from ..fleet.row import INFER, NO, YES, Feed
+from . import numeric
+from .listening import gap_to_learn
+
+_UNKNOWN_PACE = 3600.0  # seconds; what a belief ages by until its feed has had a gap
+
+
+@kernel
+def begin(feed: Feed, time: float, value: float, worded: bool) -> None:
+    """Take a feed's first reading."""
+    feed.numeric = feed.declared.on_off == NO or (value != 0.0 and value != 1.0)
+    feed.known_on_off = not feed.numeric and (worded or feed.declared.on_off == YES)
+    feed.said_on_off = feed.known_on_off
+    if not feed.numeric:
+        switch.start(feed.model.switch, feed.declared.without)
+    feed.readings, feed.cadence.last_time = 1, time
+    feed.last_value = feed.counter.peak = value
+
+
+@kernel
+def age_of(feed: Feed, gap: float) -> float:
+    """How far a silence ages the belief. Within its hold, an on-change feed is unchanged."""
+    return max(gap - hold(feed.cadence), 0.0) if reports_changes(feed) else gap
+
+
+@kernel
+def reports_changes(feed: Feed) -> bool:
+    if feed.declared.on_change == INFER:
+        return not feed.numeric and switch.reports_changes(feed.model.switch)
+    return feed.declared.on_change == YES
+
+
+@kernel
+def _declared_like_a_number(feed: Feed) -> bool:
+    """A switch is no counter or accumulator, and a limit on it lies between OFF and ON."""
+    declared = feed.declared
+    below, above = declared.below, declared.above
+    return not feed.said_on_off and (
+        declared.counter == YES
+        or declared.feed_class == ACCUMULATOR
+        or not (below == -math.inf or 0.0 < below <= 1.0)
+        or not (above == math.inf or 0.0 <= above < 1.0)
+    )
+
+
+@kernel
+def _flip_in_silence(
+    feed: Feed, guess: switch.FlipForecast, question: Question, held: bool
+) -> float:
+    """The question's gap already leaves out the hold of a feed that is `held`."""
+    model, age, pace = feed.model.switch, question.gap, question.pace
+    unreported = age if held else max(age - hold(feed.cadence), 0.0)
+    unseen = switch.flip_unseen(model, feed.last_value == 1.0, unreported, pace)
+    if held or age == 0.0:
+        return unseen
+    share = min(age / (short_gap(feed.cadence) or pace), 1.0)
+    alternated = share * model.alternation if feed.declared.on_change == NO else unseen
+    return switch.flip_in_silence(model, guess, alternated, share)
+
+
+@kernel
+def _certain(feed: Feed) -> Distribution:
+    return Distribution(feed.last_value, 1.0, KNOTS * 0.0, 1.0, 0.0, 0.0)
+
+
+@kernel
+def _flipping(feed: Feed, stay: float) -> Distribution:
+    return Distribution(
+        feed.last_value, stay, KNOTS * 0.0 + (1.0 - 2.0 * feed.last_value), 1.0, 1.0, 1.0
+    )
+
+
+@kernel
+def forecast_then_learn(
+    feed: Feed, time: float, gap: float, value: float, asked_for: int, missed: float
+) -> tuple[Distribution, Distribution]:
+    """The model's and persistence's forecasts for `time`. Both are made before `value` is used.
+
+    With a `value` of NaN nothing is learned, and what is `asked_for` may then be the belief given
+    that no reading has come, in place of the forecast for one that does. Nobody was listening for
+    `missed` seconds of the gap.
+    """
+    cadence, declared = feed.cadence, feed.declared
+    learning, silent = not math.isnan(value), asked_for != FORECAST
+    held = silent and reports_changes(feed)
+    gap = age_of(feed, gap) if held else gap
+    pace = cadence.pace if cadence.gaps else _UNKNOWN_PACE if silent else max(gap, 1e-9)
+    question = Question(time, gap, pace, long_gap(cadence), declared.feed_class, declared.without)
+
+    law = usual = _certain(feed)
+    if not feed.numeric:
+        model, on = feed.model.switch, feed.last_value == 1.0
+        guess = switch.predict(model, on, feed.persistence.stay, question)
+        # After one move, the next reading may well undo it, whether or not this is a switch.
+        if feed.known_on_off or (switch.flips(model) > 0.0 and not silent):
+            flip = _flip_in_silence(feed, guess, question, held) if silent else guess.flip
+            law = _flipping(feed, 1.0 - flip)
+            usual = _flipping(feed, feed.persistence.stay if feed.readings > 1 else 1.0)
+        if (value == 0.0 or value == 1.0) and not _declared_like_a_number(feed):
+            switch.learn(model, on, guess, question, value != feed.last_value)
+            remember(feed.persistence, value - feed.last_value)
+            feed.known_on_off = feed.known_on_off or switch.flips(model) >= 2.0
+        elif learning:
+            feed.numeric, feed.known_on_off = True, False
+
+    if feed.numeric:
+        change = value - feed.last_value
+        first_move = feed.unit == 0.0 and abs(change) > 0.0
+        if first_move:
+            numeric.start(feed, question, abs(change))
+        if feed.unit > 0.0:
+            forecasts = numeric.step(feed, question, value, asked_for)
+            if not first_move and not (held and gap == 0.0):
+                law, usual = forecasts
+        elif learning:
+            remember(feed.persistence, 0.0)
+    if learning:
+        _take_in(feed, time, gap_to_learn(feed, gap, missed), value)
+    return law, usual
+
+
+@kernel
+def follow(feed: Feed, time: float, value: float) -> None:
+    """Take a reading after a gap of unknown length. The models measure from the last value, so
+    they go on from this one without learning the move.
+    """
+    is_state = (value == 0.0 or value == 1.0) and not _declared_like_a_number(feed)
+    if not is_state:
+        feed.numeric, feed.known_on_off = True, False
+    feed.glitches.in_doubt = False
+    _take_in(feed, time, 0.0, value)
+
+
+@kernel
+def _take_in(feed: Feed, time: float, gap: float, value: float) -> None:
+    note_count(feed.counter, feed.last_value, value)
+    note_gap(feed.cadence, gap)
+    feed.readings += 1
+    feed.cadence.last_time, feed.last_value = time, value

@@ -1,0 +1,131 @@
+"""The recent readings that plots need, each with the forecast that came before it.
+
+Every feed has a ring in one array. A few rings are long: those of the first feeds to appear, and
+later of the feeds that were last looked at. It is kept by name, and is not part of a checkpoint.
+"""
+
+from __future__ import annotations
+
+from collections import OrderedDict, deque
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..alerts.findings import Finding
+from ..fleet.table import Fleet
+from ..readings import Batch
+from .core import Ingested
+from .grouping import group_by_feed
+from .step import FORECAST_COLUMNS
+
+SHORT_RING, LONG_RING = 32, 1024  # readings
+BAND = ("q05", "q50", "q95")
+MOST_RAISED = 10_000
+
+# The band is kept as distances from the value, which single precision holds well enough.
+_READING = np.dtype([("time", np.float64), ("value", np.float64), ("band", np.float32, len(BAND))])
+_BAND_COLUMNS = [FORECAST_COLUMNS.index(name) for name in BAND]
+
+
+class RecentReadings:
+    """Like the engine, it is for one thread at a time. Rings never written take no memory."""
+
+    def __init__(self, fleet: Fleet, most_feeds: int = 125_000, long_rings: int = 1000) -> None:
+        self.raised: deque[Finding] = deque(maxlen=MOST_RAISED)
+        self._fleet = fleet
+        self._rings: dict[str, int] = {}
+        self._owners = [""] * most_feeds
+        self._free = list(reversed(range(most_feeds)))
+        self._by_slot = fleet.column(np.int32, -1)  # a cache of _rings, with -1 where unknown
+        self._long = OrderedDict.fromkeys(reversed(range(long_rings)))  # least lately seen first
+        self._cells = np.zeros(most_feeds * SHORT_RING + long_rings * LONG_RING, _READING)
+        self._written = np.zeros(most_feeds, np.intp)
+        self._sizes = np.full(most_feeds, SHORT_RING)
+        self._starts = np.arange(most_feeds) * SHORT_RING
+        self._sizes[:long_rings] = LONG_RING
+        self._starts[:long_rings] = most_feeds * SHORT_RING + np.arange(long_rings) * LONG_RING
+
+    def record(self, batch: Batch, ingested: Ingested) -> None:
+        """The batch must have been ingested with its forecasts."""
+        self.raised.extend(ingested.alerts)
+        groups = ingested.groups
+        if ingested.outcomes.any():
+            groups = group_by_feed(batch, ingested.outcomes)
+        rings = self._rings_of(ingested.slots[groups.feeds])
+        counts, known = np.diff(groups.starts), rings >= 0
+        rings, counts, ends = rings[known], counts[known], groups.starts[1:][known]
+        self._written[rings] += counts
+        kept = np.minimum(counts, self._sizes[rings])
+        back = np.repeat(np.cumsum(kept), kept) - np.arange(kept.sum())  # 1 for a feed's newest
+        rows = groups.rows[np.repeat(ends, kept) - back]
+        fresh = np.empty(len(rows), _READING)
+        fresh["time"], fresh["value"] = batch.times[rows], batch.values[rows]
+        with np.errstate(over="ignore"):
+            fresh["band"] = ingested.forecasts[rows][:, _BAND_COLUMNS] - fresh["value"][:, None]
+        self._cells.put(self._places(np.repeat(rings, kept), back), fresh)
+
+    def forget(self, names: Iterable[str]) -> None:
+        for name in filter(self._rings.__contains__, names):
+            self._free.append(self._rings.pop(name))
+            self._written[self._free[-1]] = 0
+
+    def _rings_of(self, slots: NDArray[np.intp]) -> NDArray[np.intp]:
+        by_slot, names = self._by_slot.values, self._fleet.names
+        kept = slots[slots >= 0]
+        unknown, find = kept[by_slot[kept] < 0], self._rings.get
+        by_slot[unknown] = [
+            self._add(name) if (ring := find(name)) is None else ring
+            for name in map(names.__getitem__, unknown.tolist())
+        ]
+        rings = np.full(len(slots), -1, np.intp)
+        rings[slots >= 0] = by_slot[kept]
+        return rings
+
+    def recent(self, name: str) -> NDArray[np.void]:
+        """The feed's `time`, `value` and `band`, oldest first."""
+        ring = self._rings.get(name)
+        return np.empty(0, _READING) if ring is None else self._readings(ring)
+
+    def _readings(self, ring: int) -> NDArray[np.void]:
+        back = np.arange(min(self._written[ring], self._sizes[ring]), 0, -1)
+        readings = self._cells[self._places(ring, back)]
+        # A partition that returns from a checkpoint is read again, and the second reading stands.
+        again = readings["time"].copy()
+        again[np.unique(readings[["time", "value"]], return_index=True)[1]] = np.inf
+        readings = readings[readings["time"] <= np.minimum.accumulate(again[::-1])[::-1]]
+        readings = readings[np.argsort(readings["time"], kind="stable")]
+        gaps, moves = (np.diff(readings[name], append=np.nan) for name in ("time", "value"))
+        return readings[(gaps != 0) | (moves != 0)]
+
+    def follow(self, name: str) -> None:
+        """Give the feed a long ring from now on: that of the feed least lately looked at."""
+        oldest = next(iter(self._long))
+        if name not in self._rings and self._add(name) < 0:
+            if (slot := self._fleet.slots.get(self._owners[oldest])) is not None:
+                self._by_slot.values[slot] = -1
+            self.forget([self._owners[oldest]])
+            self._add(name)
+        ring = self._rings[name]
+        if ring not in self._long:
+            del self._long[oldest]
+            start = self._starts[oldest]
+            self._move(oldest, oldest * SHORT_RING, SHORT_RING)
+            self._move(ring, start, LONG_RING)
+        self._long[ring] = None
+        self._long.move_to_end(ring)
+
+    def _add(self, name: str) -> int:
+        if not self._free:
+            return -1
+        ring = self._rings[name] = self._free.pop()
+        self._owners[ring] = name
+        return ring
+
+    def _move(self, ring: int, start: int, size: int) -> None:
+        readings = self._readings(ring)[-size:]
+        self._cells[start : start + len(readings)] = readings
+        self._starts[ring], self._sizes[ring], self._written[ring] = start, size, len(readings)
+
+    def _places(self, rings: NDArray[np.intp] | int, back: NDArray[np.intp]) -> NDArray[np.intp]:
+        return self._starts[rings] + (self._written[rings] - back) % self._sizes[rings]

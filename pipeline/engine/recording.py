@@ -1,0 +1,38 @@
+"""An engine that also keeps what plots need. The plain one is faster."""
+
+from __future__ import annotations
+
+import math
+
+from numpy.typing import ArrayLike
+
+from ..alerts.findings import Finding
+from ..readings import Batch
+from ..settings import Settings
+from .calls import NONE
+from .core import Engine, Floats, Ingested
+from .recent import RecentReadings
+
+
+class RecordingEngine(Engine):
+    def __init__(self, settings: Settings | None = None) -> None:
+        super().__init__(settings)
+        self.history = RecentReadings(self.fleet)
+        self.retention.listeners.append(lambda evicted: self.history.forget(evicted.names))
+
+    def ingest(
+        self,
+        batch: Batch,
+        *,
+        forecasts: bool = False,
+        ticks: Floats = NONE,
+        heard_until: float = -math.inf,
+    ) -> Ingested:
+        ingested = super().ingest(batch, forecasts=True, ticks=ticks, heard_until=heard_until)
+        self.history.record(batch, ingested)
+        return ingested
+
+    def watch(self, now: float, except_for: ArrayLike = ()) -> list[Finding]:
+        raised = super().watch(now, except_for)
+        self.history.raised.extend(raised)
+        return raised

@@ -1,0 +1,113 @@
+"""One reading or one question at a time, without the cost of building arrays for each."""
+
+from __future__ import annotations
+
+import time as clock
+
+import numpy as np
+
+from ..alerts.findings import Finding, read_logs
+from ..alerts.record import Alert, new_log
+from ..fleet.declarations import named_by_roles
+from ..fleet.row import Feed
+from ..order.insertion import AHEAD
+from ..order.reordering import BY_HAND, leaps
+from ..readings import EARLIEST_TIME, LARGEST_VALUE, LATEST_TIME, Batch
+from .calls import NO_OUTAGES, NO_PROVENANCE, NONE, USUAL_QUESTION, question
+from .core import Engine
+from .grouping import Groups
+from .step import FORECAST_COLUMNS, LOOK_WIDTH, advance
+
+_OFFLINE = NO_PROVENANCE, NO_OUTAGES
+_QUESTIONS = {False: USUAL_QUESTION, True: question(reading_arrives=True)}
+
+
+class Single:
+    """A batch of one that is made once and filled again, for the engine's own compiled loop."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._fleet = engine, engine.fleet
+        engine.reordering.buffering, self._now = BY_HAND, clock.time()
+        self._buffers = engine.reordering.buffers.places
+        self._of_roles = named_by_roles(engine.fleet.settings)
+        self._table = self._readings = self._last_times = NONE  # the last two view the first
+        self._slots, row = np.zeros(1, np.intp), np.zeros(1, np.intp)
+        self._times, self._values = np.zeros(1), np.zeros(1)
+        self._worded, self._outcomes = np.zeros(1, np.bool_), np.zeros(1, np.uint8)
+        self._groups = Groups(row, np.arange(2), row, self._times, self._values)
+        forecasts, looks = np.empty((1, len(FORECAST_COLUMNS))), np.empty((1, 1, LOOK_WIDTH))
+        self._forecast, self._look = forecasts[0], looks[0, 0, : len(FORECAST_COLUMNS)]
+        self._log = new_log(2 * len(Alert))
+        reading = (row, self._times, self._values, self._worded, self._outcomes, forecasts, NONE)
+        no_looks = np.empty((1, 0, LOOK_WIDTH))
+        self._taking = (
+            self._groups.starts,
+            *reading,
+            NONE,
+            NONE,
+            USUAL_QUESTION,
+            no_looks,
+            *_OFFLINE,
+        )
+        self._looking = {
+            arrives: (np.zeros(2, np.intp), *reading, self._times, NONE, asked, looks, *_OFFLINE)
+            for arrives, asked in _QUESTIONS.items()
+        }
+
+    def __reduce__(self) -> tuple[type[Single], tuple[Engine]]:
+        """A copy of these arrays would no longer share their memory."""
+        return Single, (self._engine,)
+
+    def last_time(self, name: str) -> float | None:
+        slot = self._fleet.slots.get(name)
+        if self._table is not self._fleet.table:
+            self._table = self._fleet.table
+            states = self._table.view(Feed.dtype)[:, 0]
+            self._readings, self._last_times = states["readings"], states["cadence"]["last_time"]
+        return self._last_times.item(slot) if slot is not None and self._readings[slot] else None
+
+    def take(
+        self, name: str, time: float, value: float, worded: bool, outcome: int
+    ) -> tuple[int, list[float], list[Finding]]:
+        """The reading's Outcome, its forecast or else NaNs, and the alerts that it raised.
+
+        It comes with an outcome other than 0 if it could not be read.
+        """
+        engine, fleet = self._engine, self._fleet
+        slot = fleet.slots.get(name)
+        if (
+            slot is None
+            or outcome
+            or engine.challengers
+            or name in self._of_roles
+            or not (EARLIEST_TIME <= time <= LATEST_TIME and abs(value) <= LARGEST_VALUE)
+            or self._buffers.cells.item(slot) >= 0
+            or (time > self._now + AHEAD and self._leaps(name, time))
+        ):
+            batch = Batch.of([name], [0], [time], [value], [worded], [outcome])
+            ingested = engine.ingest(batch, forecasts=True)
+            return ingested.outcomes.item(), ingested.forecasts[0].tolist(), ingested.alerts
+        self._slots[0], self._times[0], self._values[0] = slot, time, value
+        self._worded[0], self._forecast[0] = worded, np.nan
+        fleet.announce(self._slots)
+        advance(fleet.table, self._slots, *self._taking, self._log)
+        engine.retention.note(self._slots, self._groups, self._outcomes)
+        outcome, alerts = self._outcomes.item(), []
+        engine.ledger.count(name, outcome)
+        if outcome:
+            self._outcomes[0] = 0
+        if self._log.item(0):
+            alerts = read_logs([self._log], fleet.names)
+            self._log[0, 0] = 0.0
+        return outcome, self._forecast.tolist(), alerts
+
+    def _leaps(self, name: str, time: float) -> bool:
+        self._now, last = clock.time(), self.last_time(name)
+        return leaps(-np.inf if last is None else last, time, self._now)
+
+    def look(self, slot: int, at: float, *, reading_arrives: bool) -> list[float]:
+        """The mean and quantiles, as `Engine.beliefs` gives them."""
+        self._slots[0], self._times[0] = slot, at
+        self._look.fill(np.nan)
+        advance(self._fleet.table, self._slots, *self._looking[reading_arrives], self._log)
+        return self._look.tolist()

@@ -1,0 +1,248 @@
+"""The per-reading recurrence: forecast, score, then learn. Every interface runs this one loop."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...scoring.distribution import (
+    LEVELS,
+    QUANTILES,
+    Distribution,
+    mean,
+    probability_below,
+    quantiles,
+    tail_chance,
+)
+from ...scoring.tally import count_pit, score
+from ...simd.compiling import entry, kernel
+from ...simd.lanes import Lanes, pack
+from ...simd.records import prefetch
+from ..alerts import raising, skill, thresholds, watch
+from ..alerts.record import Log
+from ..beliefs.cadence import hold
+from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK
+from ..fleet.row import NO, YES, Feed, feed_at
+from ..readings import Outcome
+from ..roles import dynamics
+from .belief import begin, follow, forecast_then_learn
+from .listening import UNDATED, Outages, after_a_chance, unheard
+
+Floats = NDArray[np.float64]
+
+FORECAST_COLUMNS = ("mean", *(f"q{round(100 * level):02d}" for level in QUANTILES))
+AGE, HELD, BELOW, ABOVE, ROLE, LOOK_WIDTH = range(len(FORECAST_COLUMNS), len(FORECAST_COLUMNS) + 6)
+
+_READ, _LOOK, _CHECK = range(3)
+
+
+@kernel
+def refusal_of(feed: Feed, time: float, value: float) -> int:
+    if feed.declared.on_off == YES and value != 0.0 and value != 1.0:
+        return Outcome.OUT_OF_RANGE.value
+    if feed.declared.rearm and value == 0.0:
+        return Outcome.REARM.value
+    if feed.readings > 0 and time < feed.cadence.last_time:
+        return Outcome.LATE.value
+    if feed.readings > 0 and time == feed.cadence.last_time and value == feed.last_value:
+        return Outcome.DUPLICATE.value
+    return Outcome.ACCEPTED.value
+
+
+@kernel
+def _is_state(value: float) -> bool:
+    return value == 0.0 or value == 1.0
+
+
+@kernel
+def _takes_no_words(feed: Feed) -> bool:
+    """A thermometer's "offline" is no reading of 0. Booleans may be declared numbers, though."""
+    booleans = feed.declared.on_off == NO and _is_state(feed.last_value)
+    return feed.numeric and not feed.said_on_off and not booleans
+
+
+@kernel
+def _disproves_words(feed: Feed, value: float) -> bool:
+    """Whether a feed that began with a word is one of numbers. A switch may send one stray."""
+    return not _is_state(value) and (feed.readings == 1 or not _is_state(feed.last_value))
+
+
+@kernel
+def _write(row: Floats, expected: float, predicted: Lanes) -> None:
+    row[0] = expected
+    for level in range(len(QUANTILES)):
+        row[1 + level] = predicted[level]
+
+
+@kernel
+def _own_role(feed: Feed, age: float) -> float:
+    """The z of the dissipative role that an on/off feed is by itself."""
+    if not watch.is_own_role(feed):
+        return math.nan
+    switch, cadence = feed.model.switch, feed.cadence
+    life = cadence.last_time - feed.health.first_time
+    rate = dynamics.learned_rate(switch.on.left + switch.off.left, life, cadence.pace)
+    z = dynamics.POLE * (2.0 * feed.last_value - 1.0)
+    return dynamics.relax(z, 0.0, rate, max(age - hold(cadence), 0.0))
+
+
+@kernel
+def _look(feed: Feed, look: Floats, law: Distribution, age: float, threshold: float) -> None:
+    look[AGE], look[ROLE] = age, _own_role(feed, age)
+    look[HELD] = feed.last_value if age <= hold(feed.cadence) else math.nan
+    look[BELOW] = probability_below(law, threshold, False)
+    look[ABOVE] = 1.0 - probability_below(law, threshold, True)
+
+
+@kernel
+def _score(
+    feed: Feed,
+    slot: int,
+    gap: float,
+    law: Distribution,
+    expected: float,
+    predicted: Lanes,
+    usual: Lanes,
+    log: Log,
+) -> float:
+    """Score the reading that the feed has just taken in, and return its `tail_chance`."""
+    tally, value = feed.tally, feed.last_value
+    ours, theirs = tally.model.pinball, tally.persistence.pinball
+    score(tally, value, gap, expected, predicted, law.last, usual)
+    ours, theirs = tally.model.pinball - ours, tally.persistence.pinball - theirs
+    below, at_or_below = probability_below(law, value, False), probability_below(law, value, True)
+    count_pit(tally, below, at_or_below)
+    skill.note_scores(feed, slot, below, at_or_below, ours, theirs, log)
+    return tail_chance(law, below, at_or_below)
+
+
+@kernel
+def _take_undated(feed: Feed, time: float, value: float) -> None:
+    """With no gap to forecast across, there is nothing to score or to learn."""
+    last, gap, was_numeric = feed.last_value, time - feed.cadence.last_time, feed.numeric
+    follow(feed, time, value)
+    watch.note_undated(feed, last, gap, was_numeric)
+
+
+@entry
+def advance(
+    table: NDArray[np.uint8],
+    slots: NDArray[np.intp],
+    starts: NDArray[np.intp],
+    rows: NDArray[np.intp],
+    times: Floats,
+    values: Floats,
+    worded: NDArray[np.bool_],
+    outcomes: NDArray[np.uint8],
+    forecasts: Floats,
+    holds: Floats,
+    ticks: Floats,
+    ages: Floats,
+    question: Floats,
+    looks: Floats,
+    provenance: NDArray[np.uint16],
+    outages: Outages,
+    log: Log,
+) -> None:
+    """Take each feed through its readings, and look at it on each tick between them.
+
+    Feed `slots[i]` has the readings from `starts[i]` to `starts[i + 1]`, and `rows` says where
+    each stood in its batch. A tick sees the readings at its own time. If there are `ages`, a
+    feed's ticks count from that long after its last reading. `question` holds seven levels, a
+    threshold, whether to suppose that a reading arrives on the tick, and the time up to which
+    every feed is known to be silent after its readings.
+
+    Readings, looks and checks of a declared limit all need the belief. They share one loop, so
+    that the model is compiled once.
+    """
+    q = question
+    asked = pack((q[0], q[1], q[2], q[3], q[4], q[5], q[6], 0.5))
+    threshold, arrives, until = q[7], q[8], q[9]
+    for group, slot in enumerate(slots):
+        feed = feed_at(table, slot)
+        position, end, tick = int(starts[group]), int(starts[group + 1]), 0
+        if end > position or len(ticks):  # passing time alone reads too little of a row
+            prefetch(feed_at(table, slots[min(group + 1, len(slots) - 1)]))
+        origin = feed.cadence.last_time + ages[group] if len(ages) else 0.0
+        heard, rarity = False, math.nan
+        while True:
+            missed = 0.0
+            coming, check = (
+                times[position] if position < end else until,
+                thresholds.next_check(feed),
+            )
+            ending = coming if position < end else math.inf
+            if check < coming and len(outages):
+                check = after_a_chance(feed, outages, check, ending)
+            if check < coming or (
+                heard and check == feed.cadence.last_time and not feed.health.checks
+            ):
+                task, time, value, row = _CHECK, check + thresholds.foresight(feed), math.nan, 0
+            elif tick < len(ticks) and (position == end or ticks[tick] < coming):
+                task, time, value, row = _LOOK, origin + ticks[tick], math.nan, tick
+                tick += 1
+                if feed.readings == 0:
+                    continue
+            elif position < end:
+                task, time, value, row = _READ, coming, values[position], int(rows[position])
+                position += 1
+                refusal = refusal_of(feed, time, value)
+                if worded[row] and _takes_no_words(feed):
+                    refusal = Outcome.NOT_A_NUMBER.value
+                if refusal:  # writing every outcome would make threads fight over cache lines
+                    outcomes[row] = refusal
+                    continue
+                heard, its = True, provenance[row] if len(provenance) else 0
+                if feed.readings == 0:
+                    begin(feed, time, value, worded[row])
+                    watch.begin(feed, time, value)
+                    feed.provenance = its
+                    if len(holds):
+                        holds[row] = hold(feed.cadence)
+                    continue
+                if feed.said_on_off and _disproves_words(feed, value):
+                    feed.said_on_off = False
+                watch.pass_time(feed, slot, time, outages, time, log)
+                missed = unheard(feed, outages, time) if len(outages) else 0.0
+                undated, feed.provenance = (feed.provenance | its) & UNDATED, its
+                if undated:
+                    _take_undated(feed, time, value)
+                    if len(holds):
+                        holds[row] = hold(feed.cadence)
+                    continue
+            else:
+                break
+
+            gap, was_numeric = max(time - feed.cadence.last_time, 0.0), feed.numeric
+            silent = task == _LOOK and not arrives
+            asked_for = LIMIT_CHECK if task == _CHECK else BELIEF if silent else FORECAST
+            law, usual = forecast_then_learn(feed, time, gap, value, asked_for, missed)
+            if task == _CHECK:
+                past = probability_below(law, feed.declared.below, False)
+                past += 1.0 - probability_below(law, feed.declared.above, True)
+                thresholds.note_check(feed, slot, check, past, log)
+                continue
+            expected = mean(law)
+            predicted, theirs = quantiles(law, usual, asked if task == _LOOK else LEVELS)
+            if task == _LOOK:
+                _write(looks[group, row], expected, predicted)
+                _look(feed, looks[group, row], law, gap, threshold)
+                continue
+            if len(forecasts):
+                _write(forecasts[row], expected, predicted)
+            if len(holds):
+                holds[row] = hold(feed.cadence)
+            rarity = _score(feed, slot, gap, law, expected, predicted, theirs, log)
+            watch.note_reading(feed, slot, law.last, gap, missed, was_numeric, log)
+        if not math.isnan(rarity):  # only the last reading's is kept
+            feed.surprise = 0.0 - math.log2(rarity)
+        if feed.readings and until > feed.cadence.last_time:
+            watch.pass_time(feed, slot, until, outages, math.inf, log)
+
+
+@entry
+def active_alerts(table: NDArray[np.uint8], slots: NDArray[np.intp], time: float, log: Log) -> None:
+    for slot in slots:
+        raising.write_active(feed_at(table, slot), slot, time, log)

@@ -1,0 +1,1 @@
+"""The table of feeds: a row of state for each name."""

@@ -1,0 +1,108 @@
+"""Write feeds' settings into their state, where kernels read them."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import filterfalse, repeat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..alerts.record import THRESHOLD
+from ..beliefs.families import Family
+from ..beliefs.numeric.trackers import ACCUMULATOR, ANY_CLASS, EVENT, REGIME
+from ..readings import LONGEST_FEED_NAME, spelled
+from ..settings import FeedSettings, Settings, matches
+from .row import INFER, NO, YES
+
+Indexes = NDArray[np.intp]
+
+USUAL_PROBABILITY = 0.8
+
+_ANSWERS = {None: INFER, True: YES, False: NO}
+_REPORTS = {None: INFER, "on_change": YES, "sample": NO}
+_CLASSES = {None: ANY_CLASS, "accumulator": ACCUMULATOR, "event": EVENT, "regime": REGIME}
+
+
+def declare(
+    states: NDArray[np.void], names: Sequence[str], settings: Settings, empty: Indexes | None = None
+) -> None:
+    """One state for each name, unless their `empty` rows are given.
+
+    Only declarations are written, so learned state may be there.
+    """
+    if empty is None:
+        for row in np.flatnonzero(states["is_role"]).tolist():
+            if names[int(row)] not in settings.roles:
+                states[row : row + 1].view(np.uint8)[:] = 0
+    for declared, rows in _alike(names, settings):
+        _write(states, rows if empty is None else empty[rows], declared)
+
+
+def pinned(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
+    """Whether each is pinned: by saying so, or else by being declared under its own name."""
+    pins, named = np.zeros(len(names), np.bool_), named_in(settings)
+    for declared, rows in _alike(names, settings):
+        in_full = bool(named) and names[rows[0]] in named
+        pins[rows] = in_full if declared.pinned is None else declared.pinned
+    if settings.roles:  # a role is kept whatever the patterns say, and so are its feeds
+        pins |= np.fromiter(map(named_by_roles(settings).__contains__, names), np.bool_, len(names))
+    return pins
+
+
+def take_any_reading(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
+    """Whether each is a usable name, not pinned, whose first reading nothing would object to."""
+    sizes = np.diff(spelled(names)[0])
+    plain = (sizes > 0) & (sizes <= LONGEST_FEED_NAME) & ~pinned(names, settings)
+    for its, rows in _alike(names, settings):
+        if its.on_off or its.rearm or its.below is not None or its.above is not None:
+            plain[rows] = False
+    return plain
+
+
+def has_wildcard(pattern: str) -> bool:
+    return "*" in pattern or "?" in pattern
+
+
+def named_in(settings: Settings) -> set[str]:
+    """The feeds and roles that the settings name in full."""
+    return set(filterfalse(has_wildcard, settings.feeds)) | named_by_roles(settings)
+
+
+def named_by_roles(settings: Settings) -> set[str]:
+    return {name for role, its in settings.roles.items() for name in (role, *its.listened_to)}
+
+
+def _alike(names: Sequence[str], settings: Settings) -> Iterator[tuple[FeedSettings, Indexes]]:
+    """Names that the same patterns match, with their settings."""
+    if not settings.feeds:
+        yield from [(FeedSettings(), np.arange(len(names)))] if names else ()
+        return
+    own = [name if name in settings.feeds else "" for name in names]
+    wild = (map(matches, repeat(each), names) for each in filter(has_wildcard, settings.feeds))
+    rows: defaultdict[tuple[object, ...], list[int]] = defaultdict(list)
+    for row, key in enumerate(zip(own, *wild, strict=True)):
+        rows[key].append(row)
+    for same in rows.values():
+        yield settings.for_feed(names[same[0]]), np.array(same, np.intp)
+
+
+def _write(states: NDArray[np.void], rows: Indexes, declared: FeedSettings) -> None:
+    states["cadence"]["declared_hold"][rows] = np.nan if declared.hold is None else declared.hold
+    below = -np.inf if declared.below is None else declared.below
+    above = np.inf if declared.above is None else declared.above
+    limited = declared.below is not None or declared.above is not None
+    if not limited:
+        states["health"]["active"][rows] &= ~np.uint8(1 << THRESHOLD)
+    states["declared"][rows] = (
+        sum(Family[name.upper()] for name in set(declared.without or ())),
+        _CLASSES[declared.feed_class],
+        _ANSWERS[declared.rearm or declared.on_off],
+        _REPORTS[declared.reports],
+        _ANSWERS[declared.counter],
+        bool(declared.rearm),
+        below,
+        above,
+        (declared.probability or USUAL_PROBABILITY) if limited else 0.0,
+    )

@@ -1,0 +1,81 @@
+"""Everything that is kept about one feed. It has a fixed size, and starts as zeros."""
+
+from __future__ import annotations
+
+from ...scoring.persistence import Persistence
+from ...scoring.tally import Tally
+from ...simd.records import Count, Flag, Record, Short, Single, Small, reader
+from ..alerts.rearm import Rearm
+from ..alerts.record import AlertState
+from ..beliefs.cadence import Cadence
+from ..beliefs.counters import Counter
+from ..beliefs.numeric.glitches import Glitches
+from ..beliefs.numeric.lattice import Lattice
+from ..beliefs.numeric.levels import Levels
+from ..beliefs.numeric.resets import Resets
+from ..beliefs.on_off.switch import Switch
+from ..roles.dynamics import Drive
+from ..roles.truth import Truth
+
+INFER, YES, NO = range(3)
+
+
+class Declared(Record, permanent=True):
+    """The feed's settings, in the form that kernels read."""
+
+    without: Short
+    feed_class: Small
+    on_off: Small  # these three are INFER, YES or NO
+    on_change: Small
+    counter: Small
+    rearm: Flag
+    below: float
+    above: float
+    probability: Single  # of being past those limits, at which to alert; 0 with no limits
+
+
+class OnOff(Record):
+    switch: Switch
+    rearm: Rearm
+
+
+class Role(Record, permanent=True):
+    drive: Drive
+    truth: Truth
+    heard: int
+    fingerprint: Count  # of its declaration
+
+
+class Model(Record, union=True):
+    levels: Levels
+    switch: Switch
+    on_off: OnOff
+    role: Role
+
+
+class Feed(Record, permanent=True):
+    model: Model
+    persistence: Persistence
+    cadence: Cadence
+    tally: Tally
+    lattice: Lattice
+    counter: Counter
+    resets: Resets
+    glitches: Glitches
+    health: AlertState
+    declared: Declared
+    readings: int
+    last_value: float
+    unit: float  # the size of the first move; 0 until the numeric model has started
+    surprise: Single
+    provenance: Short  # of the last reading; see `listening`
+    octaves: Small  # from the unit up to the largest move that was learned from
+    numeric: Flag  # it is no on/off feed
+    known_on_off: (
+        Flag  # by declaration, by its words, or by going from 0 to 1 and back, or the reverse
+    )
+    said_on_off: Flag  # by declaration or by its words
+    is_role: Flag  # the row is a declared role's, and has no readings of its own
+
+
+feed_at = reader(Feed)

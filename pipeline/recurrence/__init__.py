@@ -1,1 +1,0 @@
-"""The compiled per-reading recurrence, and the state that it works on."""

@@ -1,0 +1,1 @@
+"""Read-only views of an engine, for reports, metrics and pages."""

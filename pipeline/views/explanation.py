@@ -1,0 +1,126 @@
+"""What each belief has concluded about its feed, as numbers. `narration` puts it in words."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...scoring.persistence import MOVES_KEPT
+from ...scoring.scores import finite
+from ..beliefs.numeric.trackers import ANY_CLASS, EVENT, REGIME
+from ..engine.core import Engine
+from .narration import narrate
+
+Floats = NDArray[np.float64]
+States = NDArray[np.void]
+
+CLASSES = ("accumulator", "event", "regime")
+_SHORTEST, _LONGEST = 2.0**-6, 2.0**20  # in mean gaps, for the half-life
+_HALVINGS = 8  # of that range, which leaves an error under 4%
+
+
+@dataclass(frozen=True, slots=True)
+class Explanations:
+    """One entry for each feed. NaN stands where a feed has not yet moved."""
+
+    states: States
+    classes: Floats  # a column for each of CLASSES
+    entropy: Floats  # bits, over the trackers or the on/off hypotheses
+    half_life: Floats  # seconds; infinite if confidence outlasts a million mean gaps
+    surprise: Floats  # bits, of the last reading
+    changed_at: Floats
+
+    def feed_class(self, row: int) -> str | None:
+        return _leading(self.classes[row].tolist())
+
+    def hypothesis(self, row: int) -> str:
+        return narrate(self.states[row], self.feed_class(row))
+
+    def json(self, row: int = 0) -> dict[str, Any]:
+        shares = self.classes[row].tolist()
+        feed_class = _leading(shares)
+        return {
+            "class": feed_class,
+            "class_probabilities": dict(zip(CLASSES, map(finite, shares), strict=True)),
+            "hypothesis": narrate(self.states[row], feed_class),
+            "entropy_bits": finite(self.entropy.item(row)),
+            "confidence_half_life": finite(self.half_life.item(row)),
+            "surprise_bits": finite(self.surprise.item(row)),
+            "changed_at": finite(self.changed_at.item(row)),
+        }
+
+
+def _leading(shares: list[float]) -> str | None:
+    return CLASSES[shares.index(max(shares))] if math.isfinite(shares[0]) else None
+
+
+def explain(engine: Engine, slots: NDArray[np.intp]) -> Explanations:
+    states = _rows(engine.fleet.states, slots)
+    moved, on_off = states["unit"] > 0, states["known_on_off"]
+    levels, switch = states["model"]["levels"], states["model"]["switch"]
+    classes = np.full((len(slots), len(CLASSES)), np.nan)
+    entropy, changed_at, half_life = np.full((3, len(slots)), np.nan)
+    classes[moved], classes[on_off] = _classes(_rows(states, moved)), np.eye(3)[EVENT - 1]
+    entropy[moved] = entropy_bits(levels["trackers"]["weights"][moved])
+    entropy[on_off] = entropy_bits(switch["weights"][on_off])
+    changed_at[moved] = levels["changes"]["changed_at"][moved]
+    known = (moved | on_off) & (states["cadence"]["gaps"] > 0)
+    half_life[known] = _half_life(engine, slots[known], _rows(states, known))
+    surprise = np.where(states["readings"] > 1, states["surprise"].astype(np.float64), np.nan)
+    return Explanations(states, classes, entropy, half_life, surprise, changed_at)
+
+
+def _rows(states: States, chosen: NDArray[Any]) -> States:
+    """`states[chosen]`, which would copy them field by field."""
+    return states[:, None].view(np.uint8)[chosen].view(states.dtype)[:, 0]
+
+
+def entropy_bits(weights: NDArray[Any]) -> Floats:
+    return -(weights * np.log2(np.maximum(weights, 1e-30))).sum(axis=-1, dtype=np.float64)
+
+
+def _classes(states: States) -> Floats:
+    """The trackers' posterior, which judges moves alone, and the evidence of the rests between.
+
+    A feed that nearly always repeats, and then leaps by many steps, stays and then jumps.
+    """
+    levels = states["model"]["levels"]
+    leaps = levels["size"] * states["unit"] > 3 * states["lattice"]["step"]
+    leaps |= states["lattice"]["belief"] < 0.5
+    inferred = states["declared"]["feed_class"] == ANY_CLASS
+    resting = (states["persistence"]["stay"].astype(np.float64) ** 10 * leaps * inferred)[:, None]
+    shares = (1 - resting) * levels["trackers"]["classes"][:, 1:] + resting * np.eye(3)[REGIME - 1]
+    return shares / shares.sum(axis=1, keepdims=True)
+
+
+def _half_life(engine: Engine, slots: NDArray[np.intp], states: States) -> Floats:
+    """The silence after which the last reading has lost half of what it told.
+
+    For a number, the belief's variance is then half that of the feed's recent values, both
+    judged by their 80% range. For an on/off feed, P(on) is then halfway to where it settles.
+    """
+    pace = states["cadence"]["pace"].astype(np.float64)
+    past, last = states["persistence"], states["last_value"]
+    values = np.cumsum(np.pad(past["recent"].astype(np.float64), ((0, 0), (1, 0))), axis=1)
+    values = np.sort(np.where(np.arange(MOVES_KEPT + 1) <= past["kept"][:, None], values, np.inf))
+    ends = np.take_along_axis(values, np.rint(past["kept"][:, None] * [0.1, 0.9]).astype(int), 1)
+    enough = (ends[:, 1] - ends[:, 0]) * states["unit"] / np.sqrt(2)
+    settled = engine.beliefs(0.0, slots, ages=pace * _LONGEST).mean[:, 0]
+
+    def lost(silence: Floats) -> NDArray[np.bool_]:
+        beliefs = engine.beliefs(0.0, slots, levels=(0.1, 0.9), ages=silence)
+        width = beliefs.quantiles[:, 0, 1] - beliefs.quantiles[:, 0, 0]
+        faded = abs(beliefs.mean[:, 0] - last) >= 0.5 * abs(settled - last)
+        return np.where(states["known_on_off"], faded, width >= enough * (1 - 1e-6))
+
+    low, high = pace * _SHORTEST, pace * _LONGEST
+    at_once, never = lost(low), ~lost(high)
+    for _ in range(_HALVINGS):
+        middle = np.sqrt(low * high)
+        gone = lost(middle)
+        low, high = np.where(gone, low, middle), np.where(gone, middle, high)
+    return np.select([at_once, never], [0.0, np.inf], np.sqrt(low * high))

@@ -1,0 +1,133 @@
+"""A belief's leading hypothesis, in words."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from itertools import compress
+
+import numpy as np
+
+from ..beliefs.numeric import blend, cycles, daily, trackers
+from ..beliefs.on_off import coins, switch, two_state
+from ..wording import counted, moment, rounded, spoken
+
+_DEVIATIONS_PER_ERROR = math.sqrt(math.pi / 2)  # scales are mean absolute errors
+_PERIODS = ((60.0, "a minute"), (3600.0, "an hour"), (86400.0, "a day"))
+_CYCLES = range(1, cycles.LONGEST + 1)
+_MULTIPLES = np.array([[n % period == 0 for n in _CYCLES] for period in _CYCLES], np.float32)
+_COINS = {
+    switch.FIXED_COIN: ("fixed", ""),
+    switch.SLOW_COIN: ("slow", ", a share that drifts slowly"),
+    switch.FAST_COIN: ("fast", ", a share that drifts"),
+    switch.JUMPING_COIN: ("jumping", ", a share that now and then jumps"),
+}
+
+
+def narrate(state: np.void, feed_class: str | None) -> str:
+    if state["known_on_off"]:
+        return _switch(state)
+    if feed_class is None:
+        readings = int(state["readings"])
+        before = state["model"]["switch"]["off" if state["last_value"] else "on"]
+        if not state["numeric"] and before["left"]:
+            return f"has moved once, to {state['last_value']:g}"
+        return (
+            "has been heard once"
+            if readings == 1
+            else f"has not moved in {counted(readings, 'reading')}"
+        )
+    return "; ".join([_tracker(state, feed_class), *_patterns(state)])
+
+
+@cache
+def _lanes(feed_class: int, with_trends: bool) -> list[int]:
+    return [
+        lane
+        for lane, law in enumerate(trackers.LAWS)
+        if law.feed_class == feed_class and (with_trends or not law.trend)
+    ]
+
+
+def _tracker(state: np.void, feed_class: str) -> str:
+    levels, unit = state["model"]["levels"], float(state["unit"])
+    bank, pace = levels["trackers"], float(state["cadence"]["pace"]) or 1.0
+    wanted = getattr(trackers, feed_class.upper())
+    moving = max(1.0 - float(state["persistence"]["stay"]), 1e-6)
+    lane = max(_lanes(wanted, moving > 0.5), key=bank["weights"].tolist().__getitem__)
+    law = trackers.LAWS[lane]
+    deviation = float(bank["scale"][lane]) * unit * _DEVIATIONS_PER_ERROR * math.sqrt(moving)
+    noise = f", noise {rounded(deviation * math.sqrt(law.noise))}" if law.noise >= 0.1 else ""
+    span = (2 if law.trend else 10) * pace  # a trend may not last for long
+    seconds, period = next((each for each in _PERIODS if each[0] >= span), _PERIODS[-1])
+
+    if wanted == trackers.REGIME:
+        changed = float(levels["changes"]["changed_at"])
+        if moving < 0.2:
+            return f"stays, then jumps by about {rounded(float(levels['size']) * unit)}"
+        return (
+            "holds a level" if math.isnan(changed) else f"changed level near {moment(changed)}"
+        ) + noise
+    if wanted == trackers.EVENT:
+        level = float(state["last_value"]) + float(bank["level"][lane]) * unit
+        digits = 2 + min(max(int(math.log10(abs(level) / deviation or 1)), 0), 10)
+        if not law.variance:
+            return f"scatters around {rounded(level, digits)}{noise}"
+        half_life = spoken(pace * math.log(2) / law.reversion)
+        return f"reverts to {rounded(level, digits)}, halfway in {half_life}{noise}"
+    if law.trend or abs(levels["direction"]) > 0.7:
+        steady = levels["size"] * levels["direction"] * moving
+        slope = float(bank["swing"][lane] if law.trend else steady) * unit * seconds / pace
+        return f"{'rises' if slope > 0 else 'falls'} {rounded(abs(slope))} {period}{noise}"
+    steps, period = (seconds / pace, period) if law.wall_clock else (1.0, "a reading")
+    return f"drifts {rounded(deviation * math.sqrt(law.drift * steps))} {period}{noise}"
+
+
+def _patterns(state: np.void) -> Iterator[str]:
+    levels, stay = state["model"]["levels"], float(state["persistence"]["stay"])
+    if state["glitches"]["in_doubt"]:
+        yield "the last reading may be a glitch"
+    if state["resets"]["daily"] > 0.5:
+        yield f"resets daily at {moment(float(state['resets']['hour'])).split(' ', 1)[1]}"
+    if levels["moves"] >= 30:
+        trust = levels["centre"]["mean"]
+        by_hour = trust[2] + trust[3] > 0.6 and state["cadence"]["pace"] < 43200
+        if by_hour and levels["daily"]["days"].max() >= 2 * daily.TICKS:
+            yield "follows the time of day"
+        elif stay < 0.5 and (period := _period(levels["cycles"])) > 1:
+            yield f"has a cycle of {period} moves"
+        elif levels["blend"]["weights"] @ blend.SHARES[:, 1] > 0.7:
+            yield "repeats its earlier moves"
+    if stay >= 0.3:
+        yield f"unchanged {min(stay, 0.99):.0%} of the time"
+
+
+def _period(state: np.void) -> int:
+    """The longest period that, with its multiples, holds most of the belief. At least 1."""
+    held = np.maximum(_MULTIPLES @ state["same_move"], _MULTIPLES @ state["same_value"])
+    return max(compress(_CYCLES, (held > 0.8).tolist()), default=1)
+
+
+def _switch(state: np.void) -> str:
+    model = state["model"]["switch"]
+    leading = int(model["weights"].argmax())
+    if leading in _COINS:
+        field, words = _COINS[leading]
+        return f"is on {float(model['coins'][field] @ coins.BIASES):.0%} of the time{words}"
+    if not (model["on"]["left"] and model["off"]["left"]):
+        side, rested = "on" if state["last_value"] else "off", model["rested"]
+        return (
+            f"had been {side} for {spoken(rested)} when last heard"
+            if rested
+            else f"last said {side}"
+        )
+    if model["on"]["left"] + model["off"]["left"] >= switch.MOSTLY_FLIPS * model["readings"]:
+        on, off = (model[side]["seconds"] / model[side]["left"] for side in ("on", "off"))
+        return f"reports its changes; on for {spoken(on)} and off for {spoken(off)} at a time"
+    pace = float(state["cadence"]["pace"])
+    on, off = (
+        pace / float(model[side]["leaving"]["rates"] @ two_state.RATES) for side in ("on", "off")
+    )
+    habit = ", with habits of hour and rest" if leading == switch.WITH_HABITS else ""
+    return f"switches, on for {spoken(on)} and off for {spoken(off)} at a time{habit}"

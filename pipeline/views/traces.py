@@ -1,0 +1,120 @@
+"""A view of an engine together with its recent history: the lines that a plot draws."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...scoring.distribution import QUANTILES
+from ..alerts.record import new_log
+from ..engine.calls import NO_OUTAGES, NO_PROVENANCE
+from ..engine.core import Engine
+from ..engine.recent import RecentReadings
+from ..roles.step import advance_roles, look_at_roles
+from .view import View
+
+Floats = NDArray[np.float64]
+
+_AHEAD = 0.12  # how far a plot looks past now, as a share of the time that it looks back
+_STEPS = np.linspace(0, 1, 150) ** 3  # a belief changes fastest just after a reading
+_ROLE_READINGS = 200
+_ROLE_TICKS = 600
+_BAND_LEVELS = [QUANTILES.index(level) for level in (0.05, 0.5, 0.95)]
+
+
+class FeedTrace(NamedTuple):
+    times: Floats
+    values: Floats
+    forecasts: Floats  # the 5%, 50% and 95% quantiles before each reading
+    silence: Floats  # times from the last reading until somewhat past now
+    beliefs: Floats  # the same quantiles at those times
+    means: Floats
+
+
+class RoleTrace(NamedTuple):
+    times: Floats
+    votes: Floats  # +1 or -1 for each reading of an input
+    ticks: Floats
+    z: Floats
+
+
+class Traces(View):
+    def __init__(self, engine: Engine, history: RecentReadings) -> None:
+        super().__init__(engine)
+        self.history, self.settings = history, engine.fleet.settings
+
+    def on_off(self, slots: ArrayLike) -> NDArray[np.bool_]:
+        """Those that have only ever said ON too, once that makes them a role."""
+        return self._field(slots, "known_on_off") | np.isfinite(self.beliefs(0.0, slots).role[:, 0])
+
+    def readings_of(self, name: str) -> tuple[Floats, Floats, Floats]:
+        """Times, values and forecasts. After a restart the engine still knows the last reading."""
+        recent, slot = self.history.recent(name), self.slots.get(name)
+        times, values = recent["time"], recent["value"]
+        forecasts = values[:, None] + recent["band"]
+        if slot is not None and self.readings[slot] and self.last_times[slot] not in times[-1:]:
+            kept = times < self.last_times[slot]
+            times = np.append(times[kept], self.last_times[slot])
+            values = np.append(values[kept], self.last_values[slot])
+            forecasts = np.vstack([forecasts[kept], np.full(3, np.nan)])
+        return times, values, forecasts
+
+    def feed_trace(self, name: str, at: float) -> FeedTrace:
+        """For a feed that has had a reading."""
+        times, values, forecasts = self.readings_of(name)
+        silence = times[-1] + _STEPS * (_end(times, at) - times[-1])
+        beliefs = self.beliefs(silence, [self.slots[name]])
+        band = beliefs.quantiles[0][:, _BAND_LEVELS]
+        return FeedTrace(times, values, forecasts, silence, band, beliefs.mean[0])
+
+    def role_trace(self, name: str, at: float) -> RoleTrace:
+        """The inputs' recent readings, played into a blank row at the present rate and holds."""
+        slot = self.slots[name]
+        drive = self._field([slot], "model", "role", "drive")[0]
+        events = []
+        for number, (feed, rule) in enumerate(self.settings.roles[name].feeds.items()):
+            times, values, _ = self.readings_of(feed)
+            votes = np.where(values > rule.above, 1, -1) * rule.polarity
+            hold = np.maximum(drive["held_until"][number] - times[-1:], 0.0)
+            events.append(np.broadcast_arrays(times, votes, number, hold))
+        heard = np.concatenate(events, axis=1)
+        heard = heard[:, np.argsort(heard[0], kind="stable")[-_ROLE_READINGS:]]
+        times, votes, inputs, holds = np.ascontiguousarray(heard)
+        if not len(times):
+            return RoleTrace(times, votes, times, votes)
+
+        slots, look, log = np.array([slot]), np.empty((1, 2)), new_log(2 * _ROLE_READINGS + 2)
+        look_at_roles(self._engine.fleet.table, slots, at, look, log)
+        table = np.zeros_like(self._engine.fleet.table[:1])
+        blank = table.view(self._engine.fleet.states.dtype)[0, 0]["model"]["role"]["drive"]
+        blank["unitary"], blank["declared_rate"] = drive["unitary"], look[0, 1]
+        grid = np.linspace(times[0], _end(times, at), _ROLE_TICKS)
+        ticks = np.unique([*grid, *times, *(times[1:] - 1e-3)])
+        ticks = ticks[ticks >= times[0]]
+        z, only, done = np.empty(len(ticks)), np.zeros(len(times), np.intp), 0
+        inputs = inputs.astype(np.intp)
+        for place, due in enumerate(np.searchsorted(times, ticks, "right").tolist()):
+            log[0, 0] = 0
+            if due > done:
+                new = slice(done, due)
+                advance_roles(
+                    table,
+                    only[new],
+                    inputs[new],
+                    votes[new],
+                    times[new],
+                    holds[new],
+                    NO_PROVENANCE,
+                    NO_OUTAGES,
+                    log,
+                )
+            look_at_roles(table, only[:1], ticks[place], look, log)
+            z[place], done = look[0, 0], due
+        return RoleTrace(times, votes, ticks, z)
+
+
+def _end(times: Floats, at: float) -> float:
+    now = max(at, times[-1])
+    return now + max(_AHEAD * (now - times[0]), 1.0)

@@ -1,0 +1,199 @@
+"""A read-only view of an engine, for reports, metrics and pages."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ...scoring.scores import Scores, added_up, feed_scores, finite, overall_scores
+from ..alerts.findings import Finding, read_logs
+from ..alerts.rearm import suggested_delay
+from ..engine.challengers import Challenger
+from ..engine.core import Beliefs, Engine
+from ..engine.step import FORECAST_COLUMNS
+from ..fleet.row import YES
+from ..readings import picked
+from ..retention.evicted import Counts
+from ..roles.report import describe_role
+from .explanation import Explanations, explain
+
+_FEEDS_AT_ONCE = 4096
+
+
+class View:
+    """Arrays are indexed by slot, or follow the `slots` that were asked for."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.ledger = engine.ledger
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self._engine.fleet.names
+
+    @property
+    def slots(self) -> Mapping[str, int]:
+        return self._engine.fleet.slots
+
+    @property
+    def latest_time(self) -> float:
+        return self._engine.latest_time
+
+    @property
+    def readings(self) -> NDArray[np.int64]:
+        return self._field(None, "readings")
+
+    @property
+    def last_times(self) -> NDArray[np.float64]:
+        return self._field(None, "cadence", "last_time")
+
+    @property
+    def last_values(self) -> NDArray[np.float64]:
+        return self._field(None, "last_value")
+
+    def beliefs(self, at: ArrayLike, slots: ArrayLike | None = None) -> Beliefs:
+        return self._engine.beliefs(at, slots)
+
+    def tallies(self, slots: ArrayLike | None = None) -> NDArray[np.void]:
+        """Raw sums, with the fields of `scoring.tally.Tally`. They only ever grow."""
+        return self._field(slots, "tally")
+
+    def fleet_tally(self) -> np.void:
+        """All feeds' tallies added up, evicted ones too. Use the counts and `scaled_` losses."""
+        return added_up(np.r_[added_up(self.tallies()), self._engine.retention.totals])[0]
+
+    @property
+    def budget(self) -> int:
+        return self._engine.retention.budget
+
+    @property
+    def evictions(self) -> Counts:
+        return self._engine.retention.counts
+
+    def scores(self, slots: ArrayLike | None = None) -> Scores:
+        return feed_scores(self.tallies(slots))
+
+    def overall(self) -> Scores:
+        return overall_scores(_without_bins(self.tallies()), np.array([self.fleet_tally()]))
+
+    @property
+    def feed_slots(self) -> NDArray[np.intp]:
+        """Every slot but those of declared roles."""
+        return np.flatnonzero(~self._field(None, "is_role"))
+
+    @property
+    def alert_bits(self) -> NDArray[np.uint8]:
+        """For each feed or role, `1 << alert` for every active Alert but STARVED."""
+        return self._field(None, "health", "active")
+
+    def starved(self, at: float) -> list[Finding]:
+        """Declared feeds and roles that have never been heard. They have no slot."""
+        return self._engine.starving.active(at)
+
+    def alerts(self, at: float, slots: ArrayLike | None = None) -> list[Finding]:
+        """The active alerts of these feeds, or else of all feeds and roles, the starved too."""
+        return self._engine.alerts(at, slots)
+
+    def rearm_delays(self) -> NDArray[np.float64]:
+        """For each feed, the timeout that its OFFs look like, or NaN."""
+        return suggested_delay(self._field(None))
+
+    def roles(self, at: float) -> dict[str, dict[str, Any]]:
+        """Each declared role's JSON."""
+        roles, states = self._engine.roles, self._field(None)
+        looks, log = roles.look(at)
+        alerts = _by_feed([*read_logs([log], self.names), *self.starved(at)])
+        heard = dict(zip(roles.slots.tolist(), looks.tolist(), strict=True))
+        described = {}
+        for name, declared in roles.declared.items():
+            slot = self.slots.get(name, -1)
+            row, look = (states[slot], heard[slot]) if slot in heard else (None, (0.0, 0.0))
+            described[name] = describe_role(declared, row, *look) | {"alerts": alerts.get(name, [])}
+        return described
+
+    def explanations(self, slots: ArrayLike | None = None) -> Explanations:
+        return explain(self._engine, self._engine.slots(slots))
+
+    @property
+    def challengers(self) -> Sequence[Challenger]:
+        return self._engine.challengers
+
+    def standings(self, feed: str | None = None) -> dict[str, dict[str, Any]]:
+        """Each challenger's scores on this feed, or on all."""
+        entered = (each for each in self.challengers if feed is None or feed in each.bouts)
+        return {challenger.name: challenger.standing(feed) for challenger in entered}
+
+    def describe(
+        self, at: float, slots: ArrayLike | None = None
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each feed's name and its JSON, with the belief as it stands at this time."""
+        chosen = self.feed_slots if slots is None else self._engine.slots(slots)
+        for first in range(0, len(chosen), _FEEDS_AT_ONCE):
+            yield from self._describe(at, chosen[first : first + _FEEDS_AT_ONCE])
+
+    def _describe(self, at: float, slots: NDArray[np.intp]) -> Iterator[tuple[str, dict[str, Any]]]:
+        beliefs, scores = self.beliefs(at, slots), self.scores(slots)
+        explained, alerts = self.explanations(slots), _by_feed(self._engine.alerts(at, slots))
+        states, looks = explained.states, beliefs.looks[:, 0, : len(FORECAST_COLUMNS)].tolist()
+        readings, times = states["readings"].tolist(), states["cadence"]["last_time"].tolist()
+        values, counters = states["last_value"].tolist(), states["declared"]["counter"].tolist()
+        ages, held, roles = (it[:, 0].tolist() for it in (beliefs.age, beliefs.held, beliefs.role))
+        delays, names, time = suggested_delay(states), self.names, finite(at)
+        for row, name in enumerate(picked(names, slots)):
+            described = {
+                "readings": int(readings[row]),
+                "dropped": dict(self.ledger.drops.get(name, {})),
+                "last_time": times[row] if readings[row] else None,
+                "last_value": values[row] if readings[row] else None,
+                "belief": {
+                    "time": time,
+                    "age": finite(ages[row]),
+                    "held": finite(held[row]),
+                    **dict(zip(FORECAST_COLUMNS, map(finite, looks[row]), strict=True)),
+                },
+                "explanation": explained.json(row),
+                "scores": scores.json(row),
+                "alerts": alerts.get(name, []),
+            }
+            if (z := finite(roles[row])) is not None:
+                described["role"] = {"z": z, "suggested_rearm": finite(delays[row])}
+            if self.challengers and (standings := self.standings(name)):
+                described["challengers"] = standings
+            if counters[row] == YES:
+                counter = states["counter"][row]
+                described["counter"] = {
+                    "increase": float(counter["increase"]),
+                    "resets": int(counter["resets"]),
+                }
+            yield name, described
+
+    def _field(self, slots: ArrayLike | None, *path: str) -> NDArray[Any]:
+        column = self._engine.fleet.states
+        column.flags.writeable = False
+        for name in path:
+            column = column[name]
+        return column if slots is None else column[np.asarray(slots, np.intp)]
+
+
+def _without_bins(tallies: NDArray[np.void]) -> NDArray[np.void]:
+    """A view with empty histograms. Those of a million feeds would be worked out in 250 MB."""
+    fields: Any = tallies.dtype.fields
+    layout: Any = {
+        "names": list(fields),
+        "formats": [(kind.base, (0,)) if kind.shape else kind for kind, *_ in fields.values()],
+        "offsets": [offset for _, offset, *_ in fields.values()],
+        "itemsize": tallies.itemsize,
+    }
+    return tallies.view(np.dtype(layout))
+
+
+def _by_feed(alerts: Iterable[Finding]) -> dict[str, list[dict[str, str]]]:
+    listed: dict[str, list[dict[str, str]]] = {}
+    for each in alerts:
+        listed.setdefault(each.feed, []).append(
+            {"alert": each.alert.label, "message": each.message}
+        )
+    return listed

@@ -1,9 +1,0 @@
-"""The little language that the per-reading recurrence is written in.
-
-`lanes` are short vectors, one lane for each hypothesis or quantile, that compile to SIMD
-instructions. `exponentials` and `lookup` have more functions on them, and `vectors` their type.
-`records` give per-feed state its names. `compiling` holds the two decorators, and `caching` keeps
-what they compile. It all lives here because scoring is the lowest layer that has kernels.
-
-Keep to widths that are powers of two: LLVM takes any other apart, lane by lane, at each branch.
-"""

@@ -1,0 +1,1 @@
+"""The running service: its settings, sources, clock and HTTP interface."""

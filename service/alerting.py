@@ -1,0 +1,79 @@
+"""Raise alerts as time passes, and tell the log and the alerts topic."""
+
+from __future__ import annotations
+
+import logging
+import math
+import time
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..connectors.sinks.kafka import Publisher
+from ..pipeline.alerts.findings import Finding
+from ..pipeline.engine.core import Engine, Ingested
+from ..pipeline.engine.playback import alert_table
+from ..pipeline.readings import Batch, Outcome
+
+log = logging.getLogger(__name__)
+
+_EVERY = 0.5  # seconds between rounds of the fleet, at the least
+_FEEDS_AT_ONCE = 65_536  # all of them may raise an alert, and that takes time and memory
+_REST = 10  # times as long as a look took, so that a huge fleet leaves time for its readings
+_OLD = 60.0  # a reading that is this old on arrival is history being filled in
+_PAUSE = 2.0  # without any, and the filling in is over
+_PATIENCE = 300.0  # for a feed's next old reading, while others' go on coming
+_LINES, _LINES_EVERY = 20, 10.0
+
+
+class Alerting:
+    def __init__(self, engine: Engine, publisher: Publisher | None) -> None:
+        self._engine, self._publisher = engine, publisher
+        self._next_look = 0.0
+        self._next_slot = 0
+        self._filled_at = engine.fleet.column(np.float64, -math.inf)  # with an old reading
+        roles = engine.fleet.settings.roles.values()
+        self._inputs = [feed for role in roles for feed in role.feeds]
+        self._last_old = -math.inf
+        self._lines, self._lines_since = 0, -math.inf
+
+    def note(self, batch: Batch, ingested: Ingested, now: float) -> None:
+        old = (ingested.outcomes == Outcome.ACCEPTED) & (batch.times < now - _OLD)
+        if old.any():
+            self._last_old = time.monotonic()
+            slots = ingested.slots[batch.feeds[old]]
+            self._filled_at.values[slots[slots >= 0]] = self._last_old
+        self._announce(ingested.alerts)
+
+    def watch(self, now: float) -> None:
+        """A feed whose history is still arriving is not silent, however old its last reading."""
+        start = time.monotonic()
+        if start < self._next_look:
+            return
+        fleet, filled_at = self._engine.fleet, self._filled_at.values
+        if start > self._last_old + _PAUSE:
+            filled_at[:] = -math.inf
+        turn = slice(self._next_slot, self._next_slot + _FEEDS_AT_ONCE)
+        spared, inputs = np.ones(len(fleet), np.bool_), fleet.find(self._inputs)
+        spared[turn] = spared[inputs[inputs >= 0]] = False
+        spared |= filled_at > start - _PATIENCE
+        raised = self._engine.watch(now, except_for=np.flatnonzero(spared))
+        slots = fleet.find([alert.feed for alert in raised])
+        fleet.announce(slots[slots >= 0])  # or a restart would raise them again
+        self._announce(raised)
+        self._next_slot = turn.stop if turn.stop < len(fleet) else 0
+        pause = 0.0 if self._next_slot else _EVERY
+        self._next_look = start + max(pause, _REST * (time.monotonic() - start))
+
+    def _announce(self, alerts: Sequence[Finding]) -> None:
+        if not alerts:
+            return
+        if self._publisher and (topic := self._publisher.settings.alerts):
+            self._publisher.send(topic, alert_table(alerts))
+        if time.monotonic() > self._lines_since + _LINES_EVERY:
+            self._lines, self._lines_since = 0, time.monotonic()
+        for alert in alerts[: max(_LINES - self._lines, 0)]:
+            log.warning("%s", alert.message)
+        if self._lines <= _LINES < self._lines + len(alerts):
+            log.warning("More alerts are being raised than are logged. The page has them all.")
+        self._lines += len(alerts)

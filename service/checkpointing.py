@@ -1,0 +1,98 @@
+"""Checkpoints of a running service, and the partitions that come and go with them."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from threading import Event, RLock
+
+from ..connectors.parsing.remarks import listing
+from ..connectors.sinks.kafka import Publisher
+from ..storage.checkpoints.coordinator import CheckpointCoordinator
+from ..storage.checkpoints.writer import AtRest
+from ..storage.shards.held import Shard, Shards
+from ..storage.shards.placement import source_of
+
+log = logging.getLogger(__name__)
+
+LARGEST_JOURNAL = 256 * 2**20  # bytes; it bounds the time that recovery takes
+_RETRY = 5  # seconds after a failure
+
+
+class Checkpoints:
+    """For any thread but the engine's, which `at_rest` borrows."""
+
+    def __init__(
+        self,
+        keeper: CheckpointCoordinator | None,
+        shards: Shards,
+        kafka_sources: Sequence[str],
+        publisher: Publisher | None,
+        at_rest: AtRest,
+        now: Callable[[], float],
+    ) -> None:
+        self._keeper, self._shards, self._publisher = keeper, shards, publisher
+        self._kafka_sources, self._at_rest, self._now = kafka_sources, at_rest, now
+        self._turn = RLock()
+        self.working = True
+
+    def keep_saving(self, every: float, stopping: Event) -> None:
+        keeper, tried = self._keeper, time.monotonic()
+        while keeper and not stopping.wait(min(every, 0.25)):
+            waited, large = time.monotonic() - tried, keeper.journal.size > LARGEST_JOURNAL
+            if (waited >= every or large) if self.working else waited >= min(every, _RETRY):
+                if self.save():
+                    self.survey()
+                tried = time.monotonic()
+
+    def save(self) -> bool:
+        """Whether it worked. If not, the journal and Kafka still hold all since the last one."""
+        if self._keeper is None:
+            return True
+        with self._turn:
+            try:
+                self._keeper.save(self._at_rest, self._now, self._published)
+            except OSError as error:
+                if self.working:
+                    log.error("Cannot write a checkpoint: %s. The last one stands.", error)
+                self.working = False
+            else:
+                self.working = True
+            return self.working
+
+    def claim(self, source: str, partitions: Sequence[str]) -> list[str | None]:
+        """Hold these of the source's partitions and no others, and give their positions."""
+        shards = self._shards
+        with self._turn:
+            for partition in list(shards.held):
+                if source_of(partition) == source and partition not in partitions:
+                    self._at_rest(partial(shards.remove, partition))  # saved when it was revoked
+            fresh = []
+            for partition in partitions:
+                if partition not in shards.held:
+                    if not (self._keeper and self._keeper.take_over(partition, self._at_rest)):
+                        self._at_rest(partial(shards.hold, partition, Shard()))
+                        fresh.append(partition.partition("/")[2])
+                    self._at_rest(partial(shards.placement.note_held, partition))
+            if fresh and self._keeper:
+                log.warning(
+                    "%s: no checkpoint yet for %s; starting afresh.", source, listing(fresh)
+                )
+            return self._at_rest(lambda: [shards.progress(source, p).position for p in partitions])
+
+    def survey(self) -> None:
+        """Learn the feeds of other workers: none alone would notice one that arrives at two."""
+        keeper, shards, sources = self._keeper, self._shards, self._kafka_sources
+        if keeper is None:
+            return
+        with self._turn, suppress(OSError):  # the next checkpoint tells of a store that is down
+            for partition, feeds in keeper.feeds_elsewhere(sources, list(shards.held)):
+                sighting = shards.placement.sight(feeds)
+                self._at_rest(partial(shards.placement.note_elsewhere, partition, sighting))
+
+    def _published(self) -> None:
+        if self._publisher:
+            self._publisher.wait_for(self._publisher.queued)

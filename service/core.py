@@ -1,0 +1,160 @@
+"""One engine, shared by every source and request."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import math
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..connectors.live.credentials import secrets_in
+from ..connectors.parsing.messages import Decoder, MessageMapping, Messages
+from ..connectors.sinks.kafka import Publisher
+from ..dashboards.health import ServiceHealth, SourceHealth
+from ..pipeline.engine.core import Ingested
+from ..pipeline.engine.playback import forecast_table
+from ..pipeline.engine.recording import RecordingEngine
+from ..pipeline.readings import Batch
+from ..pipeline.views.view import View
+from ..storage.checkpoints.coordinator import CheckpointCoordinator
+from ..storage.evictions import BudgetNotices
+from ..storage.shards.held import Shards
+from .alerting import Alerting
+from .checkpointing import Checkpoints
+from .clock import Clock
+from .settings import Config
+from .sources.intake import Inlet, Intake, NotTaken
+from .sources.listening import Listening
+
+log = logging.getLogger(__name__)
+
+Result = TypeVar("Result")
+
+
+class Service:
+    """The engine takes no lock, so one thread does all its work, in the order of asking.
+
+    The event loop only moves bytes, and stays free to answer a health check.
+    """
+
+    def __init__(self, config: Config, state: Path | None = None, relearn: bool = False) -> None:
+        self.config, self.settings = config, config.service
+        self.engine = RecordingEngine(config.engine_settings())
+        self.view = View(self.engine)
+        self.engine.ingest(Batch.of([], [], [], []))  # so that no request waits for the compiler
+        self.clock = Clock(self.settings.outage_allowance)
+        self.sources: dict[str, SourceHealth] = {}
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
+
+        self.shards = Shards(self.engine, relearn)
+        self.publisher = Publisher(config.publish) if config.publish else None
+        self.alerting = Alerting(self.engine, self.publisher)
+        self.shards.on_ingest = self._ingested
+        self.keeper = (
+            CheckpointCoordinator(state, self.shards, self.settings.shared_state) if state else None
+        )
+        audit = self.keeper and self.keeper.evictions.path
+        self._notices = BudgetNotices(config.max_feeds, audit)
+        self.engine.retention.listeners.append(self._notices.note)
+        if self.keeper:
+            try:
+                self.keeper.recover(relearn)
+            except BaseException:
+                self.close()
+                raise
+        kafka = [f"kafka.{name}" for name in config.kafka]
+        self.checkpoints = Checkpoints(
+            self.keeper, self.shards, kafka, self.publisher, self.wait, self.now
+        )
+        self.checkpoints.survey()
+        secrets = secrets_in(config)
+        self.listening = Listening(config, self.clock, self.shards, self.keeper, self.sources)
+        self.intake = Intake(
+            self.settings, self.shards, self.keeper, self.clock, self.listening, secrets
+        )
+
+    async def call(self, work: Callable[[], Result]) -> Result:
+        """Run `work` with the engine to itself. Everything that touches it goes through here."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    def wait(self, work: Callable[[], Result]) -> Result:
+        """As `call`, for a thread that may block."""
+        return self.begin(work).result()
+
+    def begin(self, work: Callable[[], Result]) -> Future[Result]:
+        return self._thread.submit(work)
+
+    def now(self) -> float:
+        """The time up to which the service has heard everything: the wall clock, less any backlog.
+
+        It steps back when a source that was given up on returns with a backlog.
+        """
+        heard = self.clock.heard() - self.settings.reorder_allowance
+        return min(heard, self.shards.waiting_since)
+
+    def inlet(self, name: str, mapping: MessageMapping) -> Inlet:
+        inlet = Inlet(name, Decoder(mapping, self.shards.units, self.shards.timeline))
+        self.sources[name] = inlet.health
+        if self.keeper and self.keeper.mappings.get(name, mapping.digest) != mapping.digest:
+            log.warning("%s: its mapping has changed. Earlier readings stay as they were.", name)
+        if self.keeper:
+            self.keeper.mappings[name] = mapping.digest
+        return inlet
+
+    def take(self, inlet: Inlet, messages: Messages) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
+        """The message and the Outcome of each reading. Raises NotTaken. Use within `call`."""
+        with self.listening.unless_refused(NotTaken):
+            self.require_room()
+            return self.intake.take(inlet, messages)
+
+    def require_room(self) -> None:
+        if self.publisher and self.publisher.full:
+            raise NotTaken("Too much is waiting to be published.")
+        if self.keeper and not self.keeper.evictions.has_room():
+            raise NotTaken("The log of evictions cannot be written.")
+
+    def tick(self) -> None:
+        """The work that falls due in silence. Use within `call`."""
+        wall, now = self.clock.wall(), self.now()
+        self.listening.catch_up()
+        self.shards.release_due(min(wall, self.clock.wall()))
+        self.alerting.watch(min(now, self.now()))
+        self._notices.tell()
+        if self.keeper:
+            self.keeper.journal.probe()
+
+    @property
+    def state_writable(self) -> bool:
+        return (not self.keeper or self.keeper.journal.works) and self.checkpoints.working
+
+    def health(self) -> ServiceHealth:
+        """Use within `call`."""
+        keeper, publisher, held = self.keeper, self.publisher, self.shards.held.values()
+        return ServiceHealth(
+            self.sources,
+            clock_lag=round(max(self.clock.wall() - self.now(), 0.0), 3),
+            waiting_readings=sum(len(p.waiting) for s in held for p in s.progress.values()),
+            partitions=len(held) - 1,
+            split_feeds=len(self.shards.placement.split),
+            wallets=len(self.shards.wallets),
+            unpublished_rows=publisher.queued - publisher.published if publisher else math.nan,
+            state_writable=self.state_writable if keeper else math.nan,
+            checkpoint_time=keeper.saved_at if keeper else math.nan,
+            journal_bytes=keeper.journal.size if keeper else math.nan,
+        )
+
+    def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
+        if self.keeper:
+            self.keeper.close()
+
+    def _ingested(self, batch: Batch, ingested: Ingested) -> None:
+        self.alerting.note(batch, ingested, self.now())
+        if self.publisher and (topic := self.publisher.settings.forecasts):
+            self.publisher.send(topic, forecast_table(batch, ingested))

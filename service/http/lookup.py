@@ -1,0 +1,51 @@
+"""`GET /feeds/NAME`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from aiohttp import web
+
+from ...dashboards.page.absence import similar_names, why_absent
+from ..advice_query import Moment
+from ..core import Service
+from .access import refusal
+
+
+def look_up(service: Service, name: str, at: Moment) -> web.Response:
+    """Use within `Service.call`."""
+    view, seeds, now = service.view, service.intake.seeds, service.now()
+    if name in service.config.roles:
+        time = at.since(_last_heard(service, service.config.roles[name].listened_to), now)
+        described = _without_later_alerts(service, name, view.roles(time)[name], time, now)
+    elif name in view.slots:
+        time = at.since(_last_heard(service, [name]), now)
+        [(_, described)] = view.describe(time, [view.slots[name]])
+        described = _without_later_alerts(service, name, described, time, now)
+    elif name in seeds:
+        described = {"readings": 0, "last_time": None, "last_value": seeds[name], "retained": True}
+    else:
+        similar = " or ".join(f'"{each}"' for each in similar_names(view, name))
+        guess = f" Did you mean {similar}?" if similar else ""
+        return refusal(404, f'No feed is named "{name}".{guess} {why_absent(view)}')
+    return web.json_response(body=msgspec.json.encode(described))
+
+
+def _last_heard(service: Service, names: Iterable[str]) -> float:
+    view = service.view
+    slots = [slot for slot in map(view.slots.get, names) if slot is not None]
+    return max((view.last_times[slot] for slot in slots if view.readings[slot]), default=-math.inf)
+
+
+def _without_later_alerts(
+    service: Service, name: str, described: dict[str, Any], time: float, now: float
+) -> dict[str, Any]:
+    """An alert that a silence raised after an earlier time was not active then."""
+    if time >= now or not described["alerts"]:
+        return described
+    raised = service.engine.history.raised
+    later = {each.alert.label for each in raised if each.feed == name and each.time > time}
+    return described | {"alerts": [it for it in described["alerts"] if it["alert"] not in later]}

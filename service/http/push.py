@@ -1,0 +1,121 @@
+"""`POST /readings`, and `POST /readings/NAME` for messages with a mapping of their own."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+
+import msgspec
+import numpy as np
+from aiohttp import web
+
+from ...connectors.live.encodings import ENCODINGS, decompressed
+from ...connectors.parsing.messages import Envelope, MessageMapping, Messages
+from ...connectors.parsing.pushed import TooLarge, read_json, read_lines
+from ...pipeline.readings import InputError, Outcome
+from ..core import Service
+from ..resends import TAKEN_AS_RESENT
+from ..sources.intake import NotTaken
+from .access import refusal
+
+LARGEST_BODY = 32 * 2**20  # after decompression
+MOST_WAITING = 8 * LARGEST_BODY  # bytes in all the bodies that are not yet ingested
+SLOWEST_BODY = 60  # seconds
+
+_TOO_LARGE = f"A body may hold {LARGEST_BODY >> 20} MiB. Split it."
+_READERS = {
+    "application/x-ndjson": read_lines,
+    "application/jsonl": read_lines,
+    "application/json": read_json,
+}
+_LABELS = [outcome.label for outcome in Outcome]
+
+
+class Push:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._waiting = 0
+        self._inlets = {"": service.inlet("push", MessageMapping(feed="feed", value="value"))}
+        for name, mapping in service.config.push.items():
+            self._inlets[name] = service.inlet(f"push.{name}", mapping)
+        for inlet in self._inlets.values():
+            inlet.health.up = True
+
+    async def post(self, request: web.Request) -> web.Response:
+        if (name := request.match_info.get("name", "")) not in self._inlets:
+            return refusal(404, f"The settings have no [push.{name}].")
+        # A page can send a form or plain text to any address unasked, but not these types.
+        if request.content_type not in _READERS:
+            return refusal(415, "Send Content-Type: application/x-ndjson or application/json.")
+        encoding = ", ".join(request.headers.getall("Content-Encoding", ()))
+        if encoding.lower() not in ENCODINGS:
+            return refusal(415, "Send Content-Encoding: gzip, deflate, br or zstd, or none.")
+        if (request.content_length or 0) > LARGEST_BODY:
+            return refusal(413, _TOO_LARGE)
+        body = bytearray()
+        try:
+            async with asyncio.timeout(SLOWEST_BODY):
+                async for chunk in request.content.iter_any():
+                    body += chunk
+                    self._waiting += len(chunk)
+                    if len(body) > LARGEST_BODY:
+                        return refusal(413, _TOO_LARGE)
+                    if self._waiting > MOST_WAITING:
+                        return refusal(503, "Too much is waiting. Retry.", {"Retry-After": "1"})
+            key = request.headers.get("Idempotency-Key", "")
+            ingest = partial(self._ingest, name, request.content_type, encoding, body, key)
+            return await self._service.call(ingest)
+        except NotTaken as error:
+            return refusal(503, f"{error} Retry.", {"Retry-After": "5"})
+        except TimeoutError:
+            return refusal(408, f"A body must arrive within {SLOWEST_BODY} seconds.")
+        except (web.RequestPayloadError, ConnectionError):
+            return refusal(400, "The body was cut short.")
+        finally:
+            self._waiting -= len(body)
+
+    def _ingest(
+        self, name: str, content_type: str, encoding: str, sent: bytearray, key: str
+    ) -> web.Response:
+        try:
+            body = decompressed(bytes(sent), encoding, LARGEST_BODY)
+        except InputError as error:
+            return refusal(400, str(error))
+        if len(body) > LARGEST_BODY:
+            return refusal(413, _TOO_LARGE)
+        service, inlet = self._service, self._inlets[name]
+        now = service.clock.wall()
+        try:
+            messages, lines = _READERS[content_type](body, name, now)
+        except TooLarge as error:
+            return refusal(413, str(error))
+        except InputError as error:
+            # No message may be longer than 0 bytes: it is counted once, as malformed, and kept.
+            service.take(inlet, Messages([body], lambda _: Envelope(name, now, "body"), longest=0))
+            return refusal(400, str(error))
+        of_row, outcomes = service.take(inlet, replace(messages, key=key))
+        rows = outcomes.nonzero()[0]
+        rows = rows[np.argsort(of_row[rows], kind="stable")]
+        refused = [
+            _Refused(lines[message], _LABELS[outcome])
+            for message, outcome in zip(of_row[rows].tolist(), outcomes[rows].tolist(), strict=True)
+        ]
+        answer = {
+            "accepted": len(outcomes) - len(refused),
+            "dropped": Counter(line.reason for line in refused),
+            "refused": refused,
+        }
+        mapping = inlet.decoder.mapping
+        unnamed = mapping.has_transfers and not (mapping.transfer_id or key)
+        if unnamed and Outcome.DUPLICATE in outcomes:
+            answer["note"] = f"{TAKEN_AS_RESENT} Or give each request an Idempotency-Key header."
+        if service.settings.reorder_allowance:  # whether they are late is not yet known
+            answer |= {"accepted": 0, "waiting": answer["accepted"]}
+        return web.json_response(body=msgspec.json.encode(answer))
+
+
+class _Refused(msgspec.Struct, gc=False):
+    line: int
+    reason: str

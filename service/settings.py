@@ -1,0 +1,102 @@
+"""The optional TOML file: the engine's settings and the service's."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta
+from msgspec.structs import replace
+
+from ..connectors.live.following import FollowSettings
+from ..connectors.live.kafka.settings import KafkaSettings, PublishSettings
+from ..connectors.live.mqtt.settings import MqttSettings
+from ..connectors.live.polling.ethereum import EthereumSettings
+from ..connectors.live.polling.prometheus import PrometheusSettings
+from ..connectors.live.polling.settings import PollSettings
+from ..connectors.parsing.messages import MessageMapping
+from ..pipeline.readings import InputError
+from ..pipeline.settings import FeedSettings, Settings
+from .settings_check import checked
+
+LARGEST_CONFIG = 16 * 2**20
+_POLLER_KINDS = ("poll", "prometheus", "ethereum")
+SOURCE_KINDS = ("kafka", "mqtt", "push", *_POLLER_KINDS, "follow")
+
+
+class ServiceSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    listen: str = "127.0.0.1:8471"
+    future_allowance: Annotated[float, Meta(ge=0)] = 300.0  # seconds
+    reorder_allowance: Annotated[float, Meta(ge=0, le=86400)] = 0.0
+    outage_allowance: Annotated[float, Meta(ge=0)] = 300.0
+    checkpoint_every: Annotated[float, Meta(ge=0.05)] = 60.0
+    shared_state: str | None = None  # a folder or URL for the checkpoints of Kafka partitions
+    metric_feeds: tuple[str, ...] = ("*",)  # patterns of the feeds that get series of their own
+    max_metric_feeds: Annotated[int, Meta(ge=0)] = 1000
+
+
+class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    service: ServiceSettings = ServiceSettings()
+    kafka: dict[str, KafkaSettings] = msgspec.field(default_factory=dict)
+    mqtt: dict[str, MqttSettings] = msgspec.field(default_factory=dict)
+    push: dict[str, MessageMapping] = msgspec.field(default_factory=dict)
+    poll: dict[str, PollSettings] = msgspec.field(default_factory=dict)
+    prometheus: dict[str, PrometheusSettings] = msgspec.field(default_factory=dict)
+    ethereum: dict[str, EthereumSettings] = msgspec.field(default_factory=dict)
+    follow: dict[str, FollowSettings] = msgspec.field(default_factory=dict)
+    publish: PublishSettings | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for kind in SOURCE_KINDS:
+            for name in getattr(self, kind):
+                if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):  # it names a folder, too
+                    raise ValueError(f'{kind}."{name}": a name takes letters, digits, - and _')
+        if sum(file.path == "-" for file in self.follow.values()) > 1:
+            raise ValueError("follow: only one source can read standard input")
+
+    @property
+    def pollers(self) -> dict[str, PollSettings]:
+        """By their place in the settings, such as "poll.weather"."""
+        return {
+            f"{kind}.{name}": its
+            for kind in _POLLER_KINDS
+            for name, its in getattr(self, kind).items()
+        }
+
+    def with_budget(self, max_feeds: int | None) -> Config:
+        """A budget from the command line wins over the file's."""
+        return self if max_feeds is None else replace(self, max_feeds=max_feeds)
+
+    def engine_settings(self, counters: Iterable[str] = ()) -> Settings:
+        """The engine's part, with these patterns declared to be counters."""
+        settings = Settings(**{name: getattr(self, name) for name in Settings.__struct_fields__})
+        counting = {
+            pattern: replace(self.feeds.get(pattern, FeedSettings()), counter=True)
+            for pattern in counters
+        }
+        return replace(settings, feeds=self.feeds | counting)
+
+
+def load_config(path: str | None) -> Config:
+    """The file's settings, or the defaults if there is no file."""
+    if path is None:
+        return Config()
+    with Path(path).open("rb") as file:
+        content = file.read(LARGEST_CONFIG + 1)
+    if len(content) > LARGEST_CONFIG:
+        raise InputError(f"{path} is over {LARGEST_CONFIG >> 20} MiB, too large for settings.")
+    try:
+        return checked(tomllib.loads(content.decode("utf-8-sig")), Config)
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply.") from error
+    except InputError as error:
+        raise InputError(f"{path}, {error}") from error
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error

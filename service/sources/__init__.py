@@ -1,0 +1,1 @@
+"""Running live sources, and taking in their messages."""

@@ -1,0 +1,1 @@
+"""The write-ahead journal of readings that no source would send again."""

@@ -1,0 +1,1 @@
+"""Stored state under a newer release, or under other settings."""

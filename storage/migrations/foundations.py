@@ -1,0 +1,94 @@
+"""The declarations that a feed's learning rests on, and journals written under other ones."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+import numpy as np
+
+from ...connectors.parsing.remarks import listing
+from ...pipeline.fleet.declarations import declare
+from ...pipeline.fleet.table import Fleet
+from ...pipeline.readings import Outcome, picked
+from ...pipeline.settings import Settings, matches
+from ..frames import StateError
+from ..journal.segments import Entry, Foundations
+
+log = logging.getLogger(__name__)
+
+ROLE = "role"
+
+
+def foundations_of(settings: Settings) -> Foundations:
+    patterns = {}
+    for pattern, its in settings.feeds.items():
+        without = None if its.without is None else " ".join(sorted(set(its.without)))
+        keys = {"on_off": its.on_off, "rearm": its.rearm, "class": its.feed_class}
+        if declared := {k: v for k, v in (keys | {"without": without}).items() if v is not None}:
+            patterns[pattern] = declared
+    return Foundations(list(patterns.items()), sorted(settings.roles))
+
+
+def allow_relearning(
+    place: str, keys: Collection[str], feeds: Sequence[str], relearn: bool
+) -> None:
+    """Raises StateError unless these feeds may start afresh, now that these keys have changed."""
+    if ROLE in keys:
+        change = f"give a role the name of a stored feed, among {listing(feeds)}. Rename the role"
+    else:
+        change = (
+            f"change {' and '.join(keys)} for {listing(feeds)}, whose history was learned under "
+            "the old ones. Change them back"
+        )
+    if not relearn:
+        raise StateError(
+            f"{place}: the settings {change}, or pass --relearn to start those feeds afresh."
+        )
+    log.warning("%s: %s start afresh, under a new %s.", place, listing(feeds), " and ".join(keys))
+
+
+def redeclared(
+    entries: Iterable[Entry], fleet: Fleet, place: str, relearn: bool
+) -> Iterator[Entry]:
+    """The entries, with their feeds under the same guard as those of a checkpoint."""
+    then = today = foundations_of(fleet.settings)
+    unsettled: dict[str, list[str]] = {}  # each feed's keys that have changed
+
+    def start_afresh() -> None:
+        if unsettled:
+            keys = sorted({key for changed in unsettled.values() for key in changed})
+            allow_relearning(place, keys, list(unsettled), relearn)
+            names = [name for name in unsettled if name in fleet.slots and name not in today.roles]
+            fleet.announce(slots := fleet.find(names))
+            fleet.table[slots] = 0
+            declare(fleet.states, names, fleet.settings, slots)
+            unsettled.clear()
+
+    for entry in entries:
+        if entry.foundations and entry.foundations != then:
+            start_afresh()
+            then = entry.foundations
+        if then != today:
+            batch = entry.batch
+            feeds = np.unique(batch.feeds[batch.outcomes == Outcome.ACCEPTED])
+            for name in picked(batch.names, feeds):
+                if name not in then.roles and name not in unsettled:
+                    old, new = _for_feed(then, name), _for_feed(today, name)
+                    if changed := [key for key in new if old[key] != new[key]]:
+                        unsettled[name] = changed
+        if relearn or not unsettled:
+            yield entry
+    start_afresh()
+
+
+def _for_feed(foundations: Foundations, name: str) -> dict[str, object]:
+    declared: dict[str, bool | str] = {}
+    for pattern, its in foundations.patterns:
+        declared |= its if matches(pattern, name) else {}
+    return {
+        "on_off": declared.get("rearm") or declared.get("on_off"),
+        "class": declared.get("class"),
+        "without": declared.get("without", ""),
+        ROLE: name in foundations.roles,
+    }

@@ -1,0 +1,62 @@
+"""Stored feeds under today's settings."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.engine.core import Engine
+from ...pipeline.fleet.declarations import declare, pinned
+from ...pipeline.fleet.row import Feed
+from ...pipeline.fleet.table import Fleet, Indexes
+from ...pipeline.readings import picked
+from ..checkpoints.format import StoredRows
+from ..frames import StateError
+from .foundations import ROLE, allow_relearning
+
+# What a feed has learned rests on these declarations. Others only change how it is used.
+_FOUNDATIONS = {"on_off": "on_off", "feed_class": "class", "without": "without"}
+
+
+class Loaded(NamedTuple):
+    slots: Indexes
+    as_stored: NDArray[np.bool_]  # so that the row need not be written again
+
+
+def load_rows(engine: Engine, rows: StoredRows, place: str, relearn: bool) -> Loaded:
+    """Put the rows in the fleet. Of two rows for one feed, the one with more readings stays."""
+    fleet, names, table = engine.fleet, rows.names, np.require(rows.table, requirements="W")
+    states = table.view(Feed.dtype)[:, 0]
+    before, were_roles = states["declared"].copy(), states["is_role"].copy()
+    declare(states, names, fleet.settings)
+    changed = {key: before[name] != states["declared"][name] for name, key in _FOUNDATIONS.items()}
+    if roles := fleet.settings.roles:  # a role would take over the row
+        changed[ROLE] = np.array([name in roles for name in names], np.bool_) & ~were_roles
+    unsettled = np.any(list(changed.values()), axis=0) & (states["readings"] > 0)
+    if unsettled.any():
+        keys = [key for key, differs in changed.items() if differs[unsettled].any()]
+        allow_relearning(place, keys, picked(names, np.flatnonzero(unsettled)), relearn)
+        table[unsettled] = 0
+        declare(states, names, fleet.settings)
+    slots = _admit(fleet, names, place)
+    richer = (states["readings"] >= fleet.states["readings"][slots]) | unsettled
+    fleet.announce(slots)
+    fleet.table[slots[richer]] = table if richer.all() else table[richer]
+    engine.retention.uses.values[slots[richer]] = rows.uses[richer]
+    engine.reordering.buffers.restore(slots[richer], rows.buffers)
+    return Loaded(slots, richer & ~unsettled & (were_roles == states["is_role"]))
+
+
+def _admit(fleet: Fleet, names: list[str], place: str) -> Indexes:
+    """Also where pinned feeds fill the budget, so that the others are evicted on the record."""
+    slots = fleet.admit(names)
+    if refused := picked(names, np.flatnonzero(slots < 0)):
+        if pinned(refused, fleet.settings).any():
+            raise StateError(f"{place} holds more pinned feeds than max_feeds. Raise it, or unpin.")
+        pins = fleet.pinned.values.copy()
+        fleet.pinned.values[:] = False
+        slots[slots < 0] = fleet.admit(refused)
+        fleet.pinned.values[: len(pins)] = pins
+    return slots

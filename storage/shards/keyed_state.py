@@ -1,0 +1,164 @@
+"""What a shard keeps by name, and not in a row: balances, the latest transfers, and drops."""
+
+from __future__ import annotations
+
+from collections import Counter, OrderedDict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from decimal import Decimal
+from itertools import islice
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...connectors.parsing import Balances
+from ...pipeline.engine.counts import OutcomeCounts
+from ...pipeline.readings import Batch, Outcome, picked
+from ...service.resends import Marks
+from ..checkpoints.format import Coverage, Page, Transfer
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+PAGE = 50_000  # entries of each kind in a file
+
+
+class KeyedState:
+    """Changes are noted as they happen, so that a checkpoint writes only those."""
+
+    def __init__(self) -> None:
+        self.ledger = OutcomeCounts()
+        self.balances: dict[str, Decimal] = {}
+        self.openings: dict[str, tuple[float, float]] = {}
+        self.coverage: dict[str, Coverage] = {}  # replaced and never changed, as pages share them
+        self.transfers: OrderedDict[Transfer, Marks] = OrderedDict()  # the oldest first
+        self._stored = 0  # how many of the oldest are in a checkpoint
+        self.changes: Page | None = None  # None while everything is still to be written
+        self._transfers: dict[str, Balances] = {}  # by source, for the ids that they have seen
+
+    def __len__(self) -> int:
+        ids = sum(len(each.seen) for each in self._transfers.values())
+        kinds = self.balances, self.openings, self.coverage, self.transfers, self.ledger.drops
+        return sum(map(len, kinds)) + ids
+
+    def record(self, batch: Batch, outcomes: NDArray[np.uint8]) -> None:
+        self.ledger.record(batch, outcomes)
+        if self.changes and outcomes.any():
+            feeds, drops = np.unique(batch.feeds[outcomes > 0]), self.ledger.drops
+            names = drops.keys() & picked(batch.names, feeds[feeds >= 0])
+            self.changes.drops |= {name: dict(drops[name]) for name in names}
+
+    def mark_repeats(self, source: str, batch: Batch, ids: Sequence[str]) -> None:
+        transfers = self._transfers.setdefault(source, Balances())
+        transfers.mark_repeats(batch, ids)
+        if self.changes:
+            taken = np.flatnonzero(batch.outcomes == Outcome.ACCEPTED).tolist()
+            latest = islice(reversed(transfers.seen), sum(bool(ids[row].strip()) for row in taken))
+            self.changes.transfer_ids.setdefault(source, []).extend(reversed([*latest]))
+
+    def ids(self) -> dict[str, Collection[tuple[str, str]]]:
+        """By source, each with its wallet."""
+        return {source: each.seen for source, each in self._transfers.items()}
+
+    def remember(self, transfer: Transfer, marks: Marks) -> None:
+        self.transfers[transfer] = marks
+        if self.changes:
+            self.changes.transfers[transfer] = marks
+
+    def forget_oldest(self) -> Transfer:
+        transfer, _ = self.transfers.popitem(last=False)
+        if self.changes and self._stored:
+            self.changes.transfers[transfer] = None
+            self._stored -= 1
+        elif self.changes:  # it came and went between two checkpoints
+            self.changes.transfers.pop(transfer, None)
+        return transfer
+
+    def set_coverage(self, coverage: Mapping[str, Coverage]) -> None:
+        self.coverage.update(coverage)
+        if self.changes:
+            self.changes.coverage.update(coverage)
+
+    def set_balances(self, balances: Mapping[str, Decimal]) -> None:
+        self.balances.update(balances)
+        if self.changes:
+            self.changes.balances.update(balances)
+
+    def set_openings(self, openings: Mapping[str, tuple[float, float]]) -> None:
+        self.openings.update(openings)
+        if self.changes:
+            self.changes.openings.update(openings)
+
+    def forget_wallets(self, names: Collection[str]) -> None:
+        changes = self.changes or Page()
+        _strike(self.balances, changes.balances, names)
+        _strike(self.openings, changes.openings, names)
+        _strike(self.coverage, changes.coverage, names)
+
+    def forget_drops(self, names: Collection[str]) -> None:
+        _strike(self.ledger.drops, (self.changes or Page()).drops, names)
+
+    def take_changes(self) -> Page:
+        """A copy, which later readings leave alone."""
+        changes, self.changes = self.changes, Page()
+        self._stored = len(self.transfers)
+        return changes or Page(
+            dict(self.balances),
+            dict(self.openings),
+            {name: dict(drops) for name, drops in self.ledger.drops.items()},
+            # None is ever moved, so the plain dictionary has their order, and is far quicker.
+            {source: list(dict.keys(each.seen)) for source, each in self._transfers.items()},
+            coverage=dict(self.coverage),
+            transfers=dict(dict.items(self.transfers)),
+        )
+
+    def apply(self, page: Page) -> None:
+        _amend(self.balances, page.balances)
+        _amend(self.openings, page.openings)
+        _amend(self.coverage, page.coverage)
+        _amend(self.transfers, page.transfers)
+        self._stored = len(self.transfers)
+        _amend(self.ledger.drops, {n: Counter(d) if d else None for n, d in page.drops.items()})
+        for source, ids in page.transfer_ids.items():
+            transfers = self._transfers.setdefault(source, Balances())
+            for transfer in ids:
+                transfers.seen[transfer] = None
+                if len(transfers.seen) > transfers.remembered_ids:
+                    transfers.seen.popitem(last=False)
+
+
+def in_pages(whole: Page, units: Mapping[str, str]) -> Iterator[Page]:
+    balances, openings = iter(whole.balances.items()), iter(whole.openings.items())
+    drops, coverage = iter(whole.drops.items()), iter(whole.coverage.items())
+    transfers = iter(whole.transfers.items())
+    for first in range(0, max(whole.sizes), PAGE):
+        page = Page(
+            dict(islice(balances, PAGE)),
+            dict(islice(openings, PAGE)),
+            dict(islice(drops, PAGE)),
+            {source: ids[first : first + PAGE] for source, ids in whole.transfer_ids.items()},
+            coverage=dict(islice(coverage, PAGE)),
+            transfers=dict(islice(transfers, PAGE)),
+        )
+        page.units = units_of([*page.balances, *page.openings], units)
+        yield page
+
+
+def units_of(names: Sequence[str], units: Mapping[str, str]) -> dict[str, str]:
+    return {name: unit for name in names if (unit := units.get(name))} if units else {}
+
+
+def _strike(
+    entries: dict[str, Any], changes: dict[str, Value | None], names: Collection[str]
+) -> None:
+    for name in entries.keys() & names if entries else ():
+        del entries[name]
+        changes[name] = None
+
+
+def _amend(entries: dict[Key, Value], changes: Mapping[Key, Value | None]) -> None:
+    for name, value in changes.items():
+        if value is None:
+            entries.pop(name, None)
+        else:
+            entries[name] = value
