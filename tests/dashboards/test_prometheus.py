@@ -9,7 +9,7 @@ from contextlib import contextmanager
 import pytest
 from brokers import MockKafka
 
-ODD_NAME = 'a"} 1\nfake{b="\\ü\r\x00'
+ODD_NAME = 'a"} 1\nfake{b="\\ü\r\x00.'
 FAULTS = {
     ("greenhouse/temperature", "frozen"),
     ("study/occupied", "saturated"),
