@@ -1,5 +1,5 @@
 # The simulated fleet through Kafka, stalewise, Prometheus, Alertmanager and Grafana.
-# docs/dashboards.md says how to use it. Every image runs as a user other than root.
+# docs/how-to/dashboards.md says how to use it. Every image runs as a user other than root.
 name: stalewise
 
 x-service: &service

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -15,8 +16,14 @@ FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 @pytest.fixture(scope="module")
 def manual(checkout):
-    pages = [checkout / "README.md", *checkout.glob("docs/*.md")]
-    return {page.stem: page.read_text("utf-8") for page in pages}
+    """Each page's text, by its path."""
+    pages = [checkout / "README.md", *checkout.glob("docs/**/*.md")]
+    return {page.relative_to(checkout).as_posix(): page.read_text("utf-8") for page in pages}
+
+
+@pytest.fixture(scope="module")
+def reference(manual):
+    return {Path(path).stem: text for path, text in manual.items() if "/reference/" in path}
 
 
 @pytest.fixture(scope="module")
@@ -89,12 +96,16 @@ def test_every_command_line_shown_is_accepted(manual):
         build_parser().parse_args(shlex.split(example))
 
 
-def test_every_command_and_flag_is_in_the_reference(manual, flags):
-    assert set(re.findall(r"^\| \[`stalewise (\w+)", manual["commands"], re.MULTILINE)) == {*flags}
+def test_every_command_and_flag_is_in_the_reference(reference, flags):
+    assert set(re.findall(r"^\| \[`stalewise (\w+)", reference["commands"], re.MULTILINE)) == {
+        *flags
+    }
     pages = {"advise": "decisions", "sweep": "sweep", "run": "service", "check": "sources"}
     for command, known in flags.items():
-        reference = manual["commands"] + manual["files"] + manual[pages.get(command, "commands")]
-        assert known <= set(re.findall(r"--[a-z-]+", reference)), command
+        text = (
+            reference["commands"] + reference["files"] + reference[pages.get(command, "commands")]
+        )
+        assert known <= set(re.findall(r"--[a-z-]+", text)), command
 
 
 def test_no_table_lists_a_flag_that_does_not_exist(manual, flags):
@@ -103,14 +114,15 @@ def test_no_table_lists_a_flag_that_does_not_exist(manual, flags):
     assert set(re.findall(r"--[a-z-]+", " ".join(cells))) <= {"--help"}.union(*flags.values())
 
 
-def test_every_make_target_and_reason_for_a_drop_is_listed(manual, checkout):
+def test_every_make_target_and_reason_for_a_drop_is_listed(reference, checkout):
     [targets] = re.findall(r"^\.PHONY: (.*)", (checkout / "Makefile").read_text(), re.MULTILINE)
-    assert set(re.findall(r"`make ([\w-]+)`", manual["commands"])) == set(targets.split())
-    reasons = manual["commands"].partition("### Reasons for a drop")[2].partition("\n#")[0]
+    assert set(re.findall(r"`make ([\w-]+)`", reference["commands"])) == set(targets.split())
+    reasons = reference["commands"].partition("### Reasons for a drop")[2].partition("\n#")[0]
     listed = set(re.findall(r"^\| `(\w+)`", reasons, re.MULTILINE))
     assert listed == {outcome.label for outcome in Outcome} - {"accepted"}
 
 
-def test_every_source_has_an_example_and_the_readme_links_every_page(manual):
-    assert set(re.findall(r"^\[(\w+)\.", manual["sources"], re.MULTILINE)) == set(SOURCE_KINDS)
-    assert set(re.findall(r"\(docs/(\w+)\.md", manual["README"])) == manual.keys() - {"README"}
+def test_every_source_has_an_example_and_the_readme_links_every_page(manual, reference):
+    assert set(re.findall(r"^\[(\w+)\.", reference["sources"], re.MULTILINE)) == set(SOURCE_KINDS)
+    linked = set(re.findall(r"\((docs/[\w/-]+\.md)", manual["README.md"]))
+    assert linked == manual.keys() - {"README.md"}

@@ -18,7 +18,7 @@ def test_the_examples_in_docstrings_hold(checkout):
 
 
 def test_the_examples_in_the_python_manual_hold(checkout):
-    page = str(checkout / "docs" / "python.md")
+    page = str(checkout / "docs/reference/python.md")
     result = doctest.testfile(page, False, optionflags=doctest.NORMALIZE_WHITESPACE)
     assert result.attempted > 10
     assert result.failed == 0

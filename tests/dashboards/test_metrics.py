@@ -249,7 +249,7 @@ def test_the_reference_lists_every_metric_with_its_type_and_labels(checkout, fur
         )
         for family in furnished.families()
     }
-    page = (checkout / "docs" / "metrics.md").read_text()
+    page = (checkout / "docs/reference/metrics.md").read_text()
     rows = re.findall(r"^\| `(\w+)(?:\{(.*?)\})?` \| (\w+) \|", page, re.MULTILINE)
     assert {
         (name, kind): set(re.findall(r"\w+", labels)) for name, labels, kind in rows

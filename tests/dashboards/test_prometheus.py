@@ -176,7 +176,7 @@ def test_every_metric_that_a_rule_names_is_exported(query, checkout):
 
 
 def test_every_query_in_the_reference_returns_data(query, checkout):
-    page = (checkout / "docs" / "metrics.md").read_text()
+    page = (checkout / "docs/reference/metrics.md").read_text()
     [examples] = re.findall(r"```promql\n(.*?)```", page, re.DOTALL)
     for example in examples.split("\n\n"):
         assert query(example), example

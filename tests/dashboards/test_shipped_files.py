@@ -27,7 +27,7 @@ def test_every_alert_has_a_rule_and_every_rule_a_test_and_a_runbook_entry(checko
     rules = set(re.findall(r"- alert: (\w+)", text("dashboards/prometheus/rules/*")))
     assert {f"Stalewise{alert.label.title()}" for alert in Alert} < rules
     assert set(re.findall(r"alertname: (\w+)", text("dashboards/prometheus/tests/*"))) == rules
-    assert set(re.findall(r"^### (\w+)", text("docs/runbook.md"), re.MULTILINE)) == rules
+    assert set(re.findall(r"^### (\w+)", text("docs/how-to/runbook.md"), re.MULTILINE)) == rules
 
 
 def test_the_dashboards_are_current(checkout, tmp_path):

@@ -1,4 +1,4 @@
-"""docs/quickstart.md, command by command. Only the addresses are changed."""
+"""docs/start/quickstart.md, command by command. Only the addresses are changed."""
 
 import re
 import shlex
@@ -33,7 +33,7 @@ def test_the_quick_start_does_what_it_shows(
     own_mosquitto,
 ):
     program("curl")
-    page = (checkout / "docs" / "quickstart.md").read_text("utf-8")
+    page = (checkout / "docs/start/quickstart.md").read_text("utf-8")
     (broker, _), topic = own_mosquitto(), kafka.topic()
     [settings] = re.findall(r"```toml\n(.*?)```", page, re.DOTALL)
     settings = settings.replace("localhost:1883", broker.address)

@@ -106,7 +106,7 @@ def keys_of(kind):
 
 
 def test_the_docs_list_every_key_and_their_examples_load(load, checkout):
-    pages = "\n".join(page.read_text() for page in (checkout / "docs").glob("*.md"))
+    pages = "\n".join(page.read_text() for page in checkout.glob("docs/*/*.md"))
     tables = re.findall(r"^\| key \|.*?\n\n", pages + "\n\n", re.MULTILINE | re.DOTALL)
     cells = re.findall(r"^\| (`.*?) \|", "".join(tables), re.MULTILINE)
     listed = set(re.findall(r"`(\w+)`", "".join(cells)))

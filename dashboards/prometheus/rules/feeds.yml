@@ -10,7 +10,7 @@ groups:
         annotations:
           summary: '{{ $labels.feed }} is probably past its declared limit'
           description: Take a fresh reading, or act on it.
-          runbook: docs/runbook.md#stalewisethreshold
+          runbook: docs/how-to/runbook.md#stalewisethreshold
       - alert: StalewiseSaturated
         expr: job_feed_alert:stalewise_alert:active{alert="saturated"}
         labels:
@@ -18,7 +18,7 @@ groups:
         annotations:
           summary: '{{ $labels.feed }} is pinned at a pole'
           description: Check its detectors. If they only ever say one thing, make the role dissipative.
-          runbook: docs/runbook.md#stalewisesaturated
+          runbook: docs/how-to/runbook.md#stalewisesaturated
       - alert: StalewiseInverted
         expr: job_feed_alert:stalewise_alert:active{alert="inverted"}
         labels:
@@ -26,7 +26,7 @@ groups:
         annotations:
           summary: '{{ $labels.feed }} runs against its reference, or its score rests on ripples'
           description: Check the polarity of its feeds, and distrust its score.
-          runbook: docs/runbook.md#stalewiseinverted
+          runbook: docs/how-to/runbook.md#stalewiseinverted
       - alert: StalewiseFrozen
         expr: job_feed_alert:stalewise_alert:active{alert="frozen"}
         labels:
@@ -34,7 +34,7 @@ groups:
         annotations:
           summary: '{{ $labels.feed }} keeps sending one value'
           description: Check the sensor, and whether something on the way serves a cached value.
-          runbook: docs/runbook.md#stalewisefrozen
+          runbook: docs/how-to/runbook.md#stalewisefrozen
       - alert: StalewiseStale
         expr: job_feed_alert:stalewise_alert:active{alert="stale"}
         labels:
@@ -42,7 +42,7 @@ groups:
         annotations:
           summary: '{{ $labels.feed }} has been silent for longer than its history allows'
           description: Check its power, link and source.
-          runbook: docs/runbook.md#stalewisestale
+          runbook: docs/how-to/runbook.md#stalewisestale
       - alert: StalewiseStarved
         expr: job_feed_alert:stalewise_alert:active{alert="starved"}
         for: 5m
@@ -51,7 +51,7 @@ groups:
         annotations:
           summary: '{{ $labels.feed }} is declared, and no worker has heard it'
           description: Check the spelling of the name, and the source that should carry it.
-          runbook: docs/runbook.md#stalewisestarved
+          runbook: docs/how-to/runbook.md#stalewisestarved
       - alert: StalewiseMiscalibrated
         expr: job_feed_alert:stalewise_alert:active{alert="miscalibrated"}
         labels:
@@ -59,7 +59,7 @@ groups:
         annotations:
           summary: 'The intervals of {{ $labels.feed }} have stopped keeping their promise'
           description: Look for a change in the feed, or a wrong declaration.
-          runbook: docs/runbook.md#stalewisemiscalibrated
+          runbook: docs/how-to/runbook.md#stalewisemiscalibrated
       - alert: StalewiseUnskilled
         expr: job_feed_alert:stalewise_alert:active{alert="unskilled"}
         labels:
@@ -67,7 +67,7 @@ groups:
         annotations:
           summary: 'The belief about {{ $labels.feed }} is losing to persistence'
           description: Prefer the last value, and look for a change in the feed or a wrong declaration.
-          runbook: docs/runbook.md#stalewiseunskilled
+          runbook: docs/how-to/runbook.md#stalewiseunskilled
       - alert: StalewiseAlertsOverflow
         expr: |
           sum by (job, alert) (stalewise_alerts_omitted{alert!="starved"}) > 0
@@ -77,4 +77,4 @@ groups:
         annotations:
           summary: '{{ $value }} more {{ $labels.alert }} alerts do not fit under the cap on series'
           description: They notify nobody. See them on the built-in page, or raise max_metric_feeds.
-          runbook: docs/runbook.md#stalewisealertsoverflow
+          runbook: docs/how-to/runbook.md#stalewisealertsoverflow

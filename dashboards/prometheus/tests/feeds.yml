@@ -28,7 +28,7 @@ tests:
             exp_annotations:
               summary: threshold/1 is probably past its declared limit
               description: Take a fresh reading, or act on it.
-              runbook: docs/runbook.md#stalewisethreshold
+              runbook: docs/how-to/runbook.md#stalewisethreshold
       - eval_time: 1m
         alertname: StalewiseSaturated
         exp_alerts:
@@ -36,7 +36,7 @@ tests:
             exp_annotations:
               summary: saturated/1 is pinned at a pole
               description: Check its detectors. If they only ever say one thing, make the role dissipative.
-              runbook: docs/runbook.md#stalewisesaturated
+              runbook: docs/how-to/runbook.md#stalewisesaturated
       - eval_time: 1m
         alertname: StalewiseInverted
         exp_alerts:
@@ -44,7 +44,7 @@ tests:
             exp_annotations:
               summary: inverted/1 runs against its reference, or its score rests on ripples
               description: Check the polarity of its feeds, and distrust its score.
-              runbook: docs/runbook.md#stalewiseinverted
+              runbook: docs/how-to/runbook.md#stalewiseinverted
       - eval_time: 1m
         alertname: StalewiseFrozen
         exp_alerts:
@@ -52,7 +52,7 @@ tests:
             exp_annotations:
               summary: frozen/1 keeps sending one value
               description: Check the sensor, and whether something on the way serves a cached value.
-              runbook: docs/runbook.md#stalewisefrozen
+              runbook: docs/how-to/runbook.md#stalewisefrozen
       - eval_time: 1m
         alertname: StalewiseStale
         exp_alerts:
@@ -60,7 +60,7 @@ tests:
             exp_annotations:
               summary: stale/1 has been silent for longer than its history allows
               description: Check its power, link and source.
-              runbook: docs/runbook.md#stalewisestale
+              runbook: docs/how-to/runbook.md#stalewisestale
       - eval_time: 1m
         alertname: StalewiseMiscalibrated
         exp_alerts:
@@ -68,7 +68,7 @@ tests:
             exp_annotations:
               summary: The intervals of miscalibrated/1 have stopped keeping their promise
               description: Look for a change in the feed, or a wrong declaration.
-              runbook: docs/runbook.md#stalewisemiscalibrated
+              runbook: docs/how-to/runbook.md#stalewisemiscalibrated
       - eval_time: 1m
         alertname: StalewiseUnskilled
         exp_alerts:
@@ -76,7 +76,7 @@ tests:
             exp_annotations:
               summary: The belief about unskilled/1 is losing to persistence
               description: Prefer the last value, and look for a change in the feed or a wrong declaration.
-              runbook: docs/runbook.md#stalewiseunskilled
+              runbook: docs/how-to/runbook.md#stalewiseunskilled
       - eval_time: 4m
         alertname: StalewiseSaturated
         exp_alerts: []
@@ -96,7 +96,7 @@ tests:
             exp_annotations:
               summary: hall has been silent for longer than its history allows
               description: Check its power, link and source.
-              runbook: docs/runbook.md#stalewisestale
+              runbook: docs/how-to/runbook.md#stalewisestale
 
   - name: a feed is starved only if no worker has heard it
     interval: 1m
@@ -122,7 +122,7 @@ tests:
             exp_annotations:
               summary: typo is declared, and no worker has heard it
               description: Check the spelling of the name, and the source that should carry it.
-              runbook: docs/runbook.md#stalewisestarved
+              runbook: docs/how-to/runbook.md#stalewisestarved
 
   - name: the overflow adds up over workers, but for what another worker may have heard
     interval: 1m
@@ -146,4 +146,4 @@ tests:
             exp_annotations:
               summary: 42 more stale alerts do not fit under the cap on series
               description: They notify nobody. See them on the built-in page, or raise max_metric_feeds.
-              runbook: docs/runbook.md#stalewisealertsoverflow
+              runbook: docs/how-to/runbook.md#stalewisealertsoverflow

@@ -17,7 +17,7 @@ tests:
             exp_annotations:
               summary: a cannot be scraped
               description: Its feeds raise no alerts meanwhile. Check the process, its address and the token.
-              runbook: docs/runbook.md#stalewisedown
+              runbook: docs/how-to/runbook.md#stalewisedown
 
   - name: a source that stays down
     interval: 1m
@@ -35,7 +35,7 @@ tests:
             exp_annotations:
               summary: kafka.main is down at a
               description: The log of the service names the cause.
-              runbook: docs/runbook.md#stalewisesourcedown
+              runbook: docs/how-to/runbook.md#stalewisesourcedown
 
   - name: a lag alerts unless it is shrinking
     interval: 1m
@@ -57,7 +57,7 @@ tests:
             exp_annotations:
               summary: a is 20m 0s behind, and is not catching up
               description: Beliefs and alerts are late by that much. Add workers and partitions.
-              runbook: docs/runbook.md#stalewiselagging
+              runbook: docs/how-to/runbook.md#stalewiselagging
 
   - name: drops alert unless they are rare or routine
     interval: 1m
@@ -81,7 +81,7 @@ tests:
             exp_annotations:
               summary: 10% of readings are dropped as late
               description: Check the mapping and the clocks of the senders.
-              runbook: docs/runbook.md#stalewisedroppingreadings
+              runbook: docs/how-to/runbook.md#stalewisedroppingreadings
 
   - name: evictions for any reason show for an hour
     interval: 1m
@@ -101,7 +101,7 @@ tests:
             exp_annotations:
               summary: a has reached max_feeds, and evicts feeds
               description: The log of evictions in its state folder names each. Look for ids or times in feed names.
-              runbook: docs/runbook.md#stalewisebudgetreached
+              runbook: docs/how-to/runbook.md#stalewisebudgetreached
       - eval_time: 70m
         alertname: StalewiseBudgetReached
         exp_alerts: []
@@ -128,7 +128,7 @@ tests:
             exp_annotations:
               summary: Evictions at a cost 10% of the loss of persistence
               description: Evicted feeds keep coming back, and have to be learned again. Raise max_feeds, or add workers.
-              runbook: docs/runbook.md#stalewisebudgettoosmall
+              runbook: docs/how-to/runbook.md#stalewisebudgettoosmall
 
   - name: one refused feed is enough
     interval: 1m
@@ -143,7 +143,7 @@ tests:
             exp_annotations:
               summary: a refuses new feeds
               description: Pinned feeds fill max_feeds, or there are too many wallets. Pin fewer, or raise it.
-              runbook: docs/runbook.md#stalewisefeedlimit
+              runbook: docs/how-to/runbook.md#stalewisefeedlimit
       - eval_time: 25m
         alertname: StalewiseFeedLimit
         exp_alerts: []
@@ -161,7 +161,7 @@ tests:
             exp_annotations:
               summary: kafka.main may have lost messages before a read them
               description: The log of the service says where. Keep messages for longer at the source.
-              runbook: docs/runbook.md#stalewisemessageslost
+              runbook: docs/how-to/runbook.md#stalewisemessageslost
       - eval_time: 25m
         alertname: StalewiseMessagesLost
         exp_alerts: []
@@ -185,12 +185,12 @@ tests:
             exp_annotations:
               summary: long may have lost messages before a read them
               description: The log of the service says where. Keep messages for longer at the source.
-              runbook: docs/runbook.md#stalewisemessageslost
+              runbook: docs/how-to/runbook.md#stalewisemessageslost
           - exp_labels: {job: stalewise, instance: a, source: short, severity: warning}
             exp_annotations:
               summary: short may have lost messages before a read them
               description: The log of the service says where. Keep messages for longer at the source.
-              runbook: docs/runbook.md#stalewisemessageslost
+              runbook: docs/how-to/runbook.md#stalewisemessageslost
       - eval_time: 50m
         alertname: StalewiseMessagesLost
         exp_alerts: []
@@ -211,7 +211,7 @@ tests:
             exp_annotations:
               summary: 2 feeds arrive on several partitions at a
               description: Only one worker can serve them. Key the messages by feed.
-              runbook: docs/runbook.md#stalewisesplitfeeds
+              runbook: docs/how-to/runbook.md#stalewisesplitfeeds
 
   - name: a full disk
     interval: 1m
@@ -229,7 +229,7 @@ tests:
             exp_annotations:
               summary: a cannot write its state
               description: Check the space and permissions of its state folder.
-              runbook: docs/runbook.md#stalewisestateunwritable
+              runbook: docs/how-to/runbook.md#stalewisestateunwritable
 
   - name: checkpoints that stop
     interval: 1m
@@ -249,4 +249,4 @@ tests:
             exp_annotations:
               summary: The last checkpoint of a is 25m 0s old
               description: Recovery would be slow, or would need records that Kafka has dropped.
-              runbook: docs/runbook.md#stalewisecheckpointold
+              runbook: docs/how-to/runbook.md#stalewisecheckpointold
