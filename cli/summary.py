@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ..pipeline.alerts.findings import Finding
-from ..pipeline.engine.counts import OutcomeCounts
+from ..pipeline.fleet.counts import OutcomeCounts
 from ..pipeline.views.view import View
 from ..pipeline.wording import counted, moment, spoken
 from ..scoring.scores import GAP_LABELS, PROMISED_COVERAGE, Scores, ratio

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from stalewise.api import FeedSettings, RoleInput, RoleSettings, Settings, Tracker
-from stalewise.pipeline.roles.dynamics import POLE
+from stalewise.pipeline.beliefs.on_off.role import POLE
 
 from ..forecasts.feeds import Floats
 from .figures import Figure, ranking, roughly

@@ -13,10 +13,10 @@ from rich.console import Console
 
 from ...connectors.files import open_history
 from ...connectors.sinks.tables import refuse_overwrite, replacing
-from ...pipeline.engine.counts import OutcomeCounts
-from ...pipeline.engine.grouping import group_by_feed
+from ...pipeline.fleet.counts import OutcomeCounts
 from ...pipeline.joining import joined
 from ...pipeline.order.strays import without_strays
+from ...pipeline.recurrence.sorting import sort_by_feed
 from ...pipeline.wording import counted, spoken
 from ...scoring.sweep import FALSE_POSITIVES, Job, Sweep, sweep
 from ..input_options import file_options
@@ -31,7 +31,7 @@ def run(args: Namespace) -> None:
     with progress_bar() as progress, open_history(args.files, file_options(args), progress) as read:
         refuse_overwrite([args.report], read.paths)
         history = joined(without_strays(read))
-    groups, ledger = group_by_feed(history, history.outcomes), OutcomeCounts()
+    groups, ledger = sort_by_feed(history, history.outcomes), OutcomeCounts()
     ledger.record(history, history.outcomes)
     rows = slice(groups.starts[-1])
     times, values = groups.times[rows], groups.values[rows]

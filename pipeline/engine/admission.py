@@ -11,9 +11,9 @@ from ..alerts.findings import Finding, read_logs
 from ..fleet.table import OVERFLOW, Fleet, Indexes
 from ..order.reordering import Reordering
 from ..readings import picked
+from ..recurrence.calls import RowColumns, no_readings, question, run
+from ..recurrence.sorting import ByFeed, only
 from ..retention.budget import Retention
-from .calls import RowColumns, no_readings, question, run
-from .grouping import Groups, only
 
 Floats = NDArray[np.float64]
 
@@ -39,7 +39,7 @@ class Admission:
         self.looks: list[Floats] = []
         self.looked_at: list[str] = []
 
-    def take(self, names: list[str], groups: Groups) -> Indexes:
+    def take(self, names: list[str], groups: ByFeed) -> Indexes:
         """There is a name for each group. Their slots hold only if no feed was evicted."""
         slots = self._fleet.find(names)
         known = slots >= 0
@@ -72,7 +72,7 @@ class Admission:
             )
             self.alerts += read_logs(logs, self._fleet.names)
 
-    def _admit(self, names: list[str], groups: Groups) -> Indexes:
+    def _admit(self, names: list[str], groups: ByFeed) -> Indexes:
         slots = self._fleet.replace(self._retention.evict(self.watch), names)
         taken = slots >= 0
         if not taken.all():
@@ -83,7 +83,7 @@ class Admission:
         self._advance(slots[taken], groups, with_silent=False)
         return slots
 
-    def _advance(self, heard: Indexes, groups: Groups, *, with_silent: bool) -> None:
+    def _advance(self, heard: Indexes, groups: ByFeed, *, with_silent: bool) -> None:
         fleet, slots = self._fleet, heard
         fleet.announce(heard)
         padded, raised = self._reordering.take(

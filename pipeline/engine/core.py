@@ -14,18 +14,18 @@ from ...scoring.distribution import QUANTILES
 from ..alerts.findings import Finding, read_logs
 from ..alerts.record import Alert, new_log
 from ..alerts.starving import Starving
+from ..fleet.counts import OutcomeCounts
 from ..fleet.table import UNKNOWN, Fleet
 from ..order.reordering import Reordering
 from ..readings import Batch, Outcome, picked
+from ..recurrence.calls import NONE, Beliefs, RowColumns, no_readings, question, run
+from ..recurrence.sorting import ByFeed, sort_by_feed
+from ..recurrence.step import FORECAST_COLUMNS, active_alerts
 from ..retention.budget import Retention
 from ..roles.routing import Roles
 from ..settings import Settings
 from .admission import Admission
-from .calls import NONE, Beliefs, RowColumns, no_readings, question, run
 from .challengers import from_settings
-from .counts import OutcomeCounts
-from .grouping import Groups, group_by_feed
-from .step import FORECAST_COLUMNS, active_alerts
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
@@ -39,7 +39,7 @@ class Ingested:
     looked_at: Sequence[str]  # the feeds of those beliefs
     alerts: list[Finding]  # raised by these readings, or in the silences that they ended
     slots: Indexes  # for each of the batch's names; negative with no usable row, or if evicted
-    groups: Groups  # the rows that reached a feed, accepted or not
+    groups: ByFeed  # the rows that reached a feed, accepted or not
 
 
 class Engine:
@@ -84,7 +84,7 @@ class Engine:
         of its silence are raised.
         """
         fleet, outcomes, removals = self.fleet, batch.outcomes.copy(), self.fleet.removals
-        groups = group_by_feed(batch, outcomes)
+        groups = sort_by_feed(batch, outcomes)
         if not len(ticks):  # a grid shows every feed
             groups = self.retention.pass_through(batch.names, groups)
         names = picked(batch.names, groups.feeds)

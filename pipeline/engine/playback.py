@@ -21,8 +21,8 @@ from ..readings import (
     Outcome,
     PackedNames,
 )
+from ..recurrence.step import FORECAST_COLUMNS
 from .core import Beliefs, Engine, Ingested
-from .step import FORECAST_COLUMNS
 
 MOST_GRID_ROWS = 1_000_000_000
 _GRID_ROWS_AT_ONCE = 500_000

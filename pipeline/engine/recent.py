@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from ..alerts.findings import Finding
 from ..fleet.table import Fleet
 from ..readings import Batch
+from ..recurrence.sorting import sort_by_feed
+from ..recurrence.step import FORECAST_COLUMNS
 from .core import Ingested
-from .grouping import group_by_feed
-from .step import FORECAST_COLUMNS
 
 SHORT_RING, LONG_RING = 32, 1024  # readings
 BAND = ("q05", "q50", "q95")
@@ -51,7 +51,7 @@ class RecentReadings:
         self.raised.extend(ingested.alerts)
         groups = ingested.groups
         if ingested.outcomes.any():
-            groups = group_by_feed(batch, ingested.outcomes)
+            groups = sort_by_feed(batch, ingested.outcomes)
         rings = self._rings_of(ingested.slots[groups.feeds])
         counts, known = np.diff(groups.starts), rings >= 0
         rings, counts, ends = rings[known], counts[known], groups.starts[1:][known]

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from ..alerts.findings import Finding
 from ..readings import Batch
+from ..recurrence.calls import NONE
 from ..settings import Settings
-from .calls import NONE
 from .core import Engine, Floats, Ingested
 from .recent import RecentReadings
 

@@ -13,10 +13,10 @@ from ..fleet.row import Feed
 from ..order.insertion import AHEAD
 from ..order.reordering import BY_HAND, leaps
 from ..readings import EARLIEST_TIME, LARGEST_VALUE, LATEST_TIME, Batch
-from .calls import NO_OUTAGES, NO_PROVENANCE, NONE, USUAL_QUESTION, question
+from ..recurrence.calls import NO_OUTAGES, NO_PROVENANCE, NONE, USUAL_QUESTION, question
+from ..recurrence.sorting import ByFeed
+from ..recurrence.step import FORECAST_COLUMNS, LOOK_WIDTH, advance
 from .core import Engine
-from .grouping import Groups
-from .step import FORECAST_COLUMNS, LOOK_WIDTH, advance
 
 _OFFLINE = NO_PROVENANCE, NO_OUTAGES
 _QUESTIONS = {False: USUAL_QUESTION, True: question(reading_arrives=True)}
@@ -34,7 +34,7 @@ class Single:
         self._slots, row = np.zeros(1, np.intp), np.zeros(1, np.intp)
         self._times, self._values = np.zeros(1), np.zeros(1)
         self._worded, self._outcomes = np.zeros(1, np.bool_), np.zeros(1, np.uint8)
-        self._groups = Groups(row, np.arange(2), row, self._times, self._values)
+        self._groups = ByFeed(row, np.arange(2), row, self._times, self._values)
         forecasts, looks = np.empty((1, len(FORECAST_COLUMNS))), np.empty((1, 1, LOOK_WIDTH))
         self._forecast, self._look = forecasts[0], looks[0, 0, : len(FORECAST_COLUMNS)]
         self._log = new_log(2 * len(Alert))

@@ -13,9 +13,9 @@ from ..beliefs.numeric.glitches import Glitches
 from ..beliefs.numeric.lattice import Lattice
 from ..beliefs.numeric.levels import Levels
 from ..beliefs.numeric.resets import Resets
+from ..beliefs.on_off.role import Drive
+from ..beliefs.on_off.role_score import Truth
 from ..beliefs.on_off.switch import Switch
-from ..roles.dynamics import Drive
-from ..roles.truth import Truth
 
 INFER, YES, NO = range(3)
 

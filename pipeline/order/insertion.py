@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...simd.compiling import entry, kernel
-from ..engine.step import refusal_of
 from ..fleet.row import feed_at
 from ..readings import Outcome
+from ..recurrence.step import refusal_of
 
 DEPTH = 512  # readings in a buffer; when it is full, the older half settles into the base row
 AHEAD = 10.0  # seconds past the clock, from which a reading's time is in doubt

@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 
 from ..alerts.findings import Finding, read_logs
 from ..alerts.record import SATURATED, STALE, THRESHOLD, Log
-from ..engine.calls import RowColumns, run
-from ..engine.counts import OutcomeCounts
-from ..engine.grouping import Groups
+from ..fleet.counts import OutcomeCounts
 from ..fleet.table import Fleet, Indexes
 from ..readings import Outcome
+from ..recurrence.calls import RowColumns, run
+from ..recurrence.sorting import ByFeed
 from .buffers import Buffers
 from .insertion import AHEAD, COUNT, DEFERRED, READING, REPLAYED, SETTLED, YEAR, Readings, insert
 
@@ -53,11 +53,11 @@ class Reordering:
     def take(
         self,
         slots: Indexes,
-        groups: Groups,
+        groups: ByFeed,
         rows: RowColumns,
         behind: NDArray[np.bool_],
         threads: int,
-    ) -> tuple[Groups, list[Finding]]:
+    ) -> tuple[ByFeed, list[Finding]]:
         """The readings that are left for the rows to take as they come, and new alerts.
 
         `behind` marks the accepted rows that are not their feed's latest.
@@ -101,9 +101,9 @@ class Reordering:
             return groups, alerts
         kept = first + np.flatnonzero(direct[first:])
         left = groups.rows[kept], groups.times[kept], groups.values[kept]
-        return Groups(groups.feeds, np.searchsorted(kept, groups.starts), *left), alerts
+        return ByFeed(groups.feeds, np.searchsorted(kept, groups.starts), *left), alerts
 
-    def _open(self, slots: Indexes, groups: Groups, now: float) -> None:
+    def _open(self, slots: Indexes, groups: ByFeed, now: float) -> None:
         buffering, lacking = self.buffering, self.buffers.places.values[slots] < 0
         if not lacking.any():
             return
@@ -195,7 +195,7 @@ def _learn(
     readings = readings[: starts[-1]][np.repeat(wanted, sizes)]
     count, slots = len(readings), slots[wanted]
     starts, times, values = np.r_[0, np.cumsum(sizes[wanted])], readings["time"], readings["value"]
-    groups = Groups(slots, starts, np.arange(count), times.copy(), values.copy())
+    groups = ByFeed(slots, starts, np.arange(count), times.copy(), values.copy())
     forecasts = np.full((count if len(rows.forecasts) else 0, rows.forecasts.shape[1]), math.nan)
     holds = np.zeros(count if len(rows.holds) else 0)
     own = RowColumns(

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from ...scoring.scores import added_up
 from ...scoring.tally import Tally
-from ..engine.grouping import Groups, only
 from ..fleet.declarations import take_any_reading
 from ..fleet.table import OVERFLOW, Fleet, Indexes
 from ..readings import EARLIEST_TIME, Outcome, picked
+from ..recurrence.sorting import ByFeed, only
 from .evicted import Counts, Evicted, Reason, Remembered
 from .ghosts import USE, Ghosts
 from .keys import Keys, keys, may_be_among
@@ -67,7 +67,7 @@ class Retention:
         self.counts.returns += len(returning)
         self.counts.loss += float(earlier["cost"].sum(dtype=np.float64))
 
-    def note(self, slots: Indexes, groups: Groups, outcomes: NDArray[np.uint8]) -> None:
+    def note(self, slots: Indexes, groups: ByFeed, outcomes: NDArray[np.uint8]) -> None:
         """These feeds have taken readings. Only the exponential policy needs their times."""
         self._standing.cells[slots] = np.nan
         if isinstance(self.policy, Exponential) and len(slots):
@@ -77,7 +77,7 @@ class Retention:
             weighted, starts = self.uses.values["weighted"], groups.starts[:-1] - rows.start
             weighted[slots] = self.policy.after(weighted[slots], times, starts)
 
-    def pass_through(self, names: Sequence[str], groups: Groups) -> Groups:
+    def pass_through(self, names: Sequence[str], groups: ByFeed) -> ByFeed:
         """Evict at once the one-off names of a flood, which spares each a row. Give the others.
 
         Each such reading counts as accepted, since a feed's first has no forecast to be made.

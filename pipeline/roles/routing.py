@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..alerts.record import Log, new_log
-from ..engine.calls import NO_PROVENANCE, RowColumns
-from ..engine.grouping import Groups
 from ..fleet.table import Fleet
 from ..readings import Batch, Outcome
+from ..recurrence.calls import NO_PROVENANCE, RowColumns
+from ..recurrence.sorting import ByFeed
 from .step import REFERENCE, advance_roles, look_at_roles
 
 Floats = NDArray[np.float64]
@@ -57,7 +57,7 @@ class Roles:
         return row["is_role"] and row["model"]["role"]["fingerprint"] == self._fingerprints[name]
 
     def hear(
-        self, batch: Batch, groups: Groups, outcomes: NDArray[np.uint8], results: RowColumns
+        self, batch: Batch, groups: ByFeed, outcomes: NDArray[np.uint8], results: RowColumns
     ) -> Log:
         events = []
         for group, feed in enumerate(groups.feeds.tolist()):

@@ -22,9 +22,10 @@ from ..alerts.record import (
 )
 from ..alerts.watch import ONE_SIDED, run_due
 from ..beliefs.cadence import note_gap
+from ..beliefs.on_off import role as dynamics
+from ..beliefs.on_off import role_score
 from ..engine.listening import UNDATED, Outages, gap_to_learn, postponed, unheard
 from ..fleet.row import Feed, feed_at
-from . import dynamics, truth
 
 Floats = NDArray[np.float64]
 
@@ -52,7 +53,7 @@ def belief(row: Feed, time: float) -> float:
 def evidence(row: Feed, alert: int, time: float) -> Evidence:
     role, health = row.model.role, row.health
     if alert == INVERTED:
-        auc, rounded = truth.aucs(role.truth)
+        auc, rounded = role_score.aucs(role.truth)
         return auc, rounded, role.truth.ons + role.truth.offs, 0.0
     kind = math.copysign(1.0, role.drive.z) if role.drive.unitary else DISSIPATIVE
     return time - health.run_start, health.runs.longest[0], float(health.run_readings), kind
@@ -112,14 +113,14 @@ def _hear(
 @kernel
 def _judge(row: Feed, slot: int, y: float, time: float, log: Log) -> None:
     scores = row.model.role.truth
-    truth.score(scores, belief(row, time), y)
+    role_score.score(scores, belief(row, time), y)
     # One spell of each state proves nothing, however many readings it has.
     if (
         min(scores.ons, scores.offs) < FEWEST_OF_EACH
         or min(scores.turned_on, scores.turned_off) < 3
     ):
         return
-    auc, rounded = truth.aucs(scores)
+    auc, rounded = role_score.aucs(scores)
     if auc < 0.35 or (auc > 0.7 and rounded < 0.55):
         _raise(row, slot, INVERTED, time, log)
     elif auc > 0.45 and (auc < 0.6 or rounded > 0.6):

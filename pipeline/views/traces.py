@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...scoring.distribution import QUANTILES
 from ..alerts.record import new_log
-from ..engine.calls import NO_OUTAGES, NO_PROVENANCE
 from ..engine.core import Engine
 from ..engine.recent import RecentReadings
+from ..recurrence.calls import NO_OUTAGES, NO_PROVENANCE
 from ..roles.step import advance_roles, look_at_roles
 from .view import View
 

@@ -13,9 +13,9 @@ from ..alerts.findings import Finding, read_logs
 from ..alerts.rearm import suggested_delay
 from ..engine.challengers import Challenger
 from ..engine.core import Beliefs, Engine
-from ..engine.step import FORECAST_COLUMNS
 from ..fleet.row import YES
 from ..readings import picked
+from ..recurrence.step import FORECAST_COLUMNS
 from ..retention.evicted import Counts
 from ..roles.report import describe_role
 from .explanation import Explanations, explain

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...connectors.parsing import Balances
-from ...pipeline.engine.counts import OutcomeCounts
+from ...pipeline.fleet.counts import OutcomeCounts
 from ...pipeline.readings import Batch, Outcome, picked
 from ...service.resends import Marks
 from ..checkpoints.format import Coverage, Page, Transfer

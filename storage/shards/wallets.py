@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...connectors.parsing import Balances
-from ...pipeline.engine.grouping import group_by_feed
 from ...pipeline.fleet.table import Fleet
 from ...pipeline.readings import Batch, Outcome, picked
+from ...pipeline.recurrence.sorting import sort_by_feed
 from ...pipeline.retention.evicted import Evicted
 from ...service.resends import HISTORY, LISTED_WITH_ID, Delivery, cover, judge, match
 from ..checkpoints.format import Coverage
@@ -102,7 +102,7 @@ class Wallets:
 
     def _screen(self, batch: Batch) -> NDArray[np.bool_]:
         """What the engine would refuse must not move a balance. Returns the rows that are left."""
-        group_by_feed(batch, batch.outcomes)
+        sort_by_feed(batch, batch.outcomes)
         roles, refusals = self._fleet.settings.roles, self._fleet.refusals(batch.names)
         if roles:
             refusals[[name in roles for name in batch.names]] = Outcome.BAD_FEED

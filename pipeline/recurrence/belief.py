@@ -12,9 +12,9 @@ from ..beliefs.counters import note_count
 from ..beliefs.numeric.trackers import ACCUMULATOR
 from ..beliefs.on_off import switch
 from ..beliefs.question import FORECAST, Question
+from ..engine.listening import gap_to_learn
 from ..fleet.row import INFER, NO, YES, Feed
 from . import numeric
-from .listening import gap_to_learn
 
 _UNKNOWN_PACE = 3600.0  # seconds; what a belief ages by until its feed has had a gap
 

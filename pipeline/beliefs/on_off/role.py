@@ -15,10 +15,10 @@ from typing import Annotated
 
 import numpy as np
 
-from ...simd.compiling import kernel
-from ...simd.lanes import Lanes, constant, count, smallest, total, where
-from ...simd.records import Flag, Record
-from ..settings import MOST_ROLE_INPUTS
+from ....simd.compiling import kernel
+from ....simd.lanes import Lanes, constant, count, smallest, total, where
+from ....simd.records import Flag, Record
+from ...settings import MOST_ROLE_INPUTS
 
 POLE = 0.95
 UNKNOWN_PACE = 3600.0

@@ -23,12 +23,12 @@ from ...simd.records import prefetch
 from ..alerts import raising, skill, thresholds, watch
 from ..alerts.record import Log
 from ..beliefs.cadence import hold
+from ..beliefs.on_off import role
 from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK
+from ..engine.listening import UNDATED, Outages, after_a_chance, unheard
 from ..fleet.row import NO, YES, Feed, feed_at
 from ..readings import Outcome
-from ..roles import dynamics
 from .belief import begin, follow, forecast_then_learn
-from .listening import UNDATED, Outages, after_a_chance, unheard
 
 Floats = NDArray[np.float64]
 
@@ -83,9 +83,9 @@ def _own_role(feed: Feed, age: float) -> float:
         return math.nan
     switch, cadence = feed.model.switch, feed.cadence
     life = cadence.last_time - feed.health.first_time
-    rate = dynamics.learned_rate(switch.on.left + switch.off.left, life, cadence.pace)
-    z = dynamics.POLE * (2.0 * feed.last_value - 1.0)
-    return dynamics.relax(z, 0.0, rate, max(age - hold(cadence), 0.0))
+    rate = role.learned_rate(switch.on.left + switch.off.left, life, cadence.pace)
+    z = role.POLE * (2.0 * feed.last_value - 1.0)
+    return role.relax(z, 0.0, rate, max(age - hold(cadence), 0.0))
 
 
 @kernel

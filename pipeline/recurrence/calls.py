@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ...scoring.distribution import QUANTILES
 from ..alerts.record import Alert, Log, new_log
-from .grouping import Groups
+from .sorting import ByFeed
 from .step import ABOVE, AGE, BELOW, FORECAST_COLUMNS, HELD, LOOK_WIDTH, ROLE, advance
 
 Floats = NDArray[np.float64]
@@ -91,15 +91,15 @@ def question(
 USUAL_QUESTION = question()
 
 
-def no_readings(slots: Indexes) -> Groups:
-    return Groups(slots, np.zeros(len(slots) + 1, np.intp), np.empty(0, np.intp), NONE, NONE)
+def no_readings(slots: Indexes) -> ByFeed:
+    return ByFeed(slots, np.zeros(len(slots) + 1, np.intp), np.empty(0, np.intp), NONE, NONE)
 
 
 def run(
     table: NDArray[np.uint8],
     threads: int,
     slots: Indexes,
-    groups: Groups,
+    groups: ByFeed,
     rows: RowColumns,
     ticks: Floats = NONE,
     ages: Floats = NONE,

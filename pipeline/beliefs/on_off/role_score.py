@@ -10,10 +10,10 @@ from typing import Annotated
 
 import numpy as np
 
-from ...simd.compiling import kernel
-from ...simd.lanes import Lanes, constant, count, total, where
-from ...simd.records import Record
-from .dynamics import POLE
+from ....simd.compiling import kernel
+from ....simd.lanes import Lanes, constant, count, total, where
+from ....simd.records import Record
+from .role import POLE
 
 _RIPPLES = np.geomspace(1e-9, 0.005, 24)
 _UPPER = np.r_[_RIPPLES, np.linspace(0.005, POLE - 0.005, 49)[1:-1], POLE - _RIPPLES[::-1]]

@@ -14,7 +14,7 @@ Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 
 
-class Groups(NamedTuple):
+class ByFeed(NamedTuple):
     """The usable rows of a batch. Feeds come in order of first appearance, and rows in theirs."""
 
     feeds: Indexes  # into the batch's names
@@ -24,10 +24,10 @@ class Groups(NamedTuple):
     values: Floats
 
 
-def group_by_feed(batch: Batch, outcomes: NDArray[np.uint8]) -> Groups:
+def sort_by_feed(batch: Batch, outcomes: NDArray[np.uint8]) -> ByFeed:
     """Rows that no feed could take get their reason in `outcomes`."""
     rows, names = len(batch), len(batch.names)
-    groups = Groups(
+    groups = ByFeed(
         np.empty(names, np.intp),
         np.zeros(names + 1, np.intp),
         np.empty(rows, np.intp),
@@ -39,13 +39,13 @@ def group_by_feed(batch: Batch, outcomes: NDArray[np.uint8]) -> Groups:
     return groups._replace(feeds=groups.feeds[:used], starts=groups.starts[: used + 1])
 
 
-def only(groups: Groups, wanted: NDArray[np.bool_]) -> Groups:
+def only(groups: ByFeed, wanted: NDArray[np.bool_]) -> ByFeed:
     if wanted.all():
         return groups
     sizes = np.diff(groups.starts)
     kept = groups.starts[0] + np.flatnonzero(np.repeat(wanted, sizes))
     starts = np.r_[0, np.cumsum(sizes[wanted])]
-    return Groups(
+    return ByFeed(
         groups.feeds[wanted], starts, groups.rows[kept], groups.times[kept], groups.values[kept]
     )
 

@@ -1,0 +1,1 @@
+"""The compiled loop that takes each feed through its readings, and the calls into it."""
