@@ -1,8 +1,10 @@
-"""Durations, moments and counts in words."""
+"""Durations, moments, counts and users' text, as messages show them."""
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 
 
 def spoken(seconds: float) -> str:
@@ -24,3 +26,15 @@ def counted(number: int, noun: str) -> str:
 def rounded(number: float, digits: int = 2) -> str:
     """To so many significant digits, and without an exponent where it is of everyday size."""
     return f"{float(f'{number:.{digits}g}'):,.12g}"
+
+
+def quote(text: str, most: int = 60) -> str:
+    """Text from the input, short and safe to print."""
+    shown = "".join(character if character.isprintable() else "?" for character in text[:most])
+    return f'"{shown}{"…" * (len(text) > most)}"'
+
+
+def listing(texts: Collection[str], most: int = 6) -> str:
+    """The first few texts, quoted, and the number of the others."""
+    shown = ", ".join(map(quote, islice(texts, most)))
+    return f"{shown} and {len(texts) - most:,} more" if len(texts) > most else shown

@@ -19,8 +19,8 @@ from ..pipeline.wording import counted
 from ..storage.checkpoints.coordinator import CheckpointCoordinator
 from ..storage.shards.held import Shards
 from ..storage.shards.placement import LOCAL
-from ..storage.shards.wallets import Wallets
-from .resends import HISTORY, LISTED, LISTED_WITH_ID, Delivery
+from ..storage.wallets.balances import Wallets
+from ..storage.wallets.resends import HISTORY, LISTED, LISTED_WITH_ID, Delivery
 
 
 @contextmanager
@@ -33,8 +33,8 @@ def warming(
     the balances of `wallets`, those that it evicts leave their last value behind.
     """
     shards = Shards(engine, relearn)
-    with closing(CheckpointCoordinator(folder, shards)) as keeper:
-        keeper.recover(relearn)
+    with closing(CheckpointCoordinator(folder, shards)) as coordinator:
+        coordinator.recover(relearn)
         shards.release_due(math.inf)
         fleet, books = engine.fleet, shards.held[LOCAL].books
         before = fleet.column("int64")
@@ -67,7 +67,7 @@ def warming(
             books.forget_wallets(picked(fleet.names, moved))
         books.ledger, books.changes = engine.ledger, None
         shards.wallets.warmed = max(warmed, engine.latest_time)
-        keeper.save()
+        coordinator.save()
 
 
 def _balances(history: History, opening: float, wallets: Wallets) -> Iterator[Batch]:
@@ -76,7 +76,7 @@ def _balances(history: History, opening: float, wallets: Wallets) -> Iterator[Ba
     stored, known = len(wallets), 0
     for batch in history.as_read():
         if identified is None:  # the files have been read by now
-            identified = history.ledger.identified()
+            identified = history.transfer_ids.identified()
         batch = replace(batch, outcomes=batch.outcomes.copy())
         usable, ids = batch.outcomes == Outcome.ACCEPTED, [""] * len(batch)
         for row in usable.nonzero()[0].tolist() if identified else ():

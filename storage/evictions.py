@@ -15,8 +15,8 @@ from threading import Lock
 
 import msgspec
 
-from ..connectors.parsing.remarks import listing
 from ..pipeline.retention.evicted import Evicted
+from ..pipeline.wording import listing
 from .durability import sync, sync_folder
 
 log = logging.getLogger(__name__)

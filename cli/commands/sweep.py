@@ -14,8 +14,8 @@ from rich.console import Console
 from ...connectors.files import open_history
 from ...connectors.sinks.tables import refuse_overwrite, replacing
 from ...pipeline.fleet.counts import OutcomeCounts
-from ...pipeline.joining import joined
 from ...pipeline.order.strays import without_strays
+from ...pipeline.readings import joined
 from ...pipeline.recurrence.sorting import sort_by_feed
 from ...pipeline.wording import counted, spoken
 from ...scoring.sweep import FALSE_POSITIVES, Job, Sweep, sweep

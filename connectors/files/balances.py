@@ -10,7 +10,7 @@ from decimal import Decimal
 import msgspec
 
 from ...pipeline.readings import Batch, InputError
-from ..parsing import Balances
+from ...storage.wallets.transfers import running_balances
 
 _KEPT_IN_MEMORY = 1 << 17
 _FETCH = "SELECT key, balance FROM json_each(?) JOIN balances ON name = value"
@@ -18,8 +18,7 @@ _FETCH = "SELECT key, balance FROM json_each(?) JOIN balances ON name = value"
 
 def settled(batches: Iterable[Batch], opening_balance: float) -> Iterator[Batch]:
     """Batches in time order, with each transfer replaced by the balance after it."""
-    ledger, spilled = Balances(opening_balance), False
-    balances = ledger.balances
+    balances, spilled = dict[str, Decimal](), False
     try:
         with closing(sqlite3.connect("", check_same_thread=False)) as disk:  # a temporary file
             disk.execute("CREATE TABLE balances (name BLOB PRIMARY KEY, balance) WITHOUT ROWID")
@@ -35,7 +34,7 @@ def settled(batches: Iterable[Batch], opening_balance: float) -> Iterator[Batch]
                     keys = msgspec.json.encode(list(map(_key, wanted))).decode()
                     for index, balance in disk.execute(_FETCH, [keys]):
                         balances[wanted[index]] = Decimal(balance)
-                yield ledger.settle(batch)
+                yield running_balances(batch, balances, opening_balance)
     except sqlite3.OperationalError as error:
         raise InputError(
             f"The balances cannot be kept in a temporary file: {error}. "

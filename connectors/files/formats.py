@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from ...pipeline.readings import InputError
+from ...pipeline.wording import listing
 from ..overlap import ahead
-from ..parsing.remarks import listing
 from .chunk import Table
 from .delimited import read_delimited
 from .expansion import Expansion

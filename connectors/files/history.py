@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Self
 
 from ...pipeline.readings import Batch, InputError
+from ...pipeline.wording import listing
+from ...storage.wallets.transfers import TransferIds
 from ..overlap import ahead
-from ..parsing import Balances
-from ..parsing.remarks import listing
 from .balances import settled
 from .formats import find_files
 from .options import FileOptions
@@ -44,7 +44,7 @@ class History:
         self._progress = progress
         self._spool = Spool()
         self._wordless: set[str] = set()
-        self.ledger = Balances(keeps_amounts=True)  # for the ids of transfers, across files
+        self.transfer_ids = TransferIds(keeps_amounts=True)  # across files
         self._stages = ExitStack()
         self._loading: Future[None] | None = None
         self._loaded = self._closed = False
@@ -105,7 +105,7 @@ class History:
             self._progress("reading", done, total)
 
         accounts = {
-            path: read_file(path, self._options, self._spool, self.ledger, advance)
+            path: read_file(path, self._options, self._spool, self.transfer_ids, advance)
             for path in self.paths
         }
         if not any(account.usable for account in accounts.values()):

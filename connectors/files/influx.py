@@ -9,9 +9,9 @@ from dataclasses import replace
 
 import pyarrow as pa
 
+from ...pipeline.wording import quote
 from ..parsing.cells.arrays import compute, from_texts
 from ..parsing.columns.names import INFLUX_YIELD, unique
-from ..parsing.remarks import quote
 from .chunk import Chunk, PlacedError, rows_at_once
 from .text import Block, count_lines
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from ...pipeline.wording import quote
 from ..parsing import Columns, Rules
 from ..parsing.cells.arrays import as_text, from_numpy, from_texts, number_text
 from ..parsing.cells.dates import DATE_LIKE
@@ -19,7 +20,6 @@ from ..parsing.cells.spelling import Speller
 from ..parsing.columns import names
 from ..parsing.columns.content import Content, Kind
 from ..parsing.columns.numbering import INTERVALS_A_DAY, MINUTES_A_DAY, clock
-from ..parsing.remarks import quote
 from .chunk import CELLS_AT_ONCE, Chunk, PlacedError, Table
 
 _CLOCK = r"([012]?[0-9])[:h]([0-5][0-9])(?::00)? ?([ap]m)?"

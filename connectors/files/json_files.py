@@ -11,11 +11,11 @@ from typing import Any
 import msgspec
 
 from ...pipeline.readings import InputError
+from ...pipeline.wording import listing, quote
 from ..overlap import in_pairs
 from ..parsing import flatten
 from ..parsing.cells.json_text import decode_json
 from ..parsing.columns.stated_zones import zone_in_titles
-from ..parsing.remarks import listing, quote
 from .chunk import Chunk, PlacedError, Table, numbered, rows_at_once
 from .expansion import Expansion
 from .nesting import is_time, tables_in, time_field

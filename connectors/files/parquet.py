@@ -8,9 +8,9 @@ from typing import IO, Any
 import pyarrow as pa
 
 from ...pipeline.readings import InputError
+from ...pipeline.wording import quote
 from ..parsing.cells.arrays import compute
 from ..parsing.columns.names import unique
-from ..parsing.remarks import quote
 from .chunk import Chunk, Table, numbered, rows_at_once
 from .expansion import Expansion
 

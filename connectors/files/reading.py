@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...pipeline.readings import NO_FEED, Batch, InputError, Outcome, PackedNames
+from ...pipeline.wording import listing, quote
+from ...storage.wallets.transfers import TransferIds
 from ..overlap import behind
-from ..parsing import Balances, CellError, Mapper
+from ..parsing import CellError, Mapper
 from ..parsing.cells.arrays import as_text, from_texts, join
 from ..parsing.columns import names
-from ..parsing.remarks import listing, quote
 from .chunk import Chunk, PlacedError
 from .formats import open_table, stem
 from .intervals import unpivoted
@@ -66,11 +67,15 @@ class Account:
 
 
 def read_file(
-    path: str, options: FileOptions, spool: Spool, ledger: Balances, advance: Callable[[int], None]
+    path: str,
+    options: FileOptions,
+    spool: Spool,
+    transfer_ids: TransferIds,
+    advance: Callable[[int], None],
 ) -> Account:
     """Add the file's rows to the spool. Raises InputError with the file's name and the place."""
     try:
-        return _read(path, options, spool, ledger, advance)
+        return _read(path, options, spool, transfer_ids, advance)
     except PlacedError as error:
         raise InputError(f"{label(path)}, {error.place}: {error}") from None
     except InputError as error:
@@ -88,7 +93,11 @@ def label(path: str) -> str:
 
 
 def _read(
-    path: str, options: FileOptions, spool: Spool, ledger: Balances, advance: Callable[[int], None]
+    path: str,
+    options: FileOptions,
+    spool: Spool,
+    transfer_ids: TransferIds,
+    advance: Callable[[int], None],
 ) -> Account:
     account, words = Account(), WordCensus()
     with open_table(path, options, advance) as opened:
@@ -98,7 +107,7 @@ def _read(
             options.rules,
             series=stem(path),
             prefix=f"{stem(path)}/" if options.name_by_file else "",
-            ledger=ledger,
+            transfer_ids=transfer_ids,
             file=table.facts,
         )
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...pipeline.readings import NO_FEED, Batch, InputError, Outcome, PackedNames, picked
+from ...pipeline.wording import listing, quote
 from ..parsing.cells.arrays import compute, from_texts, to_numpy
-from ..parsing.remarks import listing, quote
 from .chunk import PlacedError
 
 _MOST_FEEDS = 10_000

@@ -12,7 +12,7 @@ from zipfile import ZipFile
 from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ...pipeline.readings import InputError
-from ..parsing.remarks import listing, quote
+from ...pipeline.wording import listing, quote
 from .chunk import Table
 from .expansion import Expansion
 from .header import ROWS_SEARCHED, find_header

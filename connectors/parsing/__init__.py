@@ -4,10 +4,8 @@ from .cells.records import flatten, flatten_all, to_column, to_columns
 from .mapper import Mapper
 from .remarks import CellError
 from .rules import Columns, Rules
-from .transfers import Balances
 
 __all__ = [
-    "Balances",
     "CellError",
     "Columns",
     "Mapper",

@@ -10,6 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...pipeline.readings import NO_FEED, Batch, Outcome, PackedNames
+from ...storage.wallets.transfers import TransferIds
 from .cells.arrays import as_text, from_numpy, from_texts, is_number, join, number_text
 from .cells.feeds import Feeds, named_by_cells, numbered
 from .cells.numbers import NumberReader, Numbers
@@ -23,7 +24,6 @@ from .columns.stated_zones import zone_columns, zone_in_names
 from .columns.time_columns import joined_stamps
 from .remarks import CellError, Remarks
 from .rules import Columns, Rules
-from .transfers import Balances
 
 Table = Mapping[str, pa.Array]
 
@@ -42,8 +42,8 @@ class Mapper:
 
     `series` names the feed of a table that has neither a feed column nor a telling name for its
     value, and `prefix` goes before every name. With transfers, values are net amounts: pass the
-    batches through `ledger.settle` once they are in time order. `units` holds each feed's unit, for
-    a caller that stores them.
+    batches through `running_balances` once they are in time order. `units` holds each feed's
+    unit, for a caller that stores them.
     """
 
     def __init__(
@@ -53,12 +53,12 @@ class Mapper:
         *,
         series: str = "value",
         prefix: str = "",
-        ledger: Balances | None = None,
+        transfer_ids: TransferIds | None = None,
         units: dict[str, str] | None = None,
         file: FileFacts | None = None,
     ) -> None:
         self.layout = self._declared = columns or Columns()
-        self.ledger = ledger or Balances()
+        self.transfer_ids = transfer_ids or TransferIds()
         self._rules = rules = rules or Rules()
         self._series, self._prefix = series, prefix
         self._file = file or FileFacts()
@@ -119,7 +119,7 @@ class Mapper:
             outcomes[malformed.repeat(self.width)] = Outcome.MALFORMED
         batch = Batch(feed_names, feeds, times, numbers.values, numbers.worded, outcomes)
         if layout.transfer_id:
-            self.ledger.mark_repeats(batch, as_text(table[layout.transfer_id]).to_pylist())
+            self.transfer_ids.mark_repeats(batch, as_text(table[layout.transfer_id]).to_pylist())
         return batch
 
     def _lay_out(self, table: Table) -> None:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import islice
 
 from ...pipeline.readings import InputError
+from ...pipeline.wording import listing as listing
 
 _MOST_NOTES = 50
 
@@ -35,15 +34,3 @@ class Remarks:
         if self.strict:
             raise CellError(int(row), message)
         self.note(message)
-
-
-def quote(text: str, most: int = 60) -> str:
-    """Text from the input, short and safe to print."""
-    shown = "".join(character if character.isprintable() else "?" for character in text[:most])
-    return f'"{shown}{"…" * (len(text) > most)}"'
-
-
-def listing(texts: Collection[str], most: int = 6) -> str:
-    """The first few texts, quoted, and the number of the others."""
-    shown = ", ".join(map(quote, islice(texts, most)))
-    return f"{shown} and {len(texts) - most:,} more" if len(texts) > most else shown

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ...connectors.parsing.remarks import listing
 from ...pipeline.fleet.declarations import declare
 from ...pipeline.fleet.table import Fleet
 from ...pipeline.readings import Outcome, picked
 from ...pipeline.settings import Settings, matches
+from ...pipeline.wording import listing
 from ..frames import StateError
 from ..journal.segments import Entry, Foundations
 

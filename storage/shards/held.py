@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
-from ...connectors.parsing.messages import CAUGHT_UP, Backlog
 from ...pipeline.engine.core import Engine, Ingested
 from ...pipeline.engine.outages import note_outage, note_step
 from ...pipeline.order.reordering import LIVE
@@ -16,15 +15,16 @@ from ...pipeline.readings import Batch, Outcome, picked
 from ...pipeline.retention.evicted import Evicted
 from ...scoring.scores import added_up
 from ...scoring.tally import Tally
-from ...service.resends import Delivery
 from ..checkpoints.format import Metadata, SourceOffset, StoredRows
 from ..journal.segments import Entry
 from ..migrations.redeclaring import Loaded, load_rows
+from ..wallets.balances import Wallets
+from ..wallets.resends import Delivery
+from .backlog import CAUGHT_UP, Backlog
 from .keyed_state import KeyedState, units_of
 from .merging import Merging, earlier_half, merged
 from .placement import LOCAL, Placement
 from .progress import Progress
-from .wallets import Wallets
 
 
 @dataclass(slots=True)

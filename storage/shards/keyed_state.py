@@ -11,11 +11,11 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...connectors.parsing import Balances
 from ...pipeline.fleet.counts import OutcomeCounts
 from ...pipeline.readings import Batch, Outcome, picked
-from ...service.resends import Marks
 from ..checkpoints.format import Coverage, Page, Transfer
+from ..wallets.resends import Marks
+from ..wallets.transfers import TransferIds
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -34,10 +34,10 @@ class KeyedState:
         self.transfers: OrderedDict[Transfer, Marks] = OrderedDict()  # the oldest first
         self._stored = 0  # how many of the oldest are in a checkpoint
         self.changes: Page | None = None  # None while everything is still to be written
-        self._transfers: dict[str, Balances] = {}  # by source, for the ids that they have seen
+        self._ids: dict[str, TransferIds] = {}  # by source
 
     def __len__(self) -> int:
-        ids = sum(len(each.seen) for each in self._transfers.values())
+        ids = sum(len(each.seen) for each in self._ids.values())
         kinds = self.balances, self.openings, self.coverage, self.transfers, self.ledger.drops
         return sum(map(len, kinds)) + ids
 
@@ -49,7 +49,7 @@ class KeyedState:
             self.changes.drops |= {name: dict(drops[name]) for name in names}
 
     def mark_repeats(self, source: str, batch: Batch, ids: Sequence[str]) -> None:
-        transfers = self._transfers.setdefault(source, Balances())
+        transfers = self._ids.setdefault(source, TransferIds())
         transfers.mark_repeats(batch, ids)
         if self.changes:
             taken = np.flatnonzero(batch.outcomes == Outcome.ACCEPTED).tolist()
@@ -58,7 +58,7 @@ class KeyedState:
 
     def ids(self) -> dict[str, Collection[tuple[str, str]]]:
         """By source, each with its wallet."""
-        return {source: each.seen for source, each in self._transfers.items()}
+        return {source: each.seen for source, each in self._ids.items()}
 
     def remember(self, transfer: Transfer, marks: Marks) -> None:
         self.transfers[transfer] = marks
@@ -107,7 +107,7 @@ class KeyedState:
             dict(self.openings),
             {name: dict(drops) for name, drops in self.ledger.drops.items()},
             # None is ever moved, so the plain dictionary has their order, and is far quicker.
-            {source: list(dict.keys(each.seen)) for source, each in self._transfers.items()},
+            {source: list(dict.keys(each.seen)) for source, each in self._ids.items()},
             coverage=dict(self.coverage),
             transfers=dict(dict.items(self.transfers)),
         )
@@ -120,11 +120,9 @@ class KeyedState:
         self._stored = len(self.transfers)
         _amend(self.ledger.drops, {n: Counter(d) if d else None for n, d in page.drops.items()})
         for source, ids in page.transfer_ids.items():
-            transfers = self._transfers.setdefault(source, Balances())
+            transfers = self._ids.setdefault(source, TransferIds())
             for transfer in ids:
-                transfers.seen[transfer] = None
-                if len(transfers.seen) > transfers.remembered_ids:
-                    transfers.seen.popitem(last=False)
+                transfers.add(transfer)
 
 
 def in_pages(whole: Page, units: Mapping[str, str]) -> Iterator[Page]:

@@ -7,9 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from ...connectors.parsing.messages import Backlog
-from ...pipeline.joining import joined
-from ...pipeline.readings import Batch, picked
+from ...pipeline.readings import Batch, joined, picked
+from .backlog import Backlog
 from .placement import source_of
 
 MOST_MERGED = 500_000  # readings of a source that wait for its other partitions

@@ -9,8 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.joining import joined
-from ...pipeline.readings import Batch, Outcome
+from ...pipeline.readings import Batch, Outcome, joined
 from ..checkpoints.format import SourceOffset
 
 REMEMBERED_RECEIPTS = 16_384

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from stalewise.connectors.simulator import Simulator
-from stalewise.pipeline.joining import joined
+from stalewise.pipeline.readings import joined
 from stalewise.service.settings import ServiceSettings
 
 NOW = 1_790_000_000

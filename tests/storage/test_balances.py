@@ -8,7 +8,7 @@ from stalewise.cli.arguments import build_parser
 from stalewise.cli.commands.replay import run
 from stalewise.connectors.files import spool
 from stalewise.connectors.parsing.messages import MessageMapping
-from stalewise.storage.shards import wallets
+from stalewise.storage.wallets import balances as wallets
 
 T = 1_700_000_000
 DAY = 86_400

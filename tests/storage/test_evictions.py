@@ -19,7 +19,7 @@ from stalewise.service.settings import Config
 from stalewise.service.sources.intake import NotTaken
 from stalewise.service.warming import warming
 from stalewise.storage import evictions
-from stalewise.storage.shards import wallets
+from stalewise.storage.wallets import balances
 
 T = 1_700_000_000
 TRANSFERS = MessageMapping(transfer_in="value", opening_balance=100)
@@ -113,7 +113,7 @@ def test_a_flood_too_large_for_rows_is_logged_and_keeps_its_balances(reopen, sen
 
 
 def test_wallets_past_the_limit_are_refused_and_known_ones_go_on(reopen, send, feed, monkeypatch):
-    monkeypatch.setattr(wallets, "MOST_WALLETS", 3)
+    monkeypatch.setattr(balances, "MOST_WALLETS", 3)
     service = reopen()
     send(service, (0, 1), mapping=TRANSFERS)
     outcomes = send(service, *flood(1, 5), (2, 1), mapping=TRANSFERS)

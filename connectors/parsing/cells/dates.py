@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ....pipeline.wording import quote
 from ..columns.stated_zones import meaning_of, zone_in_names
-from ..remarks import Remarks, quote
+from ..remarks import Remarks
 from ..rules import Rules
 from .arrays import as_text, compute, distinct, from_numpy, from_texts, join, to_numpy
 

@@ -12,7 +12,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ....pipeline.readings import Outcome
-from ..remarks import Remarks, quote
+from ....pipeline.wording import quote
+from ..remarks import Remarks
 from ..rules import Rules
 from .arrays import as_text, compute, distinct, is_number, matches, select, to_numpy, try_cast
 from .spelling import LIST_LIKE, Spelled, Speller

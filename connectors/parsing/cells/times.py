@@ -10,9 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ....pipeline.readings import EARLIEST_TIME, LATEST_TIME, InputError
+from ....pipeline.wording import quote
 from ..columns.names import means_date, stated_ticks
 from ..columns.stated_zones import meaning_of, split_off_zones
-from ..remarks import CellError, Remarks, quote
+from ..remarks import CellError, Remarks
 from ..rules import TICKS_PER_SECOND, Rules
 from .arrays import (
     as_text,

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....pipeline.readings import LARGEST_VALUE, NO_FEED, Outcome
-from ..remarks import Remarks, quote
+from ....pipeline.wording import quote
+from ..remarks import Remarks
 from .numbers import Numbers
 from .units import CURRENCY, Unit, find_unit
 

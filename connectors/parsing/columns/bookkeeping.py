@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....pipeline.readings import InputError, Outcome
+from ....pipeline.wording import quote
 from ..cells.arrays import as_text, distinct, matches
 from ..cells.numbers import Numbers
-from ..remarks import Remarks, quote
+from ..remarks import Remarks
 from ..rules import Columns, Rules
 from ..transfers import net_transfers
 from . import names

@@ -8,8 +8,9 @@ from dataclasses import replace
 import pyarrow as pa
 
 from ....pipeline.readings import InputError
+from ....pipeline.wording import listing, quote
 from ..cells.spelling import Speller
-from ..remarks import Remarks, listing, quote
+from ..remarks import Remarks
 from ..rules import Columns, Rules
 from . import names
 from .content import Content, Contents, Kind

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ....pipeline.readings import InputError
-from ..remarks import listing, quote
+from ....pipeline.wording import listing, quote
 from ..rules import Columns
 from . import names
 from .content import Content, Contents, Kind

@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ....pipeline.wording import quote
 from ..cells.arrays import as_text, distinct
-from ..remarks import Remarks, quote
+from ..remarks import Remarks
 from ..rules import Columns, Rules
 from . import names
 from .content import Content, Contents, Kind

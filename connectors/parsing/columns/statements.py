@@ -15,7 +15,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ....pipeline.readings import InputError
-from ..remarks import quote
+from ....pipeline.wording import quote
 from . import names
 from .content import SAMPLE_ROWS, Contents, Kind
 

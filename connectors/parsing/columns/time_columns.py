@@ -9,9 +9,9 @@ from itertools import pairwise
 import pyarrow as pa
 
 from ....pipeline.readings import InputError
+from ....pipeline.wording import listing, quote
 from ..cells.arrays import as_text, compute, from_texts, join
 from ..cells.dates import CLOCK_LIKE, DATE_LIKE
-from ..remarks import listing, quote
 from ..rules import Columns, Rules
 from . import names
 from .content import Content, Contents, Kind

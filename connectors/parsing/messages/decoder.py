@@ -13,8 +13,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ....pipeline.joining import joined
-from ....pipeline.readings import NO_FEED, Batch, Outcome
+from ....pipeline.readings import NO_FEED, Batch, Outcome, joined
 from .. import Columns, Mapper, to_column
 from ..cells.arrays import from_numpy
 from .cells import Cells, cells_of, transfer_columns

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from hashlib import blake2b
 from typing import NamedTuple
 
+from ....storage.shards.backlog import CAUGHT_UP, Backlog
+
 LONGEST_MESSAGE = 2**20  # bytes
 
 
@@ -14,16 +16,6 @@ class Envelope(NamedTuple):
     origin: str  # the topic, key or file: it names the feed if the message does not
     time: float  # stands in if the message has none
     place: str  # where a person would find the message again
-
-
-class Backlog(NamedTuple):
-    """What a source with partitions has yet to deliver after these messages."""
-
-    partitions: Sequence[str] = ()  # those that have more
-    keyed: bool = True  # without keys, any feed may be on any of them
-
-
-CAUGHT_UP = Backlog()
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,15 +12,15 @@ from decimal import Decimal
 import numpy as np
 from numpy.typing import NDArray
 
-from ...connectors.parsing import Balances
 from ...pipeline.fleet.table import Fleet
 from ...pipeline.readings import Batch, Outcome, picked
 from ...pipeline.recurrence.sorting import sort_by_feed
 from ...pipeline.retention.evicted import Evicted
-from ...service.resends import HISTORY, LISTED_WITH_ID, Delivery, cover, judge, match
 from ..checkpoints.format import Coverage
-from .keyed_state import KeyedState
-from .placement import LOCAL
+from ..shards.keyed_state import KeyedState
+from ..shards.placement import LOCAL
+from .resends import HISTORY, LISTED_WITH_ID, Delivery, cover, judge, match
+from .transfers import running_balances
 
 log = logging.getLogger(__name__)
 
@@ -90,7 +90,7 @@ class Wallets:
             self.admit(waiting := batch[rows], Delivery("", opening_balance), partition)
             batch.outcomes[rows], homes = waiting.outcomes, self._homes(batch, partition)
         balances = {name: home.balances[name] for name, home in homes.items()}
-        settled = Balances(balances=balances).settle(batch)
+        settled = running_balances(batch, balances)
         for name, home in homes.items():
             home.set_balances({name: balances[name]})
 

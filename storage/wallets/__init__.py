@@ -1,0 +1,1 @@
+"""Balances from transfers: exact sums, in which each transfer counts once."""
