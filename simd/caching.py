@@ -16,7 +16,6 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +24,8 @@ import numba
 import numpy as np
 import platformdirs
 from numba.core.caching import CompileResultCacheImpl, FunctionCache, NullCache, _CacheLocator
+
+from .fingerprint import fingerprint
 
 _UNUSED_FOR = 30 * 86400.0  # seconds, after which compiled code is removed
 _USER = os.getuid() if os.name == "posix" else None  # on Windows, both folders are a user's own
@@ -85,21 +86,10 @@ class Cache(NullCache):
 
     def _name(self, signature: Any, codegen: Any) -> str:
         function = self._function
-        # An entry lies in a subpackage, and may call kernels from anywhere in its package.
-        sources = _digest_of_sources(Path(function.__code__.co_filename).parents[1])
+        code = fingerprint(function, signature)
         versions = sys.version, numba.__version__, llvmlite.__version__, np.__version__
-        key = repr((sources, versions, function.__module__, signature, codegen.magic_tuple()))
+        key = repr((code, versions, function.__module__, codegen.magic_tuple()))
         return f"{function.__name__}-{hashlib.sha256(key.encode()).hexdigest()[:24]}.kernel"
-
-
-@cache
-def _digest_of_sources(package: Path) -> str:
-    digest = hashlib.sha256()
-    for path in [*sorted(Path(__file__).parents[1].rglob("*.py")), *sorted(package.rglob("*.py"))]:
-        source = path.read_bytes()
-        if b"kernels" in source or path.name == "readings.py" or path.parent.name == "kernels":
-            digest.update(source)
-    return digest.hexdigest()
 
 
 def _folders() -> Iterator[Path]:

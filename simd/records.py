@@ -17,6 +17,7 @@ Stored fields carry over for as long as their size, `version` and `constants` st
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ClassVar, TypeVar, cast, get_type_hints
 
@@ -94,7 +95,9 @@ class _Pointer(types.Type):
     def __init__(self, dtype: np.dtype[Any]) -> None:
         self.fields: Any = dtype.fields
         self.size = dtype.itemsize
-        super().__init__(f"Record({', '.join(self.fields)}; {self.size})")
+        # numba takes types of one name to be the same type.
+        layout = zlib.crc32(repr(dtype).encode())
+        super().__init__(f"Record({', '.join(self.fields)}; {layout:x})")
 
     def seen(self, name: str) -> Any:
         """Kernels see every scalar at full width, and wider lanes than bytes as floats."""
