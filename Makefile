@@ -3,23 +3,27 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 INSTALLED_DEV := .venv/.installed-dev
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+# Many tests wait for servers, so files of tests run side by side.
+PARALLEL := --numprocesses 3 --dist loadfile
 
-.PHONY: demo test test-minimums lint bench bench-live papers soak kills golden-state dashboards pins
+.PHONY: demo test test-slow test-minimums lint bench bench-live papers soak kills golden-state dashboards pins
 
 demo: $(INSTALLED)
 	$(BIN)/stalewise demo $(ARGS)
 
-# Many tests wait for servers, so files of tests run side by side.
 test: $(INSTALLED_DEV)
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest $(PARALLEL) -m 'not slow' $(ARGS)
 
-# The same tests, with each dependency at the lowest version that pyproject.toml allows.
+test-slow: $(INSTALLED_DEV)
+	$(BIN)/pytest $(PARALLEL) -m slow $(ARGS)
+
+# The quick tests, with each dependency at the lowest version that pyproject.toml allows.
 test-minimums: $(INSTALLED_DEV)
 	$(PYTHON) -m venv .venv-minimums
 	$(BIN)/python tests/minimums.py > .venv-minimums/minimums.txt
 	.venv-minimums/bin/python -m pip install --quiet --disable-pip-version-check \
 		--constraint .venv-minimums/minimums.txt --editable '.[dev]'
-	.venv-minimums/bin/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	.venv-minimums/bin/pytest $(PARALLEL) -m 'not slow' $(ARGS)
 
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check
@@ -37,10 +41,10 @@ papers: $(INSTALLED_DEV)
 	$(BIN)/python -m benchmarks.papers $(ARGS)
 
 soak: $(INSTALLED_DEV)
-	$(BIN)/python benchmarks/soak.py $(ARGS)
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 kills: $(INSTALLED_DEV)
-	STALEWISE_KILLS=50 $(BIN)/pytest tests/live/test_kills.py $(ARGS)
+	STALEWISE_KILLS=50 $(BIN)/pytest tests/connectors/live/test_kills.py $(ARGS)
 
 # Run this once for each release, and commit the folder that it adds.
 golden-state: $(INSTALLED)

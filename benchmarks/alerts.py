@@ -9,10 +9,9 @@ import pandas as pd
 
 from stalewise.pipeline.alerts.findings import Finding
 from stalewise.pipeline.engine.playback import play
-
-from .forecasts.feeds import Feed, Floats, is_on_off, source_names, whole_source
-from .forecasts.measures import show
-from .forecasts.product import batch_of, engine_with
+from tests.helpers.feeds import Feed, Floats, is_on_off, source_names, whole_source
+from tests.helpers.measures import show
+from tests.helpers.product import batch_of, engine_with
 
 ONSET, SETTLED = 0.7, 0.3  # shares of a feed's readings
 LASTS = 0.3  # of its life

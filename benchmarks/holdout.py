@@ -20,9 +20,8 @@ from stalewise.pipeline.decisions.schedule import Answer, Budget, Schedule
 from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch
 from stalewise.pipeline.settings import FeedSettings, Settings
-
-from .forecasts.feeds import Floats
-from .forecasts.measures import show
+from tests.helpers.feeds import Floats
+from tests.helpers.measures import show
 
 EVERY = 60.0
 WORLDS = ("noise", "walks and noise", "walks and thresholds", "a few close decisions")

@@ -15,10 +15,12 @@ from pathlib import Path
 from queue import SimpleQueue
 
 import numpy as np
-from brokers import MockKafka, Mosquitto, produce
-from live_peers import PARTITIONS
-from running import Message, Running, messages
-from senders import Send, http_sender, kafka_sender, mqtt_sender
+
+from tests.helpers.brokers import MockKafka, Mosquitto, produce
+
+from .live_peers import PARTITIONS
+from .running import Message, Running, messages
+from .senders import Send, http_sender, kafka_sender, mqtt_sender
 
 HERE = Path(__file__).parent
 FEEDS = 10_000

@@ -23,9 +23,9 @@ from stalewise.pipeline.decisions.schedule import Answer, Budget, Schedule
 from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch
 from stalewise.pipeline.settings import FeedSettings, Settings
+from tests.helpers.feeds import Floats, source_names, whole_source
+from tests.helpers.measures import show
 
-from .forecasts.feeds import Floats, source_names, whole_source
-from .forecasts.measures import show
 from .polling_hindsight import WAITS, least_error
 
 ROUNDS, WARM_UP = 3000, 600

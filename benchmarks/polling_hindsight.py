@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from .forecasts.feeds import Floats
+from tests.helpers.feeds import Floats
 
 WAITS = np.array([1, 1.4, 2, 2.8, 3.7, 4.7, 6.1, 7.9, 10.3, 13.7, 18.3, 24.7, 32.3, 47.3])  # rounds
 _PRICES = np.geomspace(1e-5, 1e3, 800)

@@ -14,7 +14,8 @@ from typing import Any
 
 import msgspec
 import pyarrow.csv
-from synthetic import write_history
+
+from .synthetic import write_history
 
 Message = tuple[str, bytes]  # its feed, and its JSON
 

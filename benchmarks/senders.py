@@ -8,7 +8,8 @@ from http.client import HTTPConnection
 from itertools import cycle
 
 import confluent_kafka
-from running import Message
+
+from .running import Message
 
 Send = Callable[[Sequence[Message]], None]
 

@@ -13,9 +13,11 @@ from pathlib import Path
 from random import Random
 
 import numpy as np
-from brokers import MockKafka, Mosquitto
-from running import Message, Running
-from senders import http_sender, kafka_sender, mqtt_sender
+
+from tests.helpers.brokers import MockKafka, Mosquitto
+
+from .running import Message, Running
+from .senders import http_sender, kafka_sender, mqtt_sender
 
 FEEDS = 2000  # for each source
 BUDGET = 10_000

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from stalewise.pipeline.settings import FamilyName
-
-from .feeds import is_on_off, selection, source_names
-from .measures import overall, score, show
-from .product import batch_of, engine_with, forecast
+from tests.helpers.feeds import is_on_off, selection, source_names
+from tests.helpers.measures import overall, score, show
+from tests.helpers.product import batch_of, engine_with, forecast
 
 
 def main() -> None:

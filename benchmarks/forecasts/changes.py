@@ -11,10 +11,9 @@ from river import drift
 from river.base import DriftDetector
 
 from stalewise.pipeline.views.view import View
-
-from .feeds import Feed, data_folder, whole_source
-from .measures import show
-from .product import batch_of, engine_with
+from tests.helpers.feeds import Feed, data_folder, whole_source
+from tests.helpers.measures import show
+from tests.helpers.product import batch_of, engine_with
 
 MARGIN = 5  # readings
 

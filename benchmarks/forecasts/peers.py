@@ -6,9 +6,10 @@ import argparse
 
 import pandas as pd
 
-from .feeds import is_on_off, selection, source_names
-from .measures import overall, score, show
-from .product import forecast
+from tests.helpers.feeds import is_on_off, selection, source_names
+from tests.helpers.measures import overall, score, show
+from tests.helpers.product import forecast
+
 from .rivals import RIVALS
 
 

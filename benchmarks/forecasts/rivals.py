@@ -11,8 +11,8 @@ import numpy as np
 import skaters
 from river import time_series
 
-from .feeds import Feed, Floats
-from .measures import LEVELS, around
+from tests.helpers.feeds import Feed, Floats
+from tests.helpers.measures import LEVELS, around
 
 _BELL = np.array([0.0, *map(NormalDist().inv_cdf, LEVELS)])
 

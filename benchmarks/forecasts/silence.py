@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from .feeds import WARM_UP, Feed, Floats, selection
-from .measures import LEVELS, covered, quantile_loss, show, typical
-from .product import batch_of, engine_with
+from tests.helpers.feeds import WARM_UP, Feed, Floats, selection
+from tests.helpers.measures import LEVELS, covered, quantile_loss, show, typical
+from tests.helpers.product import batch_of, engine_with
 
 DENSE = ("regime-tracebase", "sensor-nab", "sensor-occupancy", "wallet-meters", "wallet-ticks")
 KEPT_ONE_IN = 16

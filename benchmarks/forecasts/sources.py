@@ -4,21 +4,12 @@ from __future__ import annotations
 
 import pandas as pd
 
-from .feeds import is_on_off, selection, source_names
-from .measures import overall, score, show
-from .product import forecast
-
-
-def table() -> pd.DataFrame:
-    rows = {}
-    for source in source_names():
-        feeds = selection(source)
-        rows[source] = score(feeds, forecast(feeds), is_on_off(source))
-    return pd.DataFrame(rows).T.reindex(columns=["loss", "mae", "miss", "long", "brier"])
+from tests.helpers.measures import overall, show
+from tests.helpers.product import scores_by_source
 
 
 def main() -> None:
-    scores = table()
+    scores = scores_by_source()
     parts = {"development": scores.iloc[::2], "held out": scores.iloc[1::2], "all": scores}
     halves = [("development", "held out")[row % 2] for row in range(len(scores))]
     show(scores.assign(half=halves), "source")

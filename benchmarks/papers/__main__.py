@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from ..forecasts.measures import show
+from tests.helpers.measures import show
+
 from . import decay, discernment, ngrams, no_forgetting, roles, spacing, three_policies, touches
 from .figures import DIFFERS, NEEDS_DATA, REPRODUCES
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from stalewise.scoring.rates import PAPER_RATES
 from stalewise.scoring.sweep import Sweep, sweep
+from tests.helpers.feeds import Feed, Floats, data_folder, whole_source
 
-from ..forecasts.feeds import Feed, Floats, data_folder, whole_source
 from .figures import Figure, from_data
 
 _ONE_SERIES = 0.2  # as a share of the five

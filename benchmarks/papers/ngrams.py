@@ -22,8 +22,8 @@ from stalewise.pipeline.retention.policies import (
     PowerLaw,
     Uses,
 )
+from tests.helpers.feeds import Floats
 
-from ..forecasts.feeds import Floats
 from .figures import Figure, ranking, roughly
 
 Codes = NDArray[np.intp]

@@ -15,10 +15,10 @@ from stalewise.pipeline.beliefs.weighing import weigh
 from stalewise.pipeline.decisions.utility import Choice, choose
 from stalewise.simd.lanes import Lanes
 from stalewise.simd.records import Record, reader
+from tests.helpers.feeds import Feed, Floats, data_folder, read
+from tests.helpers.measures import MEAN
+from tests.helpers.product import engine_with, forecast
 
-from ..forecasts.feeds import Feed, Floats, data_folder, read
-from ..forecasts.measures import MEAN
-from ..forecasts.product import engine_with, forecast
 from .figures import Figure, from_data
 
 STREAMS = {

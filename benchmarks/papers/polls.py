@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 
 from stalewise.pipeline.decisions.deadline import order_polls
-
-from ..forecasts.feeds import Feed, Floats, whole_source
-from ..forecasts.measures import show
-from ..forecasts.product import batch_of, engine_with
+from tests.helpers.feeds import Feed, Floats, whole_source
+from tests.helpers.measures import show
+from tests.helpers.product import batch_of, engine_with
 
 SOURCES = ("regime-tracebase", "sensor-nab", "sensor-occupancy", "wallet-meters", "wallet-ticks")
 ROUNDS, FEEDS, HISTORY = 300, 12, 500

@@ -9,8 +9,8 @@ import numpy as np
 
 from stalewise.api import FeedSettings, RoleInput, RoleSettings, Settings, Tracker
 from stalewise.pipeline.beliefs.on_off.role import POLE
+from tests.helpers.feeds import Floats
 
-from ..forecasts.feeds import Floats
 from .figures import Figure, ranking, roughly
 
 HOUR, DAY = 3600.0, 86400.0

@@ -13,8 +13,7 @@ import numpy as np
 
 from stalewise.pipeline.decisions.utility import expected_utilities
 from stalewise.pipeline.retention.policies import hazard
-
-from ..forecasts.feeds import Floats
+from tests.helpers.feeds import Floats
 
 STEPS = 100
 _START = (0.90, 0.30, 0.60, 0.50, 0.70, 0.30, 0.20, 0.30, 0.10, 0.20)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..forecasts.feeds import Floats
+from tests.helpers.feeds import Floats
+
 from . import study
 from .figures import Figure, ranking, roughly
 

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from stalewise.pipeline.readings import Batch
+from tests.helpers.feeds import source_names, whole_source
 
-from ..forecasts.feeds import source_names, whole_source
 from ..synthetic import DAY, KINDS, SPAN, START
 
 Floats = NDArray[np.float64]

@@ -13,19 +13,19 @@ def live(bench: Bench) -> list[Target]:
     """Kafka, MQTT and HTTP push, each beside its peers. Their sizes do not follow the scale."""
     for source, *flags in (["kafka", "--quix-python", PEERS_PYTHON], ["mqtt"], ["http"]):
         print(f"\n{source}:")
-        _script("live.py", source, *flags)
+        _script("live", source, *flags)
     return []
 
 
 def pages(bench: Bench) -> list[Target]:
     """What pages and their history cost the engine's thread. Sizes do not follow the scale."""
-    _script("page.py")
+    _script("page")
     return []
 
 
 def state(bench: Bench) -> list[Target]:
     """Checkpoints, restoring, scrapes and pages, for fleets of each size."""
-    table = _script("state.py", "--feeds", *sorted({1, bench.large.feeds, bench.crowd.feeds}))
+    table = _script("state", "--feeds", *sorted({1, bench.large.feeds, bench.crowd.feeds}))
     rows = (re.split(r"\s*[│|]\s*", line)[1:-1] for line in table.splitlines())
     largest = {row[0]: re.findall(r"[\d.]+", row[-1].replace(",", "")) for row in rows if row}
 
@@ -41,7 +41,7 @@ def state(bench: Bench) -> list[Target]:
 
 
 def _script(name: str, *arguments: object) -> str:
-    command = [sys.executable, ROOT / "benchmarks" / name, *map(str, arguments)]
-    said = subprocess.check_output(command, text=True)
+    command = [sys.executable, "-m", f"benchmarks.{name}", *map(str, arguments)]
+    said = subprocess.check_output(command, cwd=ROOT, text=True)
     print(f"\n```\n{said}```", flush=True)
     return said

@@ -53,6 +53,7 @@ def live(frame):
 
 
 @pytest.mark.parametrize("ask", QUESTIONS.values(), ids=QUESTIONS)
+@pytest.mark.slow
 def test_a_replay_answers_as_if_its_history_had_ended_then(ask):
     tracker = replay(FRAME, settings=SETTINGS).tracker
     for hours in (30.5, 30.5, 80, 12, 99.5):

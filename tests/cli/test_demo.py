@@ -26,6 +26,7 @@ def test_it_finds_a_free_port_and_readings_keep_coming(start, eventually):
     eventually(lambda: demo.feed("market/price")["readings"] > loaded)
 
 
+@pytest.mark.slow
 def test_it_ends_by_itself(stalewise):
     printed = stalewise("demo", "--for", "0.1", "--listen", "127.0.0.1:0").stdout
     assert "/metrics" in printed

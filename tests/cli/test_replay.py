@@ -70,6 +70,7 @@ def test_a_pattern_that_matches_nothing_is_pointed_out(stalewise, history):
     assert '"metre/*"' in printed
 
 
+@pytest.mark.slow
 def test_the_summary_of_a_large_fleet_fits_on_a_screen(stalewise):
     done = stalewise("replay", "-", input=fleet(10_000, 4))
     assert "10,000 feeds" in done.stdout
@@ -157,6 +158,7 @@ def test_help_needs_no_heavy_library(stalewise, command):
     assert stalewise("--version").stdout == f"stalewise {version('stalewise')}\n"
 
 
+@pytest.mark.slow
 def test_every_real_feed_replays_with_every_row_accounted_for(stalewise, data):
     paths = sorted((data / "feeds").glob("*.csv.gz"))
     assert paths

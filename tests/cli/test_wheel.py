@@ -6,6 +6,8 @@ import subprocess
 import sys
 import zipfile
 
+import pytest
+
 FOLDERS = (
     "api",
     "cli",
@@ -19,6 +21,7 @@ FOLDERS = (
 )
 
 
+@pytest.mark.slow
 def test_a_wheel_holds_every_module_and_runs(checkout, tmp_path):
     tree, installed = tmp_path / "tree", tmp_path / "installed"
     for folder in FOLDERS:

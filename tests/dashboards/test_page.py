@@ -130,6 +130,7 @@ def test_a_feed_shows_its_readings_its_widening_band_and_its_scores(visit, demo)
     expect(page.locator(".tile").nth(2)).to_contain_text("pinball loss is")
 
 
+@pytest.mark.slow
 def test_the_advice_shows_the_draining_wallet_and_what_cannot_be_polled(visit, demo):
     page = visit(home(demo), 375)
     page.get_by_role("link", name="Advice").click()
@@ -141,6 +142,7 @@ def test_the_advice_shows_the_draining_wallet_and_what_cannot_be_polled(visit, d
     assert fits(page)
 
 
+@pytest.mark.slow
 def test_an_update_keeps_the_readers_zoom(visit, demo):
     page = visit(home(demo))
     page.get_by_role("link", name="market/price").click()
@@ -163,6 +165,7 @@ def test_an_update_keeps_the_readers_zoom(visit, demo):
     assert span() == zoomed != whole
 
 
+@pytest.mark.slow
 def test_it_follows_a_service_from_empty_to_alerting_to_gone(visit, start, tmp_path):
     (tmp_path / "settings.toml").write_text('[feeds."wallet*"]\nbelow = 5')
     server = start("run", tmp_path / "settings.toml")
@@ -186,6 +189,7 @@ def test_it_follows_a_service_from_empty_to_alerting_to_gone(visit, start, tmp_p
     expect(page.locator("#status")).to_contain_text("No answer")
 
 
+@pytest.mark.slow
 def test_it_tells_of_evictions_and_of_a_source_that_is_down(visit, start, tmp_path):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
@@ -207,6 +211,7 @@ def test_it_tells_of_evictions_and_of_a_source_that_is_down(visit, start, tmp_pa
         server.stop()
 
 
+@pytest.mark.slow
 def test_with_a_token_the_page_asks_for_it_and_names_stay_text(visit, start):
     server = start("run", token=TOKEN)
     server.post(*walks([*HOSTILE, DISGUISED]), headers={"Authorization": f"Bearer {TOKEN}"})
@@ -261,6 +266,7 @@ def test_a_replays_report_works_offline(visit, stalewise, history, tmp_path):
     expect(page.locator("td.name").filter(has_text=HOSTILE[0])).to_have_count(1)
 
 
+@pytest.mark.slow
 def test_a_sweeps_report_plots_what_its_json_says(visit, stalewise, history, tmp_path):
     report = tmp_path / "report.html"
     swept = json.loads(stalewise("sweep", history, "--json", "--report", report).stdout)

@@ -7,7 +7,8 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from brokers import MockKafka
+
+from tests.helpers.brokers import MockKafka
 
 ODD_NAME = 'a"} 1\nfake{b="\\ü\r\x00.'
 FAULTS = {
@@ -96,6 +97,7 @@ def test_promtool_finds_nothing_to_mend(demo, program):
     assert (done.returncode, done.stdout + done.stderr) == (0, b"")
 
 
+@pytest.mark.slow
 def test_prometheus_scrapes_the_demo_and_a_name_stays_one_label(query):
     assert query("min_over_time(up{job='stalewise-demo'}[5m]) == 1")
     values = {
@@ -105,6 +107,7 @@ def test_prometheus_scrapes_the_demo_and_a_name_stays_one_label(query):
     assert "kitchen/temperature" in values
 
 
+@pytest.mark.slow
 def test_a_saturated_role_reaches_a_webhook_and_resolves(query, monitoring, pushed, eventually):
     def told(status):
         wanted = {"alertname": "StalewiseSaturated", "job": "stalewise-pushed", "feed": "hall"}
@@ -121,6 +124,7 @@ def test_a_saturated_role_reaches_a_webhook_and_resolves(query, monitoring, push
 
 
 @pytest.mark.parametrize("job", ["stalewise", "stalewise-demo"])
+@pytest.mark.slow
 def test_the_three_faults_fire_and_nothing_else(query, eventually, job):
     def firing():
         alerts = query(f"ALERTS{{job='{job}', alertstate='firing'}}")
@@ -141,6 +145,7 @@ def interpolated(promql, chosen):
     return re.sub(r"\$(\w+)|\$\{(\w+):regex\}", filled, promql)
 
 
+@pytest.mark.slow
 def test_grafana_finds_a_feed_whose_name_has_quotes_and_backslashes(query, checkout):
     dashboard = json.loads((checkout / "dashboards/grafana/json/feed.json").read_text())
     [panel] = (panel for panel in dashboard["panels"] if panel["title"] == "Last reading")
@@ -151,6 +156,7 @@ def test_grafana_finds_a_feed_whose_name_has_quotes_and_backslashes(query, check
 
 @pytest.mark.parametrize("job", ["stalewise", "stalewise-demo"])
 @pytest.mark.parametrize("board", ["fleet", "feed", "pipeline"])
+@pytest.mark.slow
 def test_every_query_of_grafana_returns_data(query, checkout, eventually, board, job):
     dashboard = json.loads((checkout / f"dashboards/grafana/json/{board}.json").read_text())
     chosen = {"job": job, "feed": "market/price", "__range": "6h", "__rate_interval": "1m"}
@@ -168,6 +174,7 @@ def test_every_query_of_grafana_returns_data(query, checkout, eventually, board,
         eventually(lambda promql=promql: any(each["value"][1] != "NaN" for each in ask(promql)))
 
 
+@pytest.mark.slow
 def test_every_metric_that_a_rule_names_is_exported(query, checkout):
     rules = "".join(path.read_text() for path in checkout.glob("dashboards/prometheus/rules/*"))
     names = set(re.findall(r"(?<![:\w])stalewise_\w+", rules))
@@ -175,6 +182,7 @@ def test_every_metric_that_a_rule_names_is_exported(query, checkout):
     assert [name for name in names if not query(name)] == []
 
 
+@pytest.mark.slow
 def test_every_query_in_the_reference_returns_data(query, checkout):
     page = (checkout / "docs/reference/metrics.md").read_text()
     [examples] = re.findall(r"```promql\n(.*?)```", page, re.DOTALL)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
-from forecasts.feeds import Feed
+
+from tests.helpers.feeds import Feed
 
 
 @pytest.fixture(scope="session")

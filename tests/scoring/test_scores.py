@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 import pytest
-from forecasts.measures import LEVELS, covered, quantile_loss
 
 from stalewise.api import replay
+from tests.helpers.measures import LEVELS, covered, quantile_loss
 
 COLUMNS = ["mean", "q05", "q10", "q25", "q50", "q75", "q90", "q95"]
 N = 3000

@@ -39,6 +39,7 @@ def established(names):
     return [(time, time * 1.5, {"feed": name}) for name in names for time in range(4)]
 
 
+@pytest.mark.slow
 def test_totals_and_the_audit_log_outlive_a_flood_and_kills(start, tmp_path):
     (tmp_path / "often.toml").write_text("max_feeds = 50\n" + OFTEN)
     arguments = "run", tmp_path / "often.toml", "--state", tmp_path / "state"

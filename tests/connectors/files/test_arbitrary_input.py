@@ -107,6 +107,7 @@ def check(read, content, **declared):
     st.binary(),
     options,
 )
+@pytest.mark.slow
 def test_arbitrary_bytes(read, start, content, declared):
     check(read, start + content, **declared)
 
@@ -114,12 +115,14 @@ def test_arbitrary_bytes(read, start, content, declared):
 @pytest.mark.parametrize("form", SAMPLES)
 @seeded
 @given(damages)
+@pytest.mark.slow
 def test_damaged_files(read, form, edits):
     assert check(read, damaged(SAMPLES[form], edits)) == 2 or edits
 
 
 @seeded
 @given(damages)
+@pytest.mark.slow
 def test_a_damaged_sheet_in_a_sound_archive(read, edits):
     out = io.BytesIO()
     with zipfile.ZipFile(io.BytesIO(SAMPLES["xlsx"])) as old, zipfile.ZipFile(out, "w") as new:
@@ -130,6 +133,7 @@ def test_a_damaged_sheet_in_a_sound_archive(read, edits):
 
 @seeded
 @given(st.lists(st.tuples(cells, cells, cells), max_size=8), options, st.booleans())
+@pytest.mark.slow
 def test_every_row_of_arbitrary_cells_is_counted(read, rows, declared, as_json):
     rows = [(1790000000, "a", 1), *(row for row in rows if str(row[1] or "").strip())]
     out = io.StringIO()
@@ -148,6 +152,7 @@ def test_every_row_of_arbitrary_cells_is_counted(read, rows, declared, as_json):
     options,
     st.sampled_from(",;x"),
 )
+@pytest.mark.slow
 def test_arbitrary_tables(read, header, rows, declared, form):
     if form == "x":
         book, packed = openpyxl.Workbook(), io.BytesIO()
@@ -163,6 +168,7 @@ def test_arbitrary_tables(read, header, rows, declared, form):
 
 @seeded
 @given(st.lists(documents, min_size=1, max_size=3), options)
+@pytest.mark.slow
 def test_arbitrary_json(read, items, declared):
     check(read, "\n".join(map(json.dumps, items)), **declared)
 
@@ -181,6 +187,7 @@ shapes = st.fixed_dictionaries(
 
 @seeded
 @given(st.lists(shapes, min_size=2, max_size=12))
+@pytest.mark.slow
 def test_json_lines_of_several_shapes_are_read_as_their_document_is(read, records):
     def outcome(content, name):
         with suppress(InputError):

@@ -1,0 +1,1 @@
+"""Brokers, feeds and measures for the tests. The benchmarks use them too."""
