@@ -56,7 +56,7 @@ class Trial:
         self._feeds, self._folder = feeds, folder
         self._chance = np.random.default_rng(0)
         self._times = count(int(time.time()) - 86400)
-        self._inlet = self.service.inlet("push", MessageMapping(feed="feed", value="value"))
+        self._handle = self.service.register("push", MessageMapping(feed="feed", value="value"))
 
     def send(self, feeds: np.ndarray) -> float:
         """The seconds until a push of one reading for each is synced and applied."""
@@ -65,7 +65,7 @@ class Trial:
         readings = zip(repeat(now), (feeds // 100).tolist(), (feeds % 100).tolist(), values)
         messages, _ = read_lines("\n".join(map(line.__mod__, readings)).encode(), "", now)
         return _seconds(
-            partial(self.service.wait, partial(self.service.take, self._inlet, messages))
+            partial(self.service.wait, partial(self.service.take, self._handle, messages))
         )
 
     def change(self, share: float) -> float:

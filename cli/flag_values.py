@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from argparse import ArgumentTypeError
 
-from .wording import duration
+from ..pipeline.wording import duration
 
 
 def file(text: str) -> str:

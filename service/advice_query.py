@@ -10,11 +10,10 @@ from typing import NamedTuple
 
 from msgspec.structs import astuple
 
-from ..cli.wording import duration
 from ..pipeline.decisions.advice import USUAL_SPACING, USUAL_TOP, Advisor, DeadlinePlan, FleetAdvice
 from ..pipeline.decisions.schedule import Spending
 from ..pipeline.readings import EARLIEST_TIME, LATEST_TIME, InputError
-from ..pipeline.wording import spoken
+from ..pipeline.wording import duration, spoken
 
 KEYS = ("at", "top", "deadline", "spacing")
 MOST_ROWS = 100_000

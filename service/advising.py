@@ -12,15 +12,16 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from ..connectors.parsing.messages import Decoded, Decoder, MessageMapping, Messages
+from ..connectors.live.polling.settings import PollSettings
+from ..connectors.parsing.messages import Decoded, Messages
 from ..connectors.sinks.tables import replacing
 from ..pipeline.decisions.advice import Advisor
 from ..pipeline.decisions.schedule import Answer, Saved, Schedule, Spending
+from ..pipeline.engine.core import Engine
 from ..pipeline.readings import LARGEST_VALUE, InputError, Outcome, picked
 from .advice_query import AdviceQuery, Report
-from .core import Service
+from .clock import Clock
 from .sources.budgets import budget_of
-from .sources.intake import Inlet
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +31,13 @@ _SAVE_EVERY = 5.0  # seconds
 class Advising:
     """For the engine's thread, once it is made."""
 
-    def __init__(self, service: Service) -> None:
-        self.service, self._pollers = service, service.config.pollers
+    def __init__(
+        self, pollers: dict[str, PollSettings], engine: Engine, clock: Clock, state: Path | None
+    ) -> None:
+        self._pollers, self._engine, self._clock = pollers, engine, clock
         self._polled: set[str] = set()
-        self._advisor = Advisor(service.engine, self._polled if self._pollers else None)
-        self._folder = service.keeper.folder / "schedules" if service.keeper else None
+        self._advisor = Advisor(engine, self._polled if pollers else None)
+        self._folder = state and state / "schedules"
         self._saved_at, self._saving_works = -math.inf, True
         self._spending: dict[str, Spending] = {}  # until the source's next round
         self.schedules: dict[str, Schedule] = {}
@@ -46,14 +49,12 @@ class Advising:
                     _restore(schedule, self._folder / f"{source}.json")
                 self._polled.update(schedule.feeds)
 
-    def overhear(self, inlet: Inlet) -> None:
-        """Learn from a poller's readings which feeds it brings, before the engine takes them."""
-        if inlet.name in self._pollers:
-            listener = partial(self._hear, inlet.name)
-            inlet.decoder = _Overheard(inlet.decoder.mapping, self.service.shards.units, listener)
+    def listener(self, source: str) -> Callable[[Decoded, Messages], None] | None:
+        """It learns from a poller's readings which feeds it brings."""
+        return partial(self._note_answers, source) if source in self._pollers else None
 
     def choose(self, source: str) -> list[str]:
-        chosen = self.schedules[source].choose(self.service.clock.wall())
+        chosen = self.schedules[source].choose(self._clock.wall())
         self._spending.pop(source, None)
         if chosen and time.monotonic() > self._saved_at + _SAVE_EVERY:
             self.save()
@@ -64,11 +65,10 @@ class Advising:
             self._spending[source] = self.schedules[source].spending()
         return {source: self._spending[source] for source in self.schedules}
 
-    def answer(self, question: AdviceQuery) -> Report:
-        now = self.service.now()
-        if not question.at.relative:
-            question.at.since(self.service.engine.latest_time, now)
-        return question.answer(self._advisor, now, self.spending())
+    def answer(self, query: AdviceQuery, now: float) -> Report:
+        if not query.at.relative:
+            query.at.since(self._engine.latest_time, now)
+        return query.answer(self._advisor, now, self.spending())
 
     def save(self) -> None:
         """No reading depends on these files, so a failure stops nothing."""
@@ -87,8 +87,8 @@ class Advising:
         else:
             self._saving_works = True
 
-    def _hear(self, source: str, decoded: Decoded, messages: Messages) -> None:
-        batch, fleet = decoded.batch, self.service.engine.fleet
+    def _note_answers(self, source: str, decoded: Decoded, messages: Messages) -> None:
+        batch, fleet = decoded.batch, self._engine.fleet
         if len(self._polled) > 2 * len(fleet):  # the names of evicted feeds would pile up
             self._polled.difference_update(self._polled.difference(fleet.slots))
         rows = np.flatnonzero(
@@ -99,24 +99,8 @@ class Advising:
         if schedule := self.schedules.get(source):
             targets = (messages.envelope(each).origin for each in decoded.messages[rows].tolist())
             answers = map(Answer, targets, feeds, batch.values[rows].tolist())
-            schedule.hear(self.service.clock.wall(), answers)
+            schedule.hear(self._clock.wall(), answers)
             self._spending.pop(source, None)
-
-
-class _Overheard(Decoder):
-    def __init__(
-        self,
-        mapping: MessageMapping,
-        units: dict[str, str],
-        listener: Callable[[Decoded, Messages], None],
-    ) -> None:
-        super().__init__(mapping, units)
-        self._listener = listener
-
-    def read(self, messages: Messages) -> Decoded:
-        decoded = super().read(messages)
-        self._listener(decoded, messages)
-        return decoded
 
 
 def _restore(schedule: Schedule, path: Path) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..connectors.sinks.kafka import Publisher
+from ..connectors.sinks.sink import Publish
 from ..pipeline.alerts.findings import Finding
 from ..pipeline.engine.core import Engine, Ingested
 from ..pipeline.engine.playback import alert_table
@@ -27,8 +27,8 @@ _LINES, _LINES_EVERY = 20, 10.0
 
 
 class Alerting:
-    def __init__(self, engine: Engine, publisher: Publisher | None) -> None:
-        self._engine, self._publisher = engine, publisher
+    def __init__(self, engine: Engine, publish: Publish) -> None:
+        self._engine, self._publish = engine, publish
         self._next_look = 0.0
         self._next_slot = 0
         self._filled_at = engine.fleet.column(np.float64, -math.inf)  # with an old reading
@@ -68,8 +68,7 @@ class Alerting:
     def _announce(self, alerts: Sequence[Finding]) -> None:
         if not alerts:
             return
-        if self._publisher and (topic := self._publisher.settings.alerts):
-            self._publisher.send(topic, alert_table(alerts))
+        self._publish("alerts", lambda: alert_table(alerts))
         if time.monotonic() > self._lines_since + _LINES_EVERY:
             self._lines, self._lines_since = 0, time.monotonic()
         for alert in alerts[: max(_LINES - self._lines, 0)]:

@@ -10,7 +10,6 @@ from functools import partial
 from threading import Event, RLock
 
 from ..connectors.parsing.remarks import listing
-from ..connectors.sinks.kafka import Publisher
 from ..storage.checkpoints.coordinator import CheckpointCoordinator
 from ..storage.checkpoints.writer import AtRest
 from ..storage.shards.held import Shard, Shards
@@ -30,11 +29,11 @@ class Checkpoints:
         keeper: CheckpointCoordinator | None,
         shards: Shards,
         kafka_sources: Sequence[str],
-        publisher: Publisher | None,
+        flush_sinks: Callable[[], None],
         at_rest: AtRest,
         now: Callable[[], float],
     ) -> None:
-        self._keeper, self._shards, self._publisher = keeper, shards, publisher
+        self._keeper, self._shards, self._flush_sinks = keeper, shards, flush_sinks
         self._kafka_sources, self._at_rest, self._now = kafka_sources, at_rest, now
         self._turn = RLock()
         self.working = True
@@ -54,7 +53,7 @@ class Checkpoints:
             return True
         with self._turn:
             try:
-                self._keeper.save(self._at_rest, self._now, self._published)
+                self._keeper.save(self._at_rest, self._now, self._flush_sinks)
             except OSError as error:
                 if self.working:
                     log.error("Cannot write a checkpoint: %s. The last one stands.", error)
@@ -92,7 +91,3 @@ class Checkpoints:
             for partition, feeds in keeper.feeds_elsewhere(sources, list(shards.held)):
                 sighting = shards.placement.sight(feeds)
                 self._at_rest(partial(shards.placement.note_elsewhere, partition, sighting))
-
-    def _published(self) -> None:
-        if self._publisher:
-            self._publisher.wait_for(self._publisher.queued)

@@ -13,15 +13,15 @@ LEAST_STEP = 1.0  # seconds; through a smaller step back, the clock waits
 LEAST_PAUSE = 2.0  # seconds in which no thread of the service looked at the clock
 
 _CHECK_EVERY = 0.05
-# Linux's monotonic clock stops while the machine sleeps. That of macOS does not.
-_STEADY = getattr(time, "CLOCK_BOOTTIME", time.CLOCK_MONOTONIC)
+# Linux's monotonic clock stops while the machine sleeps. Other systems have no boot clock.
+_BOOT_CLOCK = getattr(time, "CLOCK_BOOTTIME", None)
 
 
 @dataclass(slots=True)
 class Watermark:
     """How far one source that keeps a backlog has been heard."""
 
-    heard: float  # infinite while it has no backlog
+    time: float  # infinite while it has no backlog
     down_since: float | None
 
 
@@ -62,13 +62,13 @@ class Clock:
     def latest(self) -> float:
         """The latest that the true time may be, as a step back may itself be the mistake."""
         host, steady = self._first
-        return max(self.wall(), host + time.clock_gettime(_STEADY) - steady)
+        return max(self.wall(), host + _steady() - steady)
 
-    def heard(self) -> float:
+    def watermark(self) -> float:
         """A source that stays down stops holding this back, or no feed could ever go stale."""
         wall = self.wall()
         holding = (
-            source.heard
+            source.time
             for source in (*self.sources, self.refusal)
             if (source.down_since or math.inf) > wall - self._outage_allowance
         )
@@ -83,14 +83,18 @@ class Clock:
             self.jumps.append(Jump(host, pause, step))
             self._wall += min(step, 0.0)
             for source in self.sources:  # each may have a backlog now, until it says otherwise
-                source.heard = min(source.heard, before) + min(step, 0.0)
+                source.time = min(source.time, before) + min(step, 0.0)
                 source.down_since = source.down_since and source.down_since + pause + step
         return host
+
+
+def _steady() -> float:
+    return time.clock_gettime(_BOOT_CLOCK) if _BOOT_CLOCK else time.monotonic()
 
 
 def _both_clocks() -> tuple[float, float]:
     """The host's time and the steady time, with no delay between that could pass for a step."""
     while True:
-        steady, host = time.clock_gettime(_STEADY), time.time()
-        if time.clock_gettime(_STEADY) - steady < 0.1 * LEAST_STEP:
+        steady, host = _steady(), time.time()
+        if _steady() - steady < 0.1 * LEAST_STEP:
             return host, steady

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..connectors.live.credentials import secrets_in
 from ..connectors.parsing.messages import Decoder, MessageMapping, Messages
-from ..connectors.sinks.kafka import Publisher
+from ..connectors.sinks.sink import Stream
 from ..dashboards.health import ServiceHealth, SourceHealth
 from ..pipeline.engine.core import Ingested
 from ..pipeline.engine.playback import forecast_table
@@ -25,12 +26,14 @@ from ..pipeline.views.view import View
 from ..storage.checkpoints.coordinator import CheckpointCoordinator
 from ..storage.evictions import BudgetNotices
 from ..storage.shards.held import Shards
+from .advising import Advising
 from .alerting import Alerting
 from .checkpointing import Checkpoints
 from .clock import Clock
+from .outbox import MOST_WAITING, Outbox
 from .settings import Config
-from .sources.intake import Inlet, Intake, NotTaken
-from .sources.listening import Listening
+from .sources.downtime import DowntimeTracker
+from .sources.intake import Intake, NotTaken, SourceHandle
 
 log = logging.getLogger(__name__)
 
@@ -53,8 +56,8 @@ class Service:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
 
         self.shards = Shards(self.engine, relearn)
-        self.publisher = Publisher(config.publish) if config.publish else None
-        self.alerting = Alerting(self.engine, self.publisher)
+        self.outboxes = {name: Outbox(sink) for name, sink in config.open_sinks().items()}
+        self.alerting = Alerting(self.engine, self.publish)
         self.shards.on_ingest = self._ingested
         self.keeper = (
             CheckpointCoordinator(state, self.shards, self.settings.shared_state) if state else None
@@ -70,13 +73,14 @@ class Service:
                 raise
         kafka = [f"kafka.{name}" for name in config.kafka]
         self.checkpoints = Checkpoints(
-            self.keeper, self.shards, kafka, self.publisher, self.wait, self.now
+            self.keeper, self.shards, kafka, self._flush, self.wait, self.now
         )
         self.checkpoints.survey()
+        self.advising = Advising(config.pollers, self.engine, self.clock, state)
         secrets = secrets_in(config)
-        self.listening = Listening(config, self.clock, self.shards, self.keeper, self.sources)
+        self.downtime = DowntimeTracker(config, self.clock, self.shards, self.keeper, self.sources)
         self.intake = Intake(
-            self.settings, self.shards, self.keeper, self.clock, self.listening, secrets
+            self.settings, self.shards, self.keeper, self.clock, self.downtime, secrets
         )
 
     async def call(self, work: Callable[[], Result]) -> Result:
@@ -95,26 +99,36 @@ class Service:
 
         It steps back when a source that was given up on returns with a backlog.
         """
-        heard = self.clock.heard() - self.settings.reorder_allowance
-        return min(heard, self.shards.waiting_since)
+        watermark = self.clock.watermark() - self.settings.reorder_allowance
+        return min(watermark, self.shards.waiting_since)
 
-    def inlet(self, name: str, mapping: MessageMapping) -> Inlet:
-        inlet = Inlet(name, Decoder(mapping, self.shards.units, self.shards.timeline))
-        self.sources[name] = inlet.health
+    def register(self, name: str, mapping: MessageMapping) -> SourceHandle:
+        handle = SourceHandle(name, Decoder(mapping, self.shards.units, self.shards.timeline))
+        handle.on_decoded = self.advising.listener(name)
+        self.sources[name] = handle.health
         if self.keeper and self.keeper.mappings.get(name, mapping.digest) != mapping.digest:
             log.warning("%s: its mapping has changed. Earlier readings stay as they were.", name)
         if self.keeper:
             self.keeper.mappings[name] = mapping.digest
-        return inlet
+        return handle
 
-    def take(self, inlet: Inlet, messages: Messages) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
+    def take(
+        self, handle: SourceHandle, messages: Messages
+    ) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
         """The message and the Outcome of each reading. Raises NotTaken. Use within `call`."""
-        with self.listening.unless_refused(NotTaken):
+        with self.downtime.unless_refused(NotTaken):
             self.require_room()
-            return self.intake.take(inlet, messages)
+            return self.intake.take(handle, messages)
+
+    def publish(self, stream: Stream, rows: Callable[[], pa.Table]) -> None:
+        """The rows are made only if a sink takes this stream."""
+        if takers := [each for each in self.outboxes.values() if stream in each.sink.streams]:
+            table = rows()
+            for outbox in takers:
+                outbox.put(stream, table)
 
     def require_room(self) -> None:
-        if self.publisher and self.publisher.full:
+        if any(outbox.backlog >= MOST_WAITING for outbox in self.outboxes.values()):
             raise NotTaken("Too much is waiting to be published.")
         if self.keeper and not self.keeper.evictions.has_room():
             raise NotTaken("The log of evictions cannot be written.")
@@ -122,7 +136,7 @@ class Service:
     def tick(self) -> None:
         """The work that falls due in silence. Use within `call`."""
         wall, now = self.clock.wall(), self.now()
-        self.listening.catch_up()
+        self.downtime.catch_up()
         self.shards.release_due(min(wall, self.clock.wall()))
         self.alerting.watch(min(now, self.now()))
         self._notices.tell()
@@ -135,7 +149,8 @@ class Service:
 
     def health(self) -> ServiceHealth:
         """Use within `call`."""
-        keeper, publisher, held = self.keeper, self.publisher, self.shards.held.values()
+        keeper, held = self.keeper, self.shards.held.values()
+        backlogs = [outbox.backlog for outbox in self.outboxes.values()]
         return ServiceHealth(
             self.sources,
             clock_lag=round(max(self.clock.wall() - self.now(), 0.0), 3),
@@ -143,7 +158,7 @@ class Service:
             partitions=len(held) - 1,
             split_feeds=len(self.shards.placement.split),
             wallets=len(self.shards.wallets),
-            unpublished_rows=publisher.queued - publisher.published if publisher else math.nan,
+            unpublished_rows=sum(backlogs) if backlogs else math.nan,
             state_writable=self.state_writable if keeper else math.nan,
             checkpoint_time=keeper.saved_at if keeper else math.nan,
             journal_bytes=keeper.journal.size if keeper else math.nan,
@@ -156,5 +171,8 @@ class Service:
 
     def _ingested(self, batch: Batch, ingested: Ingested) -> None:
         self.alerting.note(batch, ingested, self.now())
-        if self.publisher and (topic := self.publisher.settings.forecasts):
-            self.publisher.send(topic, forecast_table(batch, ingested))
+        self.publish("forecasts", lambda: forecast_table(batch, ingested))
+
+    def _flush(self) -> None:
+        for outbox in self.outboxes.values():
+            outbox.flush()

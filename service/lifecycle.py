@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import compress
 from threading import Event, Thread
+from typing import Any
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
@@ -19,7 +20,6 @@ from aiohttp.http import HttpProcessingError
 from ..connectors.live.source import Source
 from ..dashboards.health import SourceHealth
 from ..pipeline.readings import InputError
-from .advising import Advising
 from .core import Service
 from .http.access import url_of
 from .http.connections import Connections
@@ -36,13 +36,13 @@ def serve(
     listener: socket.socket,
     token: str | None,
     *,
-    sources: Mapping[str, Source] = {},
+    sources: Mapping[str, Source[Any]] = {},
     on_tick: Callable[[], None] | None = None,
     seconds: float | None = None,
     greeting: str = "",
 ) -> None:
     """Serve until SIGINT or SIGTERM, for this many seconds, or until a source fails for good."""
-    stopping, finished, advising = Event(), Event(), Advising(service)
+    stopping, finished = Event(), Event()
 
     async def tick() -> None:
         while True:
@@ -61,17 +61,17 @@ def serve(
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-        app, connections = build_app(service, token, advising), Connections()
+        app, connections = build_app(service, token), Connections()
         app.middlewares.insert(0, connections.track)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=_GRACE)
-        outlets = [ServiceContext(advising, name, each, stopping) for name, each in sources.items()]
+        contexts = [ServiceContext(service, name, each, stopping) for name, each in sources.items()]
         saving = partial(
             service.checkpoints.keep_saving, service.settings.checkpoint_every, stopping
         )
-        await service.call(service.listening.begin)
+        await service.call(service.downtime.begin)
         beating = asyncio.create_task(beat())
-        publishing = _publishing(service, finished)
-        threads = [_on_thread(work) for work in (saving, *(outlet.run for outlet in outlets))]
+        publishing = [_run_sink(service, name, finished) for name in service.outboxes]
+        threads = [_on_thread(work) for work in (saving, *(context.run for context in contexts))]
         await runner.setup()
         assert runner.server is not None
         accepting = asyncio.create_task(connections.accept(listener, runner.server))
@@ -84,7 +84,7 @@ def serve(
         # 1. Take no more requests, and answer those under way.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)  # a second signal does not wait
-        service.listening.end()
+        service.downtime.end()
         accepting.cancel()
         with suppress(asyncio.CancelledError):
             await accepting
@@ -97,7 +97,7 @@ def serve(
         if errors:
             raise errors[0]  # what is in memory is then in doubt, and what is on disk is not
         # 3. Write the last checkpoint.
-        await service.call(advising.save)
+        await service.call(service.advising.save)
         if not await asyncio.to_thread(service.checkpoints.save):
             raise InputError("the last checkpoint failed. The next start recovers without it.")
 
@@ -109,15 +109,11 @@ def serve(
         service.close()
 
 
-def _publishing(service: Service, finished: Event) -> list[asyncio.Future[None]]:
+def _run_sink(service: Service, name: str, finished: Event) -> asyncio.Future[None]:
     """It outlives the sources, as the last checkpoint waits for it."""
-    if service.publisher is None:
-        return []
-    supervisor = Supervisor(
-        "publish", service.sources.setdefault("publish", SourceHealth()), finished
-    )
-    publish = partial(service.publisher.run, finished, supervisor.up)
-    return [_on_thread(partial(supervisor.keep_running, publish))]
+    supervisor = Supervisor(name, service.sources.setdefault(name, SourceHealth()), finished)
+    publish = partial(service.outboxes[name].run, finished, supervisor.up)
+    return _on_thread(partial(supervisor.keep_running, publish))
 
 
 def _on_thread(work: Callable[[], None]) -> asyncio.Future[None]:

@@ -6,26 +6,30 @@ import re
 import tomllib
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
 from ..connectors.live.following import FollowSettings
-from ..connectors.live.kafka.settings import KafkaSettings, PublishSettings
+from ..connectors.live.kafka.settings import KafkaSettings
 from ..connectors.live.mqtt.settings import MqttSettings
 from ..connectors.live.polling.ethereum import EthereumSettings
 from ..connectors.live.polling.prometheus import PrometheusSettings
 from ..connectors.live.polling.settings import PollSettings
+from ..connectors.live.source import Source, SourceSettings
 from ..connectors.parsing.messages import MessageMapping
+from ..connectors.sinks.kafka import PublishSettings
+from ..connectors.sinks.sink import Sink, SinkSettings
 from ..pipeline.readings import InputError
 from ..pipeline.settings import FeedSettings, Settings
 from .settings_check import checked
+from .sources.budgets import budget_of
 
 LARGEST_CONFIG = 16 * 2**20
-_POLLER_KINDS = ("poll", "prometheus", "ethereum")
-SOURCE_KINDS = ("kafka", "mqtt", "push", *_POLLER_KINDS, "follow")
+
+Kind = TypeVar("Kind")
 
 
 class ServiceSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -40,6 +44,8 @@ class ServiceSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
 
 
 class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Each kind of source and of sink is one line here."""
+
     service: ServiceSettings = ServiceSettings()
     kafka: dict[str, KafkaSettings] = msgspec.field(default_factory=dict)
     mqtt: dict[str, MqttSettings] = msgspec.field(default_factory=dict)
@@ -52,21 +58,38 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for kind in SOURCE_KINDS:
-            for name in getattr(self, kind):
-                if not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):  # it names a folder, too
-                    raise ValueError(f'{kind}."{name}": a name takes letters, digits, - and _')
+        for kind, named, name in (place.partition(".") for place in self.tables(msgspec.Struct)):
+            if named and not re.fullmatch(r"[\w-]{1,64}", name, re.ASCII):  # it names a folder, too
+                raise ValueError(f'{kind}."{name}": a name takes letters, digits, - and _')
         if sum(file.path == "-" for file in self.follow.values()) > 1:
             raise ValueError("follow: only one source can read standard input")
 
+    def tables(self, kind: type[Kind]) -> dict[str, Kind]:
+        """The service's tables of this type, by their place in the file, such as "poll.weather"."""
+        found = {}
+        for key in self.__struct_fields__[len(Settings.__struct_fields__) :]:
+            value = getattr(self, key)
+            named = value.items() if isinstance(value, dict) else ()
+            found |= {key: value} | {f"{key}.{name}": table for name, table in named}
+        return {place: table for place, table in found.items() if isinstance(table, kind)}
+
     @property
     def pollers(self) -> dict[str, PollSettings]:
-        """By their place in the settings, such as "poll.weather"."""
-        return {
-            f"{kind}.{name}": its
-            for kind in _POLLER_KINDS
-            for name, its in getattr(self, kind).items()
-        }
+        return self.tables(PollSettings)
+
+    def open_sources(self) -> dict[str, Source[Any]]:
+        sources = {}
+        for place, table in self.tables(SourceSettings).items():
+            try:
+                sources[place] = table.open_source(place.partition(".")[2])
+                if isinstance(table, PollSettings):
+                    budget_of(table)
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from error
+        return sources
+
+    def open_sinks(self) -> dict[str, Sink]:
+        return {place: table.open_sink() for place, table in self.tables(SinkSettings).items()}
 
     def with_budget(self, max_feeds: int | None) -> Config:
         """A budget from the command line wins over the file's."""

@@ -17,9 +17,9 @@ import msgspec
 from msgspec import inspect
 from msgspec.structs import fields
 
-from ..cli.wording import duration
 from ..connectors.live.credentials import Secret
 from ..pipeline.readings import InputError
+from ..pipeline.wording import duration
 
 Struct = TypeVar("Struct", bound=msgspec.Struct)
 Place = tuple[str, ...]

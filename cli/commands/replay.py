@@ -5,9 +5,10 @@ from __future__ import annotations
 from argparse import Namespace
 
 from ...connectors.files import open_history
+from ...connectors.parsing.messages import MessageMapping
 from ...connectors.sinks.tables import refuse_overwrite
 from ...pipeline.readings import InputError
-from ...service.settings import SOURCE_KINDS, load_config
+from ...service.settings import load_config
 from ..input_options import file_options
 from ..terminal import progress_bar
 
@@ -19,8 +20,7 @@ def run(args: Namespace) -> None:
     if args.json and "-" in outputs:
         raise InputError("--json takes standard output. Name a file for the table.")
     config, options = load_config(args.config).with_budget(args.max_feeds), file_options(args)
-    sources = (getattr(config, kind) for kind in SOURCE_KINDS)
-    wallets = any(source.has_transfers for named in sources for source in named.values())
+    wallets = any(source.has_transfers for source in config.tables(MessageMapping).values())
     with (
         progress_bar() as progress,
         open_history(args.files, options, progress) as history,

@@ -13,7 +13,6 @@ from ...service.core import Service
 from ...service.http.access import listen, token_from_environment
 from ...service.lifecycle import serve
 from ...service.settings import Config
-from ...service.sources.kinds import build_sources
 from ..logs import start_logging
 from ..targets import default_state, load_target
 from ..wording import printable
@@ -31,7 +30,7 @@ def run(args: Namespace) -> None:
 
 
 def _serve(config: Config, args: Namespace) -> None:
-    token, sources = token_from_environment(), build_sources(config)
+    token, sources = token_from_environment(), config.open_sources()
     state = None if args.no_state else Path(args.state or default_state(args.config))
     with listen(args.listen or config.service.listen, token) as listener:
         service = Service(config, state, args.relearn)

@@ -29,6 +29,9 @@ _MARK = 1024  # bytes before the offset, by which a file is known under any name
 class FollowSettings(MessageMapping, frozen=True, kw_only=True):
     path: str  # "-" is standard input
 
+    def open_source(self, name: str) -> StandardInput | FollowedFile:
+        return StandardInput(self) if self.path == "-" else FollowedFile(self)
+
 
 class StandardInput:
     keeps_backlog = False
@@ -36,15 +39,15 @@ class StandardInput:
     def __init__(self, settings: FollowSettings) -> None:
         self.mapping = settings
 
-    def run(self, outlet: SourceContext) -> None:
-        lines, backlog = Lines("stdin", self.mapping, outlet.clock), QueueWatch(outlet.clock)
-        while not outlet.stopping.is_set():
-            outlet.report()
+    def run(self, context: SourceContext) -> None:
+        lines, backlog = Lines("stdin", self.mapping, context.clock), QueueWatch(context.clock)
+        while not context.stopping.is_set():
+            context.report_up()
             ready, _, _ = select.select([sys.stdin], [], [], 0.1)
             chunk = os.read(sys.stdin.fileno(), _CHUNK) if ready else b""
             backlog.look()
             if ready:
-                outlet.deliver(replace(lines.take(chunk, last=not chunk), queued=backlog.present))
+                context.deliver(replace(lines.take(chunk, last=not chunk), queued=backlog.present))
                 if not chunk:
                     return
             backlog.present &= len(chunk) >= _PIPEFUL
@@ -82,16 +85,16 @@ class FollowedFile:
         self.mapping = settings
         self._path = Path(settings.path)
 
-    def run(self, outlet: SourceContext) -> None:
-        following, backlog = None, QueueWatch(outlet.clock)
-        while not outlet.stopping.is_set():
-            path, offset = (following, 0) if following else self._find(outlet)
+    def run(self, context: SourceContext) -> None:
+        following, backlog = None, QueueWatch(context.clock)
+        while not context.stopping.is_set():
+            path, offset = (following, 0) if following else self._find(context)
             with path.open("rb", buffering=0) as file:
-                following = self._read(file, offset, outlet, backlog)
+                following = self._read(file, offset, context, backlog)
 
-    def _find(self, outlet: SourceContext) -> tuple[Path, int]:
+    def _find(self, context: SourceContext) -> tuple[Path, int]:
         """The file that was being read, and the offset in it."""
-        if (stored := outlet.position()) is None:
+        if (stored := context.position()) is None:
             return self._path, 0
         position = msgspec.json.decode(stored, type=_Position)
         fitting = {path: path.stat() for path in self._rotated() if position.fits_at(path)}
@@ -108,7 +111,9 @@ class FollowedFile:
             return found, position.offset
         is_new = position.inode not in (0, self._path.stat().st_ino)  # no file at all is an outage
         if not found or (is_new and position.offset < _MARK):
-            outlet.gap(f"{self._path} was replaced, and any unread end of the old one is lost.")
+            context.report_gap(
+                f"{self._path} was replaced, and any unread end of the old one is lost."
+            )
         return self._path, position.offset if found else 0
 
     def _goes_on_from(self, copy: Path) -> bool:
@@ -117,14 +122,14 @@ class FollowedFile:
             return _Position.within(file, copy.stat().st_size).fits_at(self._path)
 
     def _read(
-        self, file: BinaryIO, offset: int, outlet: SourceContext, backlog: QueueWatch
+        self, file: BinaryIO, offset: int, context: SourceContext, backlog: QueueWatch
     ) -> Path | None:
         """Returns the file to read next, or None if this one may have been emptied under us."""
-        lines = Lines(self._path.stem, self.mapping, outlet.clock, offset)
+        lines = Lines(self._path.stem, self.mapping, context.clock, offset)
         if first := file.read(min(offset, LONGEST_MESSAGE)).lstrip():
             lines.note_first(first.partition(b"\n")[0])
         position, told = _Position.within(file, offset), False
-        while not outlet.stopping.is_set():
+        while not context.stopping.is_set():
             following = self._successor(file)  # asked first, so that the last read misses nothing
             file.seek(lines.end)
             chunk = file.read(_CHUNK)
@@ -137,15 +142,15 @@ class FollowedFile:
             if reached.offset != position.offset or not told:
                 position, told, stored = reached, True, msgspec.json.encode(reached).decode()
                 queued = backlog.present
-                outlet.deliver(replace(messages, position=stored, logged=True, queued=queued))
+                context.deliver(replace(messages, position=stored, logged=True, queued=queued))
             if following and not chunk:
                 return following
             if following or len(chunk) == _CHUNK:
-                outlet.report(None)
+                context.report_up(None)
             else:
                 backlog.present = False
-                outlet.report()
-                outlet.stopping.wait(_PAUSE)
+                context.report_up()
+                context.stopping.wait(_PAUSE)
         return None
 
     def _successor(self, file: BinaryIO) -> Path | None:

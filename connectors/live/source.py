@@ -5,9 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from threading import Event
-from typing import Protocol
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from ..parsing.messages import MessageMapping, Messages
+
+Context = TypeVar("Context", bound="SourceContext", contravariant=True)
 
 
 class SourceDown(Exception):
@@ -18,7 +20,16 @@ class SourceDown(Exception):
         self.wait = wait
 
 
-class Source(Protocol):
+@runtime_checkable
+class SourceSettings(Protocol):
+    """A table of the settings file. Naming its class in `service.settings.Config` adds the kind."""
+
+    def open_source(self, name: str) -> Source[Any]:
+        """Raises InputError. Import a slow client library here, and connect only in `run`."""
+        ...
+
+
+class Source(Protocol[Context]):
     @property
     def mapping(self) -> MessageMapping: ...
 
@@ -27,8 +38,8 @@ class Source(Protocol):
         """Whether what is sent during an outage still arrives afterwards."""
         ...
 
-    def run(self, outlet: SourceContext) -> None:
-        """Connect and deliver, on a thread of its own, until the outlet is stopping.
+    def run(self, context: Context) -> None:
+        """Connect and deliver, on a thread of its own, until the context is stopping.
 
         Raises SourceDown or OSError to be run again, and InputError to stop the service.
         """
@@ -47,34 +58,38 @@ class SourceContext(Protocol):
         """The position of the last delivery, also from before a restart."""
         ...
 
-    def choose(self, targets: Sequence[str]) -> Sequence[str]:
-        """Which of a poller's targets to ask now. Its messages then have those as their origins."""
-        ...
-
     def deliver(self, messages: Messages) -> None:
         """Returns once a crash would not lose them. A slow service thus slows its sources."""
         ...
 
-    def report(self, heard: float | None = math.inf, lag: int = 0) -> None:
-        """The source is up, and has delivered all up to `heard`. None leaves that as it was."""
+    def report_up(self, watermark: float | None = math.inf, lag: int = 0) -> None:
+        """The source is up, and has delivered all up to `watermark`. None leaves that as it was."""
         ...
 
-    def trouble(self, cause: str) -> None:
+    def report_down(self, cause: str) -> None:
         """The source is down, and is trying again by itself."""
         ...
 
-    def missed(self, since: float) -> None:
+    def report_outage(self, since: float) -> None:
         """Nothing could be heard from then until now, though the source never went down."""
         ...
 
-    def failing(self, targets: int, causes: Sequence[str]) -> None:
-        """So many of a poller's targets fail. The causes are given while others answer."""
-        ...
-
-    def gap(self, cause: str) -> None:
+    def report_gap(self, cause: str) -> None:
         """Messages may have been lost before they got here."""
         ...
 
+
+class PollContext(SourceContext, Protocol):
+    def choose(self, targets: Sequence[str]) -> Sequence[str]:
+        """Which of a poller's targets to ask now. Its messages then have those as their origins."""
+        ...
+
+    def report_failures(self, targets: int, causes: Sequence[str]) -> None:
+        """So many of a poller's targets fail. The causes are given while others answer."""
+        ...
+
+
+class PartitionContext(SourceContext, Protocol):
     def claim(self, partitions: Sequence[str]) -> list[str | None]:
         """Hold the state of these partitions and of no others, and give their positions."""
         ...

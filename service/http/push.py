@@ -37,14 +37,14 @@ class Push:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._waiting = 0
-        self._inlets = {"": service.inlet("push", MessageMapping(feed="feed", value="value"))}
+        self._handles = {"": service.register("push", MessageMapping(feed="feed", value="value"))}
         for name, mapping in service.config.push.items():
-            self._inlets[name] = service.inlet(f"push.{name}", mapping)
-        for inlet in self._inlets.values():
-            inlet.health.up = True
+            self._handles[name] = service.register(f"push.{name}", mapping)
+        for handle in self._handles.values():
+            handle.health.up = True
 
     async def post(self, request: web.Request) -> web.Response:
-        if (name := request.match_info.get("name", "")) not in self._inlets:
+        if (name := request.match_info.get("name", "")) not in self._handles:
             return refusal(404, f"The settings have no [push.{name}].")
         # A page can send a form or plain text to any address unasked, but not these types.
         if request.content_type not in _READERS:
@@ -85,7 +85,7 @@ class Push:
             return refusal(400, str(error))
         if len(body) > LARGEST_BODY:
             return refusal(413, _TOO_LARGE)
-        service, inlet = self._service, self._inlets[name]
+        service, handle = self._service, self._handles[name]
         now = service.clock.wall()
         try:
             messages, lines = _READERS[content_type](body, name, now)
@@ -93,9 +93,9 @@ class Push:
             return refusal(413, str(error))
         except InputError as error:
             # No message may be longer than 0 bytes: it is counted once, as malformed, and kept.
-            service.take(inlet, Messages([body], lambda _: Envelope(name, now, "body"), longest=0))
+            service.take(handle, Messages([body], lambda _: Envelope(name, now, "body"), longest=0))
             return refusal(400, str(error))
-        of_row, outcomes = service.take(inlet, replace(messages, key=key))
+        of_row, outcomes = service.take(handle, replace(messages, key=key))
         rows = outcomes.nonzero()[0]
         rows = rows[np.argsort(of_row[rows], kind="stable")]
         refused = [
@@ -107,7 +107,7 @@ class Push:
             "dropped": Counter(line.reason for line in refused),
             "refused": refused,
         }
-        mapping = inlet.decoder.mapping
+        mapping = handle.decoder.mapping
         unnamed = mapping.has_transfers and not (mapping.transfer_id or key)
         if unnamed and Outcome.DUPLICATE in outcomes:
             answer["note"] = f"{TAKEN_AS_RESENT} Or give each request an Idempotency-Key header."

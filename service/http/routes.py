@@ -10,7 +10,6 @@ from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_late
 from ...dashboards.polling import PollingCollector
 from ...pipeline.readings import InputError
 from ..advice_query import AdviceQuery, read_moment
-from ..advising import Advising
 from ..core import Service
 from .access import guard, refusal
 from .lookup import look_up
@@ -26,10 +25,8 @@ _SAFETY_HEADERS = {
 }
 
 
-def build_app(
-    service: Service, token: str | None, advising: Advising | None = None
-) -> web.Application:
-    advising = advising or Advising(service)
+def build_app(service: Service, token: str | None) -> web.Application:
+    advising = service.advising
     scrapes, push = Scrapes(service), Push(service)
 
     async def health(_: web.Request) -> web.Response:
@@ -59,13 +56,13 @@ def build_app(
     async def advice(request: web.Request) -> web.Response:
         try:
             question = AdviceQuery.read(request.query)
-            report = await service.call(lambda: advising.answer(question))
+            report = await service.call(lambda: advising.answer(question, service.now()))
         except InputError as error:
             return refusal(400, str(error))
         return web.json_response(body=msgspec.json.encode(report))
 
     raw = {"auto_decompress": False}  # a push decodes its own body
-    app = web.Application(middlewares=[guard(token), _signpost], handler_args=raw)
+    app = web.Application(middlewares=[guard(token), _explain_wrong_routes], handler_args=raw)
     app.on_response_prepare.append(_add_safety_headers)
     app.add_routes(page_routes(service))
     app.router.add_get("/healthz", health)
@@ -78,7 +75,7 @@ def build_app(
 
 
 @web.middleware
-async def _signpost(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def _explain_wrong_routes(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
         return await handler(request)
     except web.HTTPNotFound:

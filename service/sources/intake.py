@@ -1,9 +1,9 @@
-"""From a source's messages to the engine: decode, screen, write down, and only then apply."""
+"""From a source's messages to the engine: decode, screen, journal, and only then apply."""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -23,7 +23,7 @@ from ...storage.shards.placement import LOCAL
 from ..clock import Clock
 from ..resends import TAKEN_AS_RESENT, identify
 from ..settings import ServiceSettings
-from .listening import Listening
+from .downtime import DowntimeTracker
 from .provenance import from_a_partition, with_provenance
 
 log = logging.getLogger(__name__)
@@ -39,12 +39,13 @@ class NotTaken(Exception):
 
 
 @dataclass(slots=True)
-class Inlet:
-    """A source, as the intake knows it."""
+class SourceHandle:
+    """What the service keeps for each source."""
 
     name: str
     decoder: Decoder
     health: SourceHealth = field(default_factory=SourceHealth)
+    on_decoded: Callable[[Decoded, Messages], None] | None = None
     notes_given: int = 0
     told_of_repeats: bool = False
 
@@ -57,22 +58,26 @@ class Intake:
     shards: Shards
     keeper: CheckpointCoordinator | None
     clock: Clock
-    listening: Listening
+    downtime: DowntimeTracker
     secrets: list[str]
     seeds: dict[str, float] = field(default_factory=dict)  # values of retained messages
 
-    def take(self, inlet: Inlet, messages: Messages) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
+    def take(
+        self, handle: SourceHandle, messages: Messages
+    ) -> tuple[NDArray[np.intp], NDArray[np.uint8]]:
         """The message and the Outcome of each reading."""
-        partition = f"{inlet.name}/{messages.partition}" if messages.partition else LOCAL
-        units, mapping, now = self.shards.units, inlet.decoder.mapping, self.clock.wall()
-        self.listening.catch_up()
+        partition = f"{handle.name}/{messages.partition}" if messages.partition else LOCAL
+        units, mapping, now = self.shards.units, handle.decoder.mapping, self.clock.wall()
+        self.downtime.catch_up()
         known_units = len(units)
-        decoded = inlet.decoder.read(messages)
+        decoded = handle.decoder.read(messages)
+        if handle.on_decoded:
+            handle.on_decoded(decoded, messages)
         if partition == LOCAL:
-            lossless = inlet.name in self.listening.lossless
-            queued = messages.queued or self.listening.has_just_resumed(now)
+            lossless = handle.name in self.downtime.lossless
+            queued = messages.queued or self.downtime.has_just_resumed(now)
             decoded.batch = with_provenance(
-                decoded, inlet.name, lossless, queued, self.clock.wall()
+                decoded, handle.name, lossless, queued, self.clock.wall()
             )
         else:
             decoded.batch = from_a_partition(decoded.batch)
@@ -82,12 +87,12 @@ class Intake:
         if mapping.has_transfers:
             ids, marks = identify(decoded, messages, ids)
         entry = Entry(
-            inlet.name,
+            handle.name,
             now,
             self.settings.reorder_allowance,
             decoded.batch,
             messages.position,
-            self._screen(decoded, messages, inlet.name, partition),
+            self._screen(decoded, messages, handle.name, partition),
             mapping.opening_balance if mapping.has_transfers else None,
             ids,
             dict(new_units),
@@ -95,17 +100,17 @@ class Intake:
             messages.together,
         )
         if self.keeper and partition == LOCAL:
-            self._write_down(self.keeper, entry)
+            self._journal(self.keeper, entry)
         outcomes = self.shards.apply(entry, partition, messages.backlog)
-        inlet.health.messages += len(messages.payloads)
+        handle.health.messages += len(messages.payloads)
         if outcomes.any():
             if not mapping.has_transfers:  # an amount is no balance
                 self._seed(decoded)
             elif ids is None and not messages.listing and Outcome.DUPLICATE in outcomes:
-                if not inlet.told_of_repeats:
-                    log.warning("%s: %s", inlet.name, TAKEN_AS_RESENT)
-                inlet.told_of_repeats = True
-            self._bury(inlet, decoded, messages, now)
+                if not handle.told_of_repeats:
+                    log.warning("%s: %s", handle.name, TAKEN_AS_RESENT)
+                handle.told_of_repeats = True
+            self._keep_dead_letters(handle, decoded, messages, now)
         return decoded.messages, outcomes
 
     def _screen(
@@ -136,7 +141,7 @@ class Intake:
             kept[early] = False
         return [messages.receipts[index] for index in np.flatnonzero(kept).tolist()]
 
-    def _write_down(self, keeper: CheckpointCoordinator, entry: Entry) -> None:
+    def _journal(self, keeper: CheckpointCoordinator, entry: Entry) -> None:
         worked = keeper.journal.works
         try:
             keeper.journal.append(entry)
@@ -152,7 +157,9 @@ class Intake:
             if len(self.seeds) < MOST_SEEDS or name in self.seeds:
                 self.seeds[name] = float(old.values[row])
 
-    def _bury(self, inlet: Inlet, decoded: Decoded, messages: Messages, now: float) -> None:
+    def _keep_dead_letters(
+        self, handle: SourceHandle, decoded: Decoded, messages: Messages, now: float
+    ) -> None:
         """Keep the messages of which nothing could be read, and those with a broken part."""
         outcomes = decoded.batch.outcomes
         bad = _UNDECODABLE[outcomes]
@@ -167,16 +174,16 @@ class Intake:
                 payload, place = messages.payloads[index], messages.envelope(index).place
                 text = payload[: 2 * LONGEST_KEPT].decode(errors="backslashreplace")
                 text = redacted(text, self.secrets)[:LONGEST_KEPT]
-                yield DeadLetter(now, inlet.name, place, Outcome(reason).label, len(payload), text)
+                yield DeadLetter(now, handle.name, place, Outcome(reason).label, len(payload), text)
 
-        if not inlet.health.dead_letters:
+        if not handle.health.dead_letters:
             first = next(letters())
             kept = f" Such messages are kept in {self.keeper.folder}." if self.keeper else ""
-            log.warning("%s, %s: %s.%s", inlet.name, first.position, first.reason, kept)
-        for note in islice(inlet.decoder.notes, inlet.notes_given, None):
-            log.warning("%s: %s", inlet.name, note)
-            inlet.notes_given += 1
-        inlet.health.dead_letters += len(dead)
+            log.warning("%s, %s: %s.%s", handle.name, first.position, first.reason, kept)
+        for note in islice(handle.decoder.notes, handle.notes_given, None):
+            log.warning("%s: %s", handle.name, note)
+            handle.notes_given += 1
+        handle.health.dead_letters += len(dead)
         if self.keeper:
             with suppress(OSError):  # they are counted, and must not stop the source
                 keep_dead_letters(self.keeper.folder, letters())

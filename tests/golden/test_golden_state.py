@@ -29,9 +29,9 @@ def opened(folder):
 
 
 def transfer(service, feed, time, amount):
-    inlet = service.inlet("push.bank", MessageMapping(transfer_in="value", transfer_id="time"))
+    handle = service.register("push.bank", MessageMapping(transfer_in="value", transfer_id="time"))
     message = json.dumps({"time": time, "feed": feed, "value": amount}).encode()
-    [outcome] = service.take(inlet, Messages([message], lambda _: Envelope("", 0, "")))[1]
+    [outcome] = service.take(handle, Messages([message], lambda _: Envelope("", 0, "")))[1]
     return Outcome(outcome).label, service.view.last_values[service.view.slots[feed]]
 
 

@@ -22,15 +22,15 @@ def write_state(folder):
     folder.mkdir()
     service = Service(Config(max_feeds=8), folder / "state")
 
-    def send(inlet, rows, **transport):
+    def send(handle, rows, **transport):
         payloads = [json.dumps(row).encode() for row in rows]
-        service.take(inlet, Messages(payloads, lambda _: Envelope("", START, ""), **transport))
+        service.take(handle, Messages(payloads, lambda _: Envelope("", START, ""), **transport))
 
     def readings(feed, steps, value):
         return [{"time": START + 60 * n + n % 7, "feed": feed, "value": value(n)} for n in steps]
 
-    push, kafka = (service.inlet(name, MessageMapping()) for name in ("push", "kafka.main"))
-    bank = service.inlet("push.bank", MessageMapping(transfer_in="value", transfer_id="time"))
+    push, kafka = (service.register(name, MessageMapping()) for name in ("push", "kafka.main"))
+    bank = service.register("push.bank", MessageMapping(transfer_in="value", transfer_id="time"))
     service.checkpoints.claim("kafka.main", ["kafka.main/topic-0"])
     send(kafka, readings("meter", range(200), lambda n: n * n), position="200", partition="topic-0")
     for name in ("quiet/1", "quiet/2", "quiet/3", "quiet/4"):

@@ -4,9 +4,9 @@ from typing import get_args
 import msgspec
 import pytest
 
-from stalewise.cli.wording import duration
 from stalewise.pipeline.readings import InputError
 from stalewise.pipeline.settings import FeedSettings
+from stalewise.pipeline.wording import duration
 from stalewise.service.settings import Config, load_config
 
 

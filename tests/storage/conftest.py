@@ -53,7 +53,7 @@ def send():
         records = [{"time": T + t, "feed": "a", "value": v, **dict(*more)} for t, v, *more in rows]
         payloads = [json.dumps(record).encode() for record in records]
         messages = Messages(payloads, lambda index: Envelope("", T, f"row {index}"), **transport)
-        _, outcomes = service.take(service.inlet(source, mapping or MessageMapping()), messages)
+        _, outcomes = service.take(service.register(source, mapping or MessageMapping()), messages)
         return [Outcome(outcome).label for outcome in outcomes]
 
     return sent

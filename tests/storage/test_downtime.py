@@ -27,8 +27,10 @@ class Host:
 
     def start(self, settings=""):
         self.service = service = self.reopen(settings)
-        self.inlets = {name: service.inlet(name, MessageMapping()) for name in ("push", "mqtt.a")}
-        service.listening.begin()
+        self.handles = {
+            name: service.register(name, MessageMapping()) for name in ("push", "mqtt.a")
+        }
+        service.downtime.begin()
         self.raised = service.engine.history.raised
 
     def send(self, feed, value=None, source="push", queued=False, **fields):
@@ -38,7 +40,7 @@ class Host:
             self.service.clock.wall(),
         )
         sent = Messages([payload.encode()], lambda _: Envelope("", now, ""), queued=queued)
-        return Outcome(self.service.take(self.inlets[source], sent)[1].item()).label
+        return Outcome(self.service.take(self.handles[source], sent)[1].item()).label
 
     def run(self, seconds, *feeds, **options):
         for second in range(1, seconds + 1):
@@ -115,7 +117,7 @@ def test_silence_adds_up_across_restarts(host):
 def test_one_sources_outage_excuses_only_its_feeds(host):
     host.run(30 * PACE, "live", "dead", "other")
     host.send("other", source="mqtt.a")
-    host.service.listening.missed("mqtt.a", host.time(), host.time() + 200)
+    host.service.downtime.missed("mqtt.a", host.time(), host.time() + 200)
     host.run(200, "live")
     assert host.alerts == [("dead", "stale")]
 

@@ -192,8 +192,8 @@ def local_messages(instants, sent=None, spelled="%Y-%m-%dT%H:%M:%S"):
 def test_both_passes_of_autumns_repeated_hour_are_kept(reopen, gap, size, sent):
     instants, service = np.arange(FOLD - 7200, FOLD + 5400, gap).tolist(), reopen()
     for first in range(0, len(instants), size):
-        inlet = service.inlet("push", MessageMapping(zone="Europe/Berlin"))
-        service.take(inlet, local_messages(instants[first : first + size], sent))
+        handle = service.register("push", MessageMapping(zone="Europe/Berlin"))
+        service.take(handle, local_messages(instants[first : first + size], sent))
         assert service.view.latest_time == instants[: first + size][-1]
         if instants[first] == FOLD:
             service = reopen()
@@ -202,7 +202,7 @@ def test_both_passes_of_autumns_repeated_hour_are_kept(reopen, gap, size, sent):
 
 def test_a_time_with_an_offset_is_not_moved_to_the_second_pass(reopen):
     service = reopen()
-    inlet = service.inlet("push", MessageMapping(zone="Europe/Berlin"))
+    handle = service.register("push", MessageMapping(zone="Europe/Berlin"))
     for at in (FOLD - 60, FOLD - 3500):
-        service.take(inlet, local_messages([at], FOLD + 100, "%Y-%m-%dT%H:%M:%S%z"))
+        service.take(handle, local_messages([at], FOLD + 100, "%Y-%m-%dT%H:%M:%S%z"))
     assert (service.view.ledger.accepted, service.view.latest_time) == (2, FOLD - 60)

@@ -163,11 +163,11 @@ def test_a_role_moves_with_its_inputs_and_is_refused_if_they_are_apart(reopen, s
 
 def test_a_backlog_holds_the_clock_but_a_long_outage_does_not(reopen):
     service = reopen()
-    service.clock.sources.append(hearing := Watermark(T, down_since=None))
+    service.clock.sources.append(watermark := Watermark(T, down_since=None))
     assert service.now() == T
-    hearing.down_since = service.clock.wall() - 10
+    watermark.down_since = service.clock.wall() - 10
     assert service.now() == T
-    hearing.down_since -= service.settings.outage_allowance
+    watermark.down_since -= service.settings.outage_allowance
     assert service.clock.wall() < service.now()
 
 

@@ -5,6 +5,8 @@ from __future__ import annotations
 import zlib
 from typing import Any, NamedTuple
 
+from kafka.structs import TopicPartition
+
 
 class Position(NamedTuple):
     offset: int  # of the next record to deliver
@@ -23,3 +25,11 @@ class Position(NamedTuple):
 def checksum(record: Any) -> str:
     content = b"%d %b %b" % (record.timestamp, record.key or b"", record.value or b"")
     return f"{zlib.crc32(content):08x}"
+
+
+def partition_key(partition: TopicPartition) -> str:
+    return f"{partition.topic}-{partition.partition}"
+
+
+def spelled(partition: TopicPartition) -> str:
+    return f"{partition.topic} partition {partition.partition}"

@@ -12,6 +12,7 @@ from msgspec.structs import fields
 from ...parsing.messages import MessageMapping
 from ..addresses import brokers
 from ..credentials import Secret, Tls
+from ..source import PartitionContext, Source
 
 Name = Annotated[str, Meta(pattern=r"^[a-zA-Z0-9_-][a-zA-Z0-9._-]{0,199}\Z")]
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
@@ -88,7 +89,7 @@ class KafkaSettings(_MappedConnection, frozen=True, kw_only=True):
         except re.error as error:
             raise ValueError(f"pattern is no regular expression: {error}") from error
 
+    def open_source(self, name: str) -> Source[PartitionContext]:
+        from .consumer import KafkaSource
 
-class PublishSettings(KafkaConnection, frozen=True, kw_only=True):
-    forecasts: Name | None = None  # a topic
-    alerts: Name | None = None
+        return KafkaSource(self)

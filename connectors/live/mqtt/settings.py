@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...parsing.messages import MessageMapping
 from ..addresses import brokers
 from ..credentials import Secret, Tls
+from ..source import Source, SourceContext
 
 
 class MqttSettings(MessageMapping, frozen=True, kw_only=True):
@@ -23,6 +24,11 @@ class MqttSettings(MessageMapping, frozen=True, kw_only=True):
             raise ValueError("a password needs a username")
         if not self.topics or not all(map(_is_filter, self.topics)):
             raise ValueError("give topics such as home/+/power or home/#, with # only at the end")
+
+    def open_source(self, name: str) -> Source[SourceContext]:
+        from .subscriber import MqttSource
+
+        return MqttSource(self)
 
 
 def _is_filter(topic: str) -> bool:

@@ -20,7 +20,7 @@ from ..backlog import LONGEST_WAIT, Drain, QueueWatch
 from ..credentials import Tls
 from ..source import SourceContext, SourceDown
 from .buffering import BufferedClient
-from .link import Link
+from .liveness import LivenessProbe
 from .settings import MqttSettings
 
 _KEEPALIVE = 20  # seconds
@@ -36,9 +36,9 @@ class MqttSource:
         [self._place], encrypted = brokers(settings.url, "mqtt", 1883, 8883)
         self._tls = (settings.tls or Tls()).context() if encrypted or settings.tls else None
 
-    def run(self, outlet: SourceContext) -> None:
-        settings, lasting = self._settings, outlet.identity is not None
-        name = settings.client_id or (f"stalewise{outlet.identity}" if lasting else None)
+    def run(self, context: SourceContext) -> None:
+        settings, lasting = self._settings, context.identity is not None
+        name = settings.client_id or (f"stalewise{context.identity}" if lasting else None)
         client = BufferedClient(
             CallbackAPIVersion.VERSION2,
             name or f"stalewise{secrets.token_hex(7)}",
@@ -54,7 +54,7 @@ class MqttSource:
             client.tls_set_context(self._tls)
         try:
             client.connect(*self._place, keepalive=_KEEPALIVE)
-            _Session(client, settings, outlet).read()
+            _Subscription(client, settings, context).read()
         except (OSError, UnicodeError) as error:
             raise SourceDown(
                 f"{settings.url}: {getattr(error, 'strerror', '') or error}"
@@ -64,18 +64,21 @@ class MqttSource:
                 client.disconnect()
 
 
-class _Session:
+class _Subscription:
     """One connection. A single thread reads, delivers and acknowledges, in that order."""
 
     def __init__(
-        self, client: BufferedClient, settings: MqttSettings, outlet: SourceContext
+        self, client: BufferedClient, settings: MqttSettings, context: SourceContext
     ) -> None:
-        self._client, self._settings, self._outlet = client, settings, outlet
+        self._client, self._settings, self._context = client, settings, context
         self._received: list[MQTTMessage] = []
         self._arrivals: list[float] = []
         self._bytes = 0
         self._subscribed = False
-        self._link, self._backlog = Link(client, outlet.clock), QueueWatch(outlet.clock)
+        self._liveness, self._backlog = (
+            LivenessProbe(client, context.clock),
+            QueueWatch(context.clock),
+        )
         self._drain: Drain | None = None  # while messages come out of a queue
         self._began = time.monotonic()
         self._round_trip = 0.0
@@ -83,7 +86,7 @@ class _Session:
         client.on_message = self._on_message
 
     def read(self) -> None:
-        while not self._outlet.stopping.is_set():
+        while not self._context.stopping.is_set():
             failure = self._gather() or self._wait() or self._gather()
             self._note_pauses()
             # At QoS 0 nothing is kept for a client that is away, so those say nothing of a queue.
@@ -96,14 +99,14 @@ class _Session:
             if self._drain and self._drain.has_ended(_MOST_MESSAGES if full else kept):
                 self._drain = None
             if self._subscribed:
-                self._outlet.report(None if self._drain else self._link.heard)
+                self._context.report_up(None if self._drain else self._liveness.watermark)
 
     def _note_pauses(self) -> None:
         """Messages pile up while this process, the broker or the network stands still."""
-        own, heard = self._backlog.look(), self._link.heard
-        silence = self._link.look(bool(self._received)) if self._subscribed else 0.0
+        own, watermark = self._backlog.look(), self._liveness.watermark
+        silence = self._liveness.look(bool(self._received)) if self._subscribed else 0.0
         if silence > max(own, _LEAST_OUTAGE):
-            self._outlet.missed(heard)
+            self._context.report_outage(watermark)
         if max(own, silence) > LONGEST_WAIT and not self._drain:
             self._drain = Drain(max(own, silence), self._round_trip)
 
@@ -128,7 +131,7 @@ class _Session:
         received, arrivals = self._received, self._arrivals
         self._received, self._arrivals, self._bytes = [], [], 0
         topics = [message.topic for message in received]
-        self._outlet.deliver(
+        self._context.deliver(
             Messages(
                 [bytes(message.payload) for message in received],
                 lambda index: Envelope(topics[index], arrivals[index], topics[index]),
@@ -145,7 +148,7 @@ class _Session:
 
     def _on_message(self, _: Client, __: None, message: MQTTMessage) -> None:
         self._received.append(message)
-        self._arrivals.append(self._outlet.clock())
+        self._arrivals.append(self._context.clock())
         self._bytes += len(message.payload)
 
     def _on_connect(
@@ -158,9 +161,11 @@ class _Session:
         if flags.session_present:
             self._drain = Drain(math.inf, self._round_trip)
         # The position of a session is its subscriptions, which outlive a change of settings.
-        if (position := self._outlet.position()) is not None:
+        if (position := self._context.position()) is not None:
             if not flags.session_present:
-                self._outlet.gap(f"{url} has lost the session, and any messages queued in it.")
+                self._context.report_gap(
+                    f"{url} has lost the session, and any messages queued in it."
+                )
             elif dropped := set(msgspec.json.decode(position)) - set(topics):
                 client.unsubscribe(sorted(dropped))
         client.subscribe([(topic, 1) for topic in topics])
@@ -171,5 +176,5 @@ class _Session:
             if reason.is_failure:
                 raise SourceDown(f"{url} refused the subscription to {topic}: {reason}")
         position = msgspec.json.encode(topics).decode()
-        self._outlet.deliver(Messages([], lambda _: Envelope("", 0.0, ""), position))
+        self._context.deliver(Messages([], lambda _: Envelope("", 0.0, ""), position))
         self._subscribed = True

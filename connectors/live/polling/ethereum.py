@@ -16,7 +16,7 @@ from ...parsing import Rules
 from ...parsing.messages import MessageMapping
 from .jsonrpc import Call, CallFailed, RpcClient
 from .pacing import Pacer
-from .rounds import Fetch, PollFailed, Questioner, Round
+from .rounds import Fetch, PollFailed, Round, RoundRunner
 from .settings import MOST_TARGETS, PollSettings
 
 ETHER_DECIMALS = 18
@@ -92,7 +92,7 @@ class EthereumSettings(PollSettings, frozen=True, kw_only=True):
         """Tokens differ in their decimals, so balances are divided before they are mapped."""
         return self._mapping(0).rules()
 
-    def questioner(self, pacer: Pacer) -> Questioner:
+    def round_runner(self, pacer: Pacer) -> RoundRunner:
         return _Balances(self, RpcClient(pacer, retries=not self.budget))
 
     def _mapping(self, decimals: int) -> MessageMapping:
@@ -112,16 +112,16 @@ class _Balances:
         self._holdings = dict(settings.holdings())
         self._decimals: dict[Token | None, int] = {None: settings.ether_decimals}
 
-    async def poll(self, fetch: Fetch, targets: Sequence[str], heard: Round) -> None:
+    async def poll(self, fetch: Fetch, targets: Sequence[str], results: Round) -> None:
         """The balances are those of one block and carry its time, unless the node drops it."""
         block, named_at = await self._block(fetch), time.monotonic()
-        targets = await self._with_decimals(fetch, targets, heard)
-        missed = await self._read(fetch, block, targets, heard)
+        targets = await self._with_decimals(fetch, targets, results)
+        missed = await self._read(fetch, block, targets, results)
         while missed and not self._settings.budget:
             await asyncio.sleep(CATCH_UP)
             if time.monotonic() > named_at + OLD_BLOCK:
                 block, named_at = await self._block(fetch), time.monotonic()
-            targets, missed = missed, await self._read(fetch, block, missed, heard)
+            targets, missed = missed, await self._read(fetch, block, missed, results)
             if len(missed) == len(targets):
                 break
 
@@ -135,7 +135,7 @@ class _Balances:
             raise PollFailed(f"{call.method} gave no block", str(error).encode()) from error
 
     async def _read(
-        self, fetch: Fetch, block: _Block, targets: Sequence[str], heard: Round
+        self, fetch: Fetch, block: _Block, targets: Sequence[str], results: Round
     ) -> list[str]:
         """Returns the targets for which the node did not have the block."""
         calls = {name: _balance_call(self._holdings[name], block) for name in targets}
@@ -143,22 +143,24 @@ class _Balances:
         async for name, result in self._client.calls(fetch, calls):
             token = self._holdings[name].token
             if isinstance(result, PollFailed):
-                heard.fail([name], result)
+                results.fail([name], result)
                 missed += [name] if _NO_SUCH_BLOCK.search(result.said[:1000]) else []
             elif (units := _integer(result, _FIRST_WORD if token else _NUMBER)) is not None:
                 value = units / 10 ** self._decimals[token]
                 reading = {"time": int(block.timestamp, 16), "feed": name, "value": value}
-                heard.answer(name, [msgspec.json.encode(reading)])
+                results.answer(name, [msgspec.json.encode(reading)])
             elif token and result == "0x":
                 empty.setdefault(token, []).append(name)
             else:
                 said = msgspec.json.encode(result)
-                heard.fail([name], PollFailed(f"{calls[name].method} gave no balance", said))
+                results.fail([name], PollFailed(f"{calls[name].method} gave no balance", said))
         for token, names in empty.items():
-            heard.fail(names, await self._no_token(fetch, token, "balanceOf()"))
+            results.fail(names, await self._no_token(fetch, token, "balanceOf()"))
         return missed
 
-    async def _with_decimals(self, fetch: Fetch, targets: Sequence[str], heard: Round) -> list[str]:
+    async def _with_decimals(
+        self, fetch: Fetch, targets: Sequence[str], results: Round
+    ) -> list[str]:
         """The targets whose decimals are known. The others fail until the next round."""
         tokens = {self._holdings[name].token for name in targets}.difference(self._decimals)
         unknown = {repr(token): token for token in tokens if token}
@@ -171,7 +173,7 @@ class _Balances:
             try:
                 self._decimals[token] = await self._settled(fetch, token, result)
             except PollFailed as failure:
-                heard.fail((n for n in targets if self._holdings[n].token == token), failure)
+                results.fail((n for n in targets if self._holdings[n].token == token), failure)
         return [name for name in targets if self._holdings[name].token in self._decimals]
 
     async def _settled(self, fetch: Fetch, token: Token, result: object) -> int:

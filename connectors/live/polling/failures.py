@@ -30,18 +30,18 @@ class Failures:
     def down(self) -> bool:
         return bool(self._causes) and (not self._answering or self._lost >= LOST_IN_A_ROW)
 
-    def update(self, heard: Round) -> None:
+    def update(self, results: Round) -> None:
         """A failure that goes on keeps its first explanation, as each new one would be logged."""
-        explained = {each: self._explanation(each.said) for each in set(heard.failures.values())}
-        for target, failure in heard.failures.items():
+        explained = {each: self._explanation(each.said) for each in set(results.failures.values())}
+        for target, failure in results.failures.items():
             if target not in self._causes or self._causes[target][0] != str(failure):
                 self._causes[target] = str(failure), explained[failure]
-        for target in heard.answers:
+        for target in results.answers:
             self._causes.pop(target, None)
-        lost = self._answering.intersection(heard.failures)
-        self._lost = 0 if heard.answers else self._lost + len(lost)
+        lost = self._answering.intersection(results.failures)
+        self._lost = 0 if results.answers else self._lost + len(lost)
         self._answering -= lost
-        self._answering.update(heard.answers)
+        self._answering.update(results.answers)
 
     def sentences(self) -> list[str]:
         """One for each cause, with the targets that it holds for."""

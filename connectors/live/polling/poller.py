@@ -17,7 +17,7 @@ from ....pipeline.readings import InputError
 from ...parsing.messages import Envelope, Messages, receipt
 from ..credentials import Secret, Tls, basic_login, credentials_in, redacted, revealed, secrets_in
 from ..encodings import ENCODINGS, decompressed
-from ..source import SourceContext, SourceDown
+from ..source import PollContext, SourceDown
 from .failures import Failures
 from .pacing import Pacer
 from .rounds import PollFailed, RateLimited, Round, Unreachable
@@ -59,33 +59,33 @@ class Poller:
             raise InputError(f"{PLACEHOLDER} cannot be part of the host, which gets the secrets.")
         self._failures = Failures(secrets_in(endpoint), self._named)
         self._pacer = Pacer(endpoint.rate_limit)
-        self._questioner = endpoint.questioner(self._pacer)
+        self._round_runner = endpoint.round_runner(self._pacer)
         self._asked_at: dict[str, float] = {}
         self._retry = FIRST_RETRY
 
-    def run(self, outlet: SourceContext) -> None:
+    def run(self, context: PollContext) -> None:
         endpoint, failures = self._endpoint, self._failures
-        while not outlet.stopping.is_set():
-            began, heard = time.monotonic(), Round(outlet.clock)
-            if chosen := outlet.choose(self._targets) if endpoint.budget else self._targets:
-                asyncio.run(self._round(chosen, heard, outlet))
+        while not context.stopping.is_set():
+            began, results = time.monotonic(), Round(context.clock)
+            if chosen := context.choose(self._targets) if endpoint.budget else self._targets:
+                asyncio.run(self._round(chosen, results, context))
                 self._pacer.round_ended(began, endpoint.every)
-            failures.update(heard)
+            failures.update(results)
             causes = failures.sentences()
-            outlet.failing(len(failures), [] if failures.down else causes)
-            if heard.answers:
-                outlet.deliver(self._messages(chosen, heard))
-            pause = self._pause(heard, began + endpoint.every - time.monotonic())
+            context.report_failures(len(failures), [] if failures.down else causes)
+            if results.answers:
+                context.deliver(self._messages(chosen, results))
+            pause = self._pause(results, began + endpoint.every - time.monotonic())
             if not failures.down:
                 self._retry = FIRST_RETRY
-                outlet.report()
-            elif heard.failures:
+                context.report_up()
+            elif results.failures:
                 raise SourceDown("; ".join(causes), pause)
-            outlet.stopping.wait(pause)
+            context.stopping.wait(pause)
 
-    def _pause(self, heard: Round, until_due: float) -> float:
+    def _pause(self, results: Round, until_due: float) -> float:
         """A round comes early only after an outage in which a retry costs the server little."""
-        failures = heard.failures.values()
+        failures = results.failures.values()
         cheap = all(
             isinstance(each, Unreachable)
             or not (self._named or (isinstance(each, RateLimited) and not each.wait))
@@ -96,10 +96,10 @@ class Poller:
             self._retry = min(2 * self._retry, self._endpoint.every)
         return max([until_due, *(each.wait for each in failures)])
 
-    def _messages(self, targets: Sequence[str], heard: Round) -> Messages:
+    def _messages(self, targets: Sequence[str], results: Round) -> Messages:
         payloads, envelopes = [], []
-        for target in filter(heard.answers.__contains__, targets):
-            moment, answers = heard.answers[target]
+        for target in filter(results.answers.__contains__, targets):
+            moment, answers = results.answers[target]
             payloads += map(self._without_credentials, answers)
             envelopes += [Envelope(target, moment, self._host)] * len(answers)
         receipts = [receipt(b"\n".join(payloads))]
@@ -115,15 +115,15 @@ class Poller:
             longest=LARGEST_ANSWER,
         )
 
-    async def _round(self, targets: Sequence[str], heard: Round, outlet: SourceContext) -> None:
+    async def _round(self, targets: Sequence[str], results: Round, context: PollContext) -> None:
         """Those that have waited longest go first, so rounds that are cut short starve none."""
         targets = sorted(targets, key=lambda target: self._asked_at.get(target, 0.0))
         timeout, cut_short = aiohttp.ClientTimeout(self._endpoint.timeout), None
         async with aiohttp.ClientSession(timeout=timeout, auto_decompress=False) as session:
             fetch = partial(self._fetch, session)
-            polling = asyncio.create_task(self._questioner.poll(fetch, targets, heard))
+            polling = asyncio.create_task(self._round_runner.poll(fetch, targets, results))
             while not polling.done():
-                if outlet.stopping.is_set():
+                if context.stopping.is_set():
                     polling.cancel()
                 await asyncio.wait([polling], timeout=0.1)
             try:
@@ -132,11 +132,11 @@ class Poller:
             except PollFailed as failure:
                 cut_short = failure
         # A target that met the rate limit has had its turn only if it was the first to be asked.
-        limited = {name for name, its in heard.failures.items() if isinstance(its, RateLimited)}
-        asked = {*heard.answers, *heard.failures} - (limited - {targets[0]})
+        limited = {name for name, its in results.failures.items() if isinstance(its, RateLimited)}
+        asked = {*results.answers, *results.failures} - (limited - {targets[0]})
         self._asked_at |= dict.fromkeys(asked, time.monotonic())
         if cut_short:
-            heard.fail(set(targets).difference(heard.answers, heard.failures), cut_short)
+            results.fail(set(targets).difference(results.answers, results.failures), cut_short)
 
     def _without_credentials(self, payload: bytes) -> bytes:
         """One that is echoed could become a feed's name, and be shown and stored everywhere."""

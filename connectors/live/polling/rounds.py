@@ -53,7 +53,7 @@ class Round:
         self.failures |= dict.fromkeys(targets, failure)
 
 
-class Questioner(Protocol):
-    async def poll(self, fetch: Fetch, targets: Sequence[str], heard: Round) -> None:
+class RoundRunner(Protocol):
+    async def poll(self, fetch: Fetch, targets: Sequence[str], results: Round) -> None:
         """Raises PollFailed if the targets that are left are not worth asking for in this round."""
         ...

@@ -1,4 +1,4 @@
-"""What a user declares about an endpoint, and the question that is put to it."""
+"""What a user declares about an endpoint, and the requests that are sent to it."""
 
 from __future__ import annotations
 
@@ -12,8 +12,9 @@ from msgspec import Meta
 
 from ...parsing.messages import MessageMapping
 from ..credentials import Secret, Tls
+from ..source import PollContext, Source
 from .pacing import Pacer
-from .rounds import Fetch, PollFailed, Questioner, RateLimited, Round
+from .rounds import Fetch, PollFailed, RateLimited, Round, RoundRunner
 
 Result = TypeVar("Result")
 Period = Annotated[float, Meta(ge=0.1, le=366 * 86400)]  # seconds
@@ -24,7 +25,7 @@ REQUESTS_AT_ONCE = 4
 
 
 class PollSettings(MessageMapping, frozen=True, kw_only=True):
-    """Any JSON endpoint. A ready form overrides `ask` or `questioner`."""
+    """Any JSON endpoint. A ready form overrides `ask` or `round_runner`."""
 
     url: str | Secret
     body: str | None = None
@@ -62,7 +63,12 @@ class PollSettings(MessageMapping, frozen=True, kw_only=True):
         """What can be polled apart. With none, the source is one target under its own name."""
         return self.targets
 
-    def questioner(self, pacer: Pacer) -> Questioner:
+    def open_source(self, name: str) -> Source[PollContext]:
+        from .poller import Poller
+
+        return Poller(name, self)
+
+    def round_runner(self, pacer: Pacer) -> RoundRunner:
         return _RequestForEach(self, pacer)
 
     async def ask(self, fetch: Fetch, target: str) -> list[bytes]:
@@ -77,7 +83,7 @@ class _RequestForEach:
     def __init__(self, endpoint: PollSettings, pacer: Pacer) -> None:
         self._endpoint, self._pacer = endpoint, pacer
 
-    async def poll(self, fetch: Fetch, targets: Sequence[str], heard: Round) -> None:
+    async def poll(self, fetch: Fetch, targets: Sequence[str], results: Round) -> None:
         endpoint, pacer, waiting = self._endpoint, self._pacer, deque(targets)
         retried: set[str] = set()
         given_up: list[RateLimited] = []
@@ -88,17 +94,17 @@ class _RequestForEach:
                 if given_up:
                     return
                 try:
-                    heard.answer(target, await endpoint.ask(fetch, target))
+                    results.answer(target, await endpoint.ask(fetch, target))
                     pacer.answered()
                 except RateLimited as limit:
-                    heard.fail([target], limit)
+                    results.fail([target], limit)
                     if not (endpoint.targets and pacer.refused(sent, 1, limit.wait)):
                         given_up.append(limit)
                     elif not endpoint.budget and target not in retried:
                         retried.add(target)
                         waiting.append(target)
                 except PollFailed as failure:
-                    heard.fail([target], failure)
+                    results.fail([target], failure)
 
         await asyncio.gather(*(work() for _ in range(REQUESTS_AT_ONCE)))
         if given_up:

@@ -11,7 +11,6 @@ import pytest
 from stalewise.cli.arguments import build_parser
 from stalewise.pipeline.readings import InputError
 from stalewise.service.settings import load_config
-from stalewise.service.sources.kinds import build_sources
 
 STILL = [f"still {number}" for number in range(6)]
 TOKEN = "correct-horse-battery"
@@ -142,4 +141,4 @@ def test_budgets_are_spent_by_rank_reported_and_kept(
 def test_a_budget_that_cannot_work_is_refused(config, keys, message):
     url = "" if "url" in keys else 'url = "http://127.0.0.1:9/{target}"'
     with pytest.raises(InputError, match=message):
-        build_sources(load_config(str(config(f'[poll.x]\ntargets = ["a", "b"]\n{url}\n{keys}'))))
+        load_config(str(config(f'[poll.x]\ntargets = ["a", "b"]\n{url}\n{keys}'))).open_sources()

@@ -99,28 +99,28 @@ def test_feeds_outlast_a_topic_that_is_gone_for_a_while(start, config, cluster, 
 
 
 class Reading:
-    """A source on a thread, with an outlet that starts from this position."""
+    """A source on a thread, with a context that starts from this position."""
 
     def __init__(self, cluster, position=None, **settings):
-        self.outlet = outlet = Mock(stopping=Event(), clock=time.time)
-        outlet.claim.return_value, outlet.saved.return_value = [position], None
+        self.context = context = Mock(stopping=Event(), clock=time.time)
+        context.claim.return_value, context.saved.return_value = [position], None
         url = f"kafka://{cluster.address}"
         kafka = KafkaSource(
             KafkaSettings(url=url, topics=("meters",), api_version="2.3", **settings)
         )
-        self.thread = Thread(target=kafka.run, args=[outlet], daemon=True)
+        self.thread = Thread(target=kafka.run, args=[context], daemon=True)
 
     def __enter__(self):
         self.thread.start()
         return self
 
     def __exit__(self, *_):
-        self.outlet.stopping.set()
+        self.context.stopping.set()
         self.thread.join(30)
 
     @property
     def deliveries(self):
-        return [call.args[0] for call in self.outlet.deliver.call_args_list]
+        return [call.args[0] for call in self.context.deliver.call_args_list]
 
     @property
     def values(self):
@@ -137,7 +137,7 @@ def test_a_bare_offset_and_an_expired_last_record_both_resume(cluster, eventuall
     with Reading(cluster, first.deliveries[-1].position) as second:
         eventually(lambda: 1 in second.values)
     assert second.values == [0, 1]
-    second.outlet.gap.assert_not_called()
+    second.context.report_gap.assert_not_called()
 
 
 def test_a_marker_that_compaction_has_emptied_is_passed_over(cluster, eventually, monkeypatch):
@@ -174,13 +174,13 @@ def test_heartbeats_go_on_during_the_checkpoint_of_a_rebalance(cluster, eventual
     beats, sent, heard = Semaphore(0), Heartbeat.sent_heartbeat, []
 
     def slow_save():
-        reading.outlet.save.side_effect = None  # closing saves too
+        reading.context.save.side_effect = None  # closing saves too
         monkeypatch.setattr(Heartbeat, "sent_heartbeat", lambda it: (sent(it), beats.release()))
         heard.append(all(beats.acquire(timeout=10) for _ in range(2)))
 
     with Reading(cluster, "0", group="workers", session_timeout=2) as reading:
-        eventually(lambda: reading.outlet.report.called)
-        reading.outlet.save.side_effect = slow_save
+        eventually(lambda: reading.context.report_up.called)
+        reading.context.save.side_effect = slow_save
         cluster.refuse_once(HEARTBEAT, REBALANCE_IN_PROGRESS)
         assert eventually(lambda: heard) == [True]
 

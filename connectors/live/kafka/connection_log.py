@@ -8,7 +8,7 @@ import secrets
 _GARBLED = '. If that is a Kafka broker, name its protocol, as in api_version = "2.3"'
 
 
-class Complaints(logging.Handler):
+class ConnectionLog(logging.Handler):
     """Listens to one client, which must be given `client_id`: its thread is named after that."""
 
     def __init__(self) -> None:

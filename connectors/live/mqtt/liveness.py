@@ -10,7 +10,7 @@ from .buffering import BufferedClient
 _SOONEST = 0.25  # seconds of silence before a ping
 
 
-class Link:
+class LivenessProbe:
     """Pings the broker in an unusual silence, sooner than any of its feeds would go stale.
 
     The keepalive alone would take half a minute to find a link that has died without a word.
@@ -23,7 +23,7 @@ class Link:
         self._spacing = 0.0  # the longest recent time between messages
 
     @property
-    def heard(self) -> float:
+    def watermark(self) -> float:
         """When a ping that is still unanswered was sent, or else infinity."""
         return self._asked if self._asking else math.inf
 

@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 _NO_READINGS = Batch.of([], [], [], [])
 
 
-class Listening:
+class DowntimeTracker:
     """For the engine's thread."""
 
     def __init__(
@@ -84,16 +84,16 @@ class Listening:
             self._note(Entry(source, until, 0.0, _NO_READINGS, deaf_since=since))
 
     @contextmanager
-    def unless_refused(self, refusal: type[Exception]) -> Generator[None]:
+    def unless_refused(self, error: type[Exception]) -> Generator[None]:
         """From a refusal until readings are next taken, the service is as good as down."""
-        hearing, now = self._clock.refusal, self._clock.wall()
-        self.missed("", hearing.heard, now)
+        refusal, now = self._clock.refusal, self._clock.wall()
+        self.missed("", refusal.time, now)
         try:
             yield
-        except refusal:
-            hearing.heard = hearing.down_since = min(hearing.heard, now)
+        except error:
+            refusal.time = refusal.down_since = min(refusal.time, now)
             raise
-        hearing.heard, hearing.down_since = math.inf, None
+        refusal.time, refusal.down_since = math.inf, None
 
     def _step(self, step: float, now: float) -> None:
         log.warning(

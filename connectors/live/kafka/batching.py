@@ -1,0 +1,96 @@
+"""Polled records, gathered into large batches and delivered with their positions."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from operator import attrgetter
+from typing import Any
+
+from kafka.structs import TopicPartition
+
+from ...parsing.messages import Backlog, Envelope, Messages
+from ..source import PartitionContext
+from .positions import Position, checksum, partition_key, spelled
+
+MOST_RECORDS, MOST_BYTES = 50_000, 16 * 2**20  # in one poll, and gathered from several
+_BACKLOG = 2000  # records still to come on a partition
+_SLACK = 100  # offsets below a high-water mark that may be transactions' markers, not records
+_SIZE = attrgetter("serialized_value_size")
+_BINARY = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f\udc80-\udcff]")  # controls, or no UTF-8
+
+
+class Batcher:
+    def __init__(self, consumer: Any, context: PartitionContext) -> None:
+        self._consumer, self._context = consumer, context
+        self.positions: dict[TopicPartition, Position] = {}
+        self.stamps: dict[TopicPartition, float] = {}  # of the last record delivered
+        self.behind: dict[TopicPartition, float] = {}  # where their backlogs ended, when probed
+        self.awaiting = False  # the last delivery told of a backlog
+        self.discard()
+
+    def discard(self) -> None:
+        self._gathered: dict[TopicPartition, list[Any]] = {}
+        self._gathered_bytes = 0
+
+    def gather(self, polled: Iterable[tuple[TopicPartition, list[Any]]]) -> bool:
+        """Whether to poll again before delivering: a backlog is cheaper in large batches."""
+        behind = False
+        for partition, records in polled:
+            if not records:
+                continue
+            self._gathered.setdefault(partition, []).extend(records)
+            self._gathered_bytes += sum(map(_SIZE, records))
+            behind |= (self._consumer.highwater(partition) or 0) > records[-1].offset + _BACKLOG
+        count = sum(map(len, self._gathered.values()))
+        return behind and count < MOST_RECORDS and self._gathered_bytes < MOST_BYTES
+
+    def flush(self) -> None:
+        ends = {each: (self._consumer.highwater(each) or 0) - _SLACK for each in self.positions}
+        ends |= {each: max(end, ends.get(each, 0)) for each, end in self.behind.items()}
+        self.behind = {each: end for each, end in ends.items() if self._read(each) < end}
+        for partition in list(self._gathered):
+            records = self._gathered.pop(partition)
+            self.deliver(partition, records, self.behind.keys() | self._gathered.keys())
+        self.discard()
+
+    def _read(self, partition: TopicPartition) -> int:
+        """The offset up to which records have been delivered or gathered."""
+        records = self._gathered.get(partition)
+        return records[-1].offset + 1 if records else self.positions[partition].offset
+
+    def deliver(
+        self,
+        partition: TopicPartition,
+        records: Sequence[Any],
+        behind: Iterable[TopicPartition] | None = None,
+    ) -> None:
+        def envelope(index: int) -> Envelope:
+            record = records[index]
+            origin = _feed_name(record.key) if record.key else partition.topic
+            # The record's own stamp is the same each time that it is read, unlike the clock.
+            stamp = record.timestamp / 1000 if record.timestamp > 0 else self._context.clock()
+            return Envelope(origin, stamp, f"{spelled(partition)}, offset {record.offset}")
+
+        payloads = [record.value or b"" for record in records]
+        position = self.positions[partition]
+        if not position.topic_id:
+            position = position._replace(topic_id=self._consumer.topic_id(partition.topic))
+        if records:
+            position = Position(records[-1].offset + 1, position.topic_id, checksum(records[-1]))
+        awaited = list(map(partition_key, self.behind if behind is None else behind))
+        backlog = Backlog(awaited, keyed=not records or records[-1].key is not None)
+        messages = Messages(
+            payloads, envelope, str(position), partition_key(partition), backlog=backlog
+        )
+        self._context.deliver(messages)
+        self.awaiting = bool(awaited)
+        self.positions[partition] = position
+        if records:
+            self.stamps[partition] = envelope(-1).time
+
+
+def _feed_name(key: bytes) -> str:
+    """A key that is no text, such as an integer of 8 bytes, is written in hexadecimal."""
+    text = key.decode(errors="surrogateescape")
+    return f"0x{key.hex()}" if _BINARY.search(text) else text
