@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import partial
 from threading import Event, RLock
 
-from ..connectors.parsing.remarks import listing
+from ..pipeline.wording import listing
 from ..storage.checkpoints.coordinator import CheckpointCoordinator
 from ..storage.checkpoints.writer import AtRest
 from ..storage.shards.held import Shard, Shards
@@ -26,22 +26,22 @@ class Checkpoints:
 
     def __init__(
         self,
-        keeper: CheckpointCoordinator | None,
+        coordinator: CheckpointCoordinator | None,
         shards: Shards,
         kafka_sources: Sequence[str],
         flush_sinks: Callable[[], None],
         at_rest: AtRest,
         now: Callable[[], float],
     ) -> None:
-        self._keeper, self._shards, self._flush_sinks = keeper, shards, flush_sinks
+        self._coordinator, self._shards, self._flush_sinks = coordinator, shards, flush_sinks
         self._kafka_sources, self._at_rest, self._now = kafka_sources, at_rest, now
         self._turn = RLock()
         self.working = True
 
     def keep_saving(self, every: float, stopping: Event) -> None:
-        keeper, tried = self._keeper, time.monotonic()
-        while keeper and not stopping.wait(min(every, 0.25)):
-            waited, large = time.monotonic() - tried, keeper.journal.size > LARGEST_JOURNAL
+        coordinator, tried = self._coordinator, time.monotonic()
+        while coordinator and not stopping.wait(min(every, 0.25)):
+            waited, large = time.monotonic() - tried, coordinator.journal.size > LARGEST_JOURNAL
             if (waited >= every or large) if self.working else waited >= min(every, _RETRY):
                 if self.save():
                     self.survey()
@@ -49,11 +49,11 @@ class Checkpoints:
 
     def save(self) -> bool:
         """Whether it worked. If not, the journal and Kafka still hold all since the last one."""
-        if self._keeper is None:
+        if self._coordinator is None:
             return True
         with self._turn:
             try:
-                self._keeper.save(self._at_rest, self._now, self._flush_sinks)
+                self._coordinator.save(self._at_rest, self._now, self._flush_sinks)
             except OSError as error:
                 if self.working:
                     log.error("Cannot write a checkpoint: %s. The last one stands.", error)
@@ -72,11 +72,13 @@ class Checkpoints:
             fresh = []
             for partition in partitions:
                 if partition not in shards.held:
-                    if not (self._keeper and self._keeper.take_over(partition, self._at_rest)):
+                    if not (
+                        self._coordinator and self._coordinator.take_over(partition, self._at_rest)
+                    ):
                         self._at_rest(partial(shards.hold, partition, Shard()))
                         fresh.append(partition.partition("/")[2])
                     self._at_rest(partial(shards.placement.note_held, partition))
-            if fresh and self._keeper:
+            if fresh and self._coordinator:
                 log.warning(
                     "%s: no checkpoint yet for %s; starting afresh.", source, listing(fresh)
                 )
@@ -84,10 +86,10 @@ class Checkpoints:
 
     def survey(self) -> None:
         """Learn the feeds of other workers: none alone would notice one that arrives at two."""
-        keeper, shards, sources = self._keeper, self._shards, self._kafka_sources
-        if keeper is None:
+        coordinator, shards, sources = self._coordinator, self._shards, self._kafka_sources
+        if coordinator is None:
             return
         with self._turn, suppress(OSError):  # the next checkpoint tells of a store that is down
-            for partition, feeds in keeper.feeds_elsewhere(sources, list(shards.held)):
+            for partition, feeds in coordinator.feeds_elsewhere(sources, list(shards.held)):
                 sighting = shards.placement.sight(feeds)
                 self._at_rest(partial(shards.placement.note_elsewhere, partition, sighting))

@@ -59,28 +59,30 @@ class Service:
         self.outboxes = {name: Outbox(sink) for name, sink in config.open_sinks().items()}
         self.alerting = Alerting(self.engine, self.publish)
         self.shards.on_ingest = self._ingested
-        self.keeper = (
+        self.coordinator = (
             CheckpointCoordinator(state, self.shards, self.settings.shared_state) if state else None
         )
-        audit = self.keeper and self.keeper.evictions.path
+        audit = self.coordinator and self.coordinator.evictions.path
         self._notices = BudgetNotices(config.max_feeds, audit)
         self.engine.retention.listeners.append(self._notices.note)
-        if self.keeper:
+        if self.coordinator:
             try:
-                self.keeper.recover(relearn)
+                self.coordinator.recover(relearn)
             except BaseException:
                 self.close()
                 raise
         kafka = [f"kafka.{name}" for name in config.kafka]
         self.checkpoints = Checkpoints(
-            self.keeper, self.shards, kafka, self._flush, self.wait, self.now
+            self.coordinator, self.shards, kafka, self._flush, self.wait, self.now
         )
         self.checkpoints.survey()
         self.advising = Advising(config.pollers, self.engine, self.clock, state)
         secrets = secrets_in(config)
-        self.downtime = DowntimeTracker(config, self.clock, self.shards, self.keeper, self.sources)
+        self.downtime = DowntimeTracker(
+            config, self.clock, self.shards, self.coordinator, self.sources
+        )
         self.intake = Intake(
-            self.settings, self.shards, self.keeper, self.clock, self.downtime, secrets
+            self.settings, self.shards, self.coordinator, self.clock, self.downtime, secrets
         )
 
     async def call(self, work: Callable[[], Result]) -> Result:
@@ -106,10 +108,13 @@ class Service:
         handle = SourceHandle(name, Decoder(mapping, self.shards.units, self.shards.timeline))
         handle.on_decoded = self.advising.listener(name)
         self.sources[name] = handle.health
-        if self.keeper and self.keeper.mappings.get(name, mapping.digest) != mapping.digest:
+        if (
+            self.coordinator
+            and self.coordinator.mappings.get(name, mapping.digest) != mapping.digest
+        ):
             log.warning("%s: its mapping has changed. Earlier readings stay as they were.", name)
-        if self.keeper:
-            self.keeper.mappings[name] = mapping.digest
+        if self.coordinator:
+            self.coordinator.mappings[name] = mapping.digest
         return handle
 
     def take(
@@ -130,7 +135,7 @@ class Service:
     def require_room(self) -> None:
         if any(outbox.backlog >= MOST_WAITING for outbox in self.outboxes.values()):
             raise NotTaken("Too much is waiting to be published.")
-        if self.keeper and not self.keeper.evictions.has_room():
+        if self.coordinator and not self.coordinator.evictions.has_room():
             raise NotTaken("The log of evictions cannot be written.")
 
     def tick(self) -> None:
@@ -140,16 +145,16 @@ class Service:
         self.shards.release_due(min(wall, self.clock.wall()))
         self.alerting.watch(min(now, self.now()))
         self._notices.tell()
-        if self.keeper:
-            self.keeper.journal.probe()
+        if self.coordinator:
+            self.coordinator.journal.probe()
 
     @property
     def state_writable(self) -> bool:
-        return (not self.keeper or self.keeper.journal.works) and self.checkpoints.working
+        return (not self.coordinator or self.coordinator.journal.works) and self.checkpoints.working
 
     def health(self) -> ServiceHealth:
         """Use within `call`."""
-        keeper, held = self.keeper, self.shards.held.values()
+        coordinator, held = self.coordinator, self.shards.held.values()
         backlogs = [outbox.backlog for outbox in self.outboxes.values()]
         return ServiceHealth(
             self.sources,
@@ -159,15 +164,15 @@ class Service:
             split_feeds=len(self.shards.placement.split),
             wallets=len(self.shards.wallets),
             unpublished_rows=sum(backlogs) if backlogs else math.nan,
-            state_writable=self.state_writable if keeper else math.nan,
-            checkpoint_time=keeper.saved_at if keeper else math.nan,
-            journal_bytes=keeper.journal.size if keeper else math.nan,
+            state_writable=self.state_writable if coordinator else math.nan,
+            checkpoint_time=coordinator.saved_at if coordinator else math.nan,
+            journal_bytes=coordinator.journal.size if coordinator else math.nan,
         )
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
-        if self.keeper:
-            self.keeper.close()
+        if self.coordinator:
+            self.coordinator.close()
 
     def _ingested(self, batch: Batch, ingested: Ingested) -> None:
         self.alerting.note(batch, ingested, self.now())

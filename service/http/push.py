@@ -16,8 +16,8 @@ from ...connectors.parsing.messages import Envelope, MessageMapping, Messages
 from ...connectors.parsing.pushed import TooLarge, read_json, read_lines
 from ...pipeline.readings import InputError, Outcome
 from ..core import Service
-from ..resends import TAKEN_AS_RESENT
 from ..sources.intake import NotTaken
+from ..sources.transfer_ids import TAKEN_AS_RESENT
 from .access import refusal
 
 LARGEST_BODY = 32 * 2**20  # after decompression

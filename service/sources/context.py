@@ -27,16 +27,18 @@ class ServiceContext:
     """Every context of `connectors.live.source`, on the source's own thread."""
 
     def __init__(self, service: Service, name: str, source: Source[Any], stopping: Event) -> None:
-        keeper = service.keeper
+        coordinator = service.coordinator
         self.stopping = stopping
-        self.identity = keeper and f"{keeper.identity}{zlib.crc32(name.encode()) % 2**16:04x}"
+        self.identity = (
+            coordinator and f"{coordinator.identity}{zlib.crc32(name.encode()) % 2**16:04x}"
+        )
         self.clock = service.clock.wall
         self._service, self._name, self._source = service, name, source
         self._handle = service.register(name, source.mapping)
         self._may_lose = name not in service.downtime.lossless
         self._supervisor = Supervisor(name, self._handle.health, stopping)
         self._pending: deque[tuple[Future[None], int]] = deque()  # each with its size
-        before = keeper and keeper.heard
+        before = coordinator and coordinator.heard
         self._watermark = Watermark(min(before or math.inf, self.clock()), down_since=self.clock())
         self._outage_since: float | None = self.clock()
         self._loss_counted = True  # for this outage; the service counts its own downtime

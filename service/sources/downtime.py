@@ -31,10 +31,15 @@ class DowntimeTracker:
         config: Config,
         clock: Clock,
         shards: Shards,
-        keeper: CheckpointCoordinator | None,
+        coordinator: CheckpointCoordinator | None,
         sources: Mapping[str, SourceHealth],
     ) -> None:
-        self._clock, self._shards, self._keeper, self._sources = clock, shards, keeper, sources
+        self._clock, self._shards, self._coordinator, self._sources = (
+            clock,
+            shards,
+            coordinator,
+            sources,
+        )
         files = (f"follow.{name}" for name, file in config.follow.items() if file.path != "-")
         self.lossless = {*files, *(f"kafka.{name}" for name in config.kafka)}
         self._resumed = -math.inf
@@ -104,9 +109,9 @@ class DowntimeTracker:
     def _note(self, entry: Entry) -> None:
         if not len(self._shards.engine.fleet) and not self._shards.held[LOCAL].awaited:
             return
-        if self._keeper:
+        if self._coordinator:
             with suppress(OSError):  # it holds all the same, and the next checkpoint has it
-                self._keeper.journal.append(entry)
+                self._coordinator.journal.append(entry)
         self._shards.apply(entry)
 
     def _count_losses(self) -> None:

@@ -21,10 +21,10 @@ from ...storage.journal.segments import Entry
 from ...storage.shards.held import Shards
 from ...storage.shards.placement import LOCAL
 from ..clock import Clock
-from ..resends import TAKEN_AS_RESENT, identify
 from ..settings import ServiceSettings
 from .downtime import DowntimeTracker
 from .provenance import from_a_partition, with_provenance
+from .transfer_ids import TAKEN_AS_RESENT, identify
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class Intake:
 
     settings: ServiceSettings
     shards: Shards
-    keeper: CheckpointCoordinator | None
+    coordinator: CheckpointCoordinator | None
     clock: Clock
     downtime: DowntimeTracker
     secrets: list[str]
@@ -99,8 +99,8 @@ class Intake:
             marks,
             messages.together,
         )
-        if self.keeper and partition == LOCAL:
-            self._journal(self.keeper, entry)
+        if self.coordinator and partition == LOCAL:
+            self._journal(self.coordinator, entry)
         outcomes = self.shards.apply(entry, partition, messages.backlog)
         handle.health.messages += len(messages.payloads)
         if outcomes.any():
@@ -141,13 +141,15 @@ class Intake:
             kept[early] = False
         return [messages.receipts[index] for index in np.flatnonzero(kept).tolist()]
 
-    def _journal(self, keeper: CheckpointCoordinator, entry: Entry) -> None:
-        worked = keeper.journal.works
+    def _journal(self, coordinator: CheckpointCoordinator, entry: Entry) -> None:
+        worked = coordinator.journal.works
         try:
-            keeper.journal.append(entry)
+            coordinator.journal.append(entry)
         except OSError as error:
             if worked:
-                log.error("Cannot write to %s: %s. No readings are taken.", keeper.folder, error)
+                log.error(
+                    "Cannot write to %s: %s. No readings are taken.", coordinator.folder, error
+                )
             raise NotTaken(f"The state cannot be written: {error.strerror}.") from error
 
     def _seed(self, decoded: Decoded) -> None:
@@ -178,12 +180,14 @@ class Intake:
 
         if not handle.health.dead_letters:
             first = next(letters())
-            kept = f" Such messages are kept in {self.keeper.folder}." if self.keeper else ""
+            kept = (
+                f" Such messages are kept in {self.coordinator.folder}." if self.coordinator else ""
+            )
             log.warning("%s, %s: %s.%s", handle.name, first.position, first.reason, kept)
         for note in islice(handle.decoder.notes, handle.notes_given, None):
             log.warning("%s: %s", handle.name, note)
             handle.notes_given += 1
         handle.health.dead_letters += len(dead)
-        if self.keeper:
+        if self.coordinator:
             with suppress(OSError):  # they are counted, and must not stop the source
-                keep_dead_letters(self.keeper.folder, letters())
+                keep_dead_letters(self.coordinator.folder, letters())

@@ -124,7 +124,7 @@ def test_one_sources_outage_excuses_only_its_feeds(host):
 
 def test_the_time_for_which_readings_are_refused_is_no_silence(host, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(type(host.service.keeper.evictions), "has_room", lambda _: False)
+        patch.setattr(type(host.service.coordinator.evictions), "has_room", lambda _: False)
         with pytest.raises(NotTaken):
             host.send("live")
         host.run(200)

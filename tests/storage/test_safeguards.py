@@ -36,7 +36,7 @@ LOSSES = {
 def test_a_journal_that_lacks_acknowledged_readings_is_refused(reopen, send, feed, loss, restarts):
     send(reopen(), (0, 1))
     send(service := reopen(), (1, 2))
-    path, first = max(reopen.folder.glob("*.journal")), service.keeper.journal.size
+    path, first = max(reopen.folder.glob("*.journal")), service.coordinator.journal.size
     send(service, (2, 3))
     for _ in range(restarts):
         reopen()

@@ -9,7 +9,8 @@ from typing import Any
 
 from kafka.structs import TopicPartition
 
-from ...parsing.messages import Backlog, Envelope, Messages
+from ....storage.shards.backlog import Backlog
+from ...parsing.messages import Envelope, Messages
 from ..source import PartitionContext
 from .positions import Position, checksum, partition_key, spelled
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 
-from ..connectors.parsing.messages import Decoded, Messages, receipt
-from ..storage.wallets.resends import LISTED
+from ...connectors.parsing.messages import Decoded, Messages, receipt
+from ...storage.wallets.resends import LISTED
 
 TAKEN_AS_RESENT = (
     "A transfer that equals an earlier one in every field was taken to be sent again, and counts "
