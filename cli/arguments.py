@@ -165,10 +165,10 @@ class _Command(argparse.ArgumentParser):
     def parse_known_args(self, *args: Any, **options: Any) -> tuple[Any, list[str]]:
         parsed, unknown = super().parse_known_args(*args, **options)
         if unknown:
-            self.error(self._complaint(unknown, "files" in parsed))
+            self.error(self._explain_unknown(unknown, "files" in parsed))
         return parsed, []
 
-    def _complaint(self, unknown: list[str], takes_files: bool) -> str:
+    def _explain_unknown(self, unknown: list[str], takes_files: bool) -> str:
         from difflib import get_close_matches
 
         if unknown[0].startswith("--"):

@@ -16,7 +16,7 @@ class _BeforeKernels:
 
     @staticmethod
     def find_spec(name: str, path: object, target: object = None) -> None:
-        if name == "stalewise.scoring.kernels":
+        if name == "stalewise.simd":
             _listen()
 
 

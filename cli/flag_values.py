@@ -1,4 +1,4 @@
-"""What may follow a flag, and the complaint if it is something else."""
+"""What may follow a flag, and the error if it is something else."""
 
 from __future__ import annotations
 

@@ -5,9 +5,8 @@ from __future__ import annotations
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
-from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
-from ...dashboards.polling import PollingCollector
 from ...pipeline.readings import InputError
 from ..advice_query import AdviceQuery, read_moment
 from ..core import Service
@@ -26,7 +25,6 @@ _SAFETY_HEADERS = {
 
 
 def build_app(service: Service, token: str | None) -> web.Application:
-    advising = service.advising
     scrapes, push = Scrapes(service), Push(service)
 
     async def health(_: web.Request) -> web.Response:
@@ -42,8 +40,6 @@ def build_app(service: Service, token: str | None) -> web.Application:
 
     async def metrics(_: web.Request) -> web.Response:
         page = await scrapes.page()
-        if advising.schedules:
-            page += generate_latest(PollingCollector(await service.call(advising.spending)))
         return web.Response(body=page, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def feed(request: web.Request) -> web.Response:
@@ -55,8 +51,8 @@ def build_app(service: Service, token: str | None) -> web.Application:
 
     async def advice(request: web.Request) -> web.Response:
         try:
-            question = AdviceQuery.read(request.query)
-            report = await service.call(lambda: advising.answer(question, service.now()))
+            query = AdviceQuery.read(request.query)
+            report = await service.call(lambda: service.advising.answer(query, service.now()))
         except InputError as error:
             return refusal(400, str(error))
         return web.json_response(body=msgspec.json.encode(report))

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
-from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any
 
 from prometheus_client import Metric, ProcessCollector
 from prometheus_client.exposition import generate_latest
-from prometheus_client.registry import Collector
 
 from ...dashboards.health import HealthCollector
 from ...dashboards.metrics import BeliefCollector
+from ...dashboards.polling import PollingCollector
 from ..core import Service
 
 
@@ -27,15 +27,11 @@ class Scrapes:
 
     async def page(self) -> bytes:
         """The engine is held while figures are taken, but not while they are spelled out."""
-        return await asyncio.to_thread(generate_latest, await self._service.call(self._collect))
+        metrics = await self._service.call(self._collect)
+        collected: Any = SimpleNamespace(collect=lambda: metrics)
+        return await asyncio.to_thread(generate_latest, collected)
 
-    def _collect(self) -> _Collected:
-        return _Collected([metric for each in self._collectors for metric in each.collect()])
-
-
-@dataclass
-class _Collected(Collector):
-    metrics: list[Metric]
-
-    def collect(self) -> Iterable[Metric]:
-        return self.metrics
+    def _collect(self) -> list[Metric]:
+        spending = self._service.advising.spending()
+        polling = [PollingCollector(spending)] if spending else []
+        return [metric for each in (*self._collectors, *polling) for metric in each.collect()]
