@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ..pipeline.alerts.findings import Finding
 from ..pipeline.engine.playback import alert_table
-from ..pipeline.recurrence.step import FORECAST_COLUMNS
+from ..pipeline.recurrence.arguments import FORECAST_COLUMNS
 from ..pipeline.views.explanation import CLASSES
 from ..pipeline.views.view import View
 from ..scoring.scores import GAP_LABELS, Scores

@@ -265,7 +265,7 @@ class Tracker:
     def _slot(self, feed: str) -> int:
         feed = str(feed)
         slot = self._engine.fleet.slots.get(feed)
-        if slot is None or feed in self._engine.roles.declared:
+        if slot is None or feed in self._engine.derived:
             evicted = " It may have been evicted." if self._view.evictions.evicted else ""
             raise KeyError(f'No feed is named "{feed}".{evicted}')
         return slot

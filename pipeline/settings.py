@@ -101,6 +101,11 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             if clash := self.roles.keys() & role.listened_to:
                 raise ValueError(f'"{min(clash)}" names both a role and a feed of role "{name}"')
 
+    @property
+    def derived(self) -> dict[str, list[str]]:
+        """The names that a stage derives from feeds, which no feed may take, and those feeds."""
+        return {name: role.listened_to for name, role in self.roles.items()}
+
     def checked(self) -> Settings:
         """A validated copy. msgspec checks only what it converts, not what is constructed."""
         try:

@@ -33,3 +33,9 @@ def entry(function: Function) -> Function:
     compiled: Any = _njit(nogil=True, **_OPTIONS)(function)
     compiled._cache = Cache(function)
     return compiled
+
+
+def specialised(function: Function, *arguments: Any) -> Function:
+    """An entry that skips numba's check of types, so it must only get arguments like these."""
+    compiled: Any = function
+    return compiled.compile(tuple(map(numba.typeof, arguments)))

@@ -11,8 +11,9 @@ from ..alerts.findings import Finding, read_logs
 from ..fleet.table import OVERFLOW, Fleet, Indexes
 from ..order.reordering import Reordering
 from ..readings import picked
-from ..recurrence.calls import RowColumns, no_readings, question, run
-from ..recurrence.sorting import ByFeed, only
+from ..recurrence.arguments import Query, RowColumns
+from ..recurrence.calls import pass_time, run
+from ..recurrence.sorting import ByFeed
 from ..retention.budget import Retention
 
 Floats = NDArray[np.float64]
@@ -39,71 +40,51 @@ class Admission:
         self.looks: list[Floats] = []
         self.looked_at: list[str] = []
 
-    def take(self, names: list[str], groups: ByFeed) -> Indexes:
-        """There is a name for each group. Their slots hold only if no feed was evicted."""
+    def take(self, names: list[str], by_feed: ByFeed) -> Indexes:
+        """There is a name for each feed. Their slots hold only if no feed was evicted."""
         slots = self._fleet.find(names)
         known = slots >= 0
         if known.all():
-            self._advance(slots, groups, with_silent=True)
+            self._advance(slots, by_feed, with_silent=True)
             return slots
         # Known feeds go first, so that none is evicted with readings of its own still to come.
-        self._advance(slots[known], only(groups, known), with_silent=True)
-        new, groups = np.flatnonzero(~known), only(groups, ~known)
+        self._advance(slots[known], by_feed.only(known), with_silent=True)
+        new, by_feed = np.flatnonzero(~known), by_feed.only(~known)
         for first in range(0, len(new), OVERFLOW):
             some = slice(first, first + OVERFLOW)
-            lot = groups._replace(
-                feeds=groups.feeds[some], starts=groups.starts[first : some.stop + 1]
-            )
-            slots[new[some]] = self._admit(picked(names, new[some]), lot)
+            slots[new[some]] = self._admit(picked(names, new[some]), by_feed.part(some))
         return slots
 
     def watch(self, slots: Indexes) -> None:
         """Raise what fell due in these feeds' silence, if time is known to have passed."""
         if self._heard_until > -math.inf:
-            asked, table = question(until=self._heard_until), self._fleet.table
-            _, logs = run(
-                table,
-                self._threads,
-                slots,
-                no_readings(slots),
-                RowColumns(),
-                asked=asked,
-                outages=self._fleet.outages,
-            )
-            self.alerts += read_logs(logs, self._fleet.names)
+            self.alerts += pass_time(self._fleet, self._threads, slots, self._heard_until)
 
-    def _admit(self, names: list[str], groups: ByFeed) -> Indexes:
+    def _admit(self, names: list[str], by_feed: ByFeed) -> Indexes:
         slots = self._fleet.replace(self._retention.evict(self.watch), names)
         taken = slots >= 0
         if not taken.all():
-            refusals = np.repeat(np.maximum(-slots, 0), np.diff(groups.starts))
-            self._rows.outcomes[groups.rows[groups.starts[0] : groups.starts[-1]]] = refusals
-            names, groups = picked(names, np.flatnonzero(taken)), only(groups, taken)
+            refusals = np.repeat(np.maximum(-slots, 0), np.diff(by_feed.starts))
+            self._rows.outcomes[by_feed.rows[by_feed.span]] = refusals
+            names, by_feed = picked(names, np.flatnonzero(taken)), by_feed.only(taken)
         self._retention.welcome(slots[taken], names)
-        self._advance(slots[taken], groups, with_silent=False)
+        self._advance(slots[taken], by_feed, with_silent=False)
         return slots
 
-    def _advance(self, heard: Indexes, groups: ByFeed, *, with_silent: bool) -> None:
+    def _advance(self, heard: Indexes, by_feed: ByFeed, *, with_silent: bool) -> None:
         fleet, slots = self._fleet, heard
         fleet.announce(heard)
         padded, raised = self._reordering.take(
-            heard, groups, self._rows, self.behind, self._threads
+            heard, by_feed, self._rows, self.behind, self._threads
         )
         if with_silent and len(self._ticks):
             silent = np.setdiff1d(np.arange(len(fleet)), heard)
             slots = np.concatenate([heard, silent])
             padded = padded._replace(starts=np.pad(padded.starts, (0, len(silent)), "edge"))
-        looks, logs = run(
-            fleet.table,
-            self._threads,
-            slots,
-            padded,
-            self._rows,
-            self._ticks,
-            outages=fleet.outages,
-        )
+        query, threads = Query(self._ticks), self._threads
+        looks, logs = run(fleet.table, threads, slots, padded, self._rows, query, fleet.outages)
         self.alerts += raised + read_logs(logs, fleet.names)
-        self._retention.note(heard, groups, self._rows.outcomes)
+        self._retention.note(heard, by_feed, self._rows.outcomes)
         if len(self._ticks):
             self.looks.append(looks[np.argsort(slots)])
             self.looked_at += picked(fleet.names, np.sort(slots))

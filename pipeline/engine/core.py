@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -18,17 +19,22 @@ from ..fleet.counts import OutcomeCounts
 from ..fleet.table import UNKNOWN, Fleet
 from ..order.reordering import Reordering
 from ..readings import Batch, Outcome, picked
-from ..recurrence.calls import NONE, Beliefs, RowColumns, no_readings, question, run
+from ..recurrence.arguments import FORECAST_COLUMNS, NONE, Query, RowColumns
+from ..recurrence.calls import Beliefs, look, pass_time
 from ..recurrence.sorting import ByFeed, sort_by_feed
-from ..recurrence.step import FORECAST_COLUMNS, active_alerts
+from ..recurrence.step import active_alerts
 from ..retention.budget import Retention
 from ..roles.routing import Roles
 from ..settings import Settings
+from ..stages import Stage, Taken
 from .admission import Admission
 from .challengers import from_settings
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
+SomeStage = TypeVar("SomeStage", bound=Stage)
+
+STAGES: list[Callable[[Fleet], Stage]] = [Roles]  # in the order in which they take a batch
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +45,7 @@ class Ingested:
     looked_at: Sequence[str]  # the feeds of those beliefs
     alerts: list[Finding]  # raised by these readings, or in the silences that they ended
     slots: Indexes  # for each of the batch's names; negative with no usable row, or if evicted
-    groups: ByFeed  # the rows that reached a feed, accepted or not
+    by_feed: ByFeed  # the rows that reached a feed, accepted or not
 
 
 class Engine:
@@ -48,7 +54,9 @@ class Engine:
     def __init__(self, settings: Settings | None = None, *, threads: int | None = None) -> None:
         self.fleet = Fleet((settings or Settings()).checked())
         self.ledger = OutcomeCounts()
-        self.roles, self.starving = Roles(self.fleet), Starving(self.fleet)
+        self.derived, self.starving = self.fleet.settings.derived, Starving(self.fleet)
+        self._stages = [make(self.fleet) for make in STAGES]
+        self.stages = [stage for stage in self._stages if stage.inputs]  # those that have work
         self.retention = Retention(self.fleet)
         self.reordering = Reordering(self.fleet, self.ledger)
         self.challengers = list(from_settings(self.fleet.settings.challengers))
@@ -60,6 +68,9 @@ class Engine:
         states = self.fleet.states
         heard = states["readings"] > 0
         return float(states["cadence"]["last_time"].max(where=heard, initial=-math.inf))
+
+    def stage(self, kind: type[SomeStage]) -> SomeStage:
+        return next(stage for stage in self._stages if isinstance(stage, kind))
 
     def slots(self, wanted: ArrayLike | None) -> Indexes:
         """These slots, or all. Kernels do not check bounds, so that is done here."""
@@ -84,61 +95,48 @@ class Engine:
         of its silence are raised.
         """
         fleet, outcomes, removals = self.fleet, batch.outcomes.copy(), self.fleet.removals
-        groups = sort_by_feed(batch, outcomes)
+        by_feed = sort_by_feed(batch, outcomes)
         if not len(ticks):  # a grid shows every feed
-            groups = self.retention.pass_through(batch.names, groups)
-        names = picked(batch.names, groups.feeds)
-        if roles := self.roles.declared:
-            names = ["" if name in roles else name for name in names]  # no feed may take the name
+            by_feed = self.retention.pass_through(batch.names, by_feed)
+        names = picked(batch.names, by_feed.feeds)
+        if self.derived:
+            names = ["" if name in self.derived else name for name in names]  # refused as BAD_FEED
         kept = len(batch) if forecasts or self.challengers else 0
         made = np.full((kept, len(FORECAST_COLUMNS)), math.nan)
-        rows = RowColumns(
-            batch.worded.copy(), outcomes, made, np.empty(len(batch)) if roles else NONE
-        )
+        holds = np.empty(len(batch)) if self.stages else NONE
+        rows = RowColumns(batch.worded.copy(), outcomes, made, holds)
         if batch.provenance is not None:
             rows = rows._replace(provenance=batch.provenance.copy())
-        intake = Admission(
+        admission = Admission(
             fleet, self.retention, self.reordering, self.threads, rows, ticks, heard_until
         )
-        slots = intake.take(names, groups)
+        slots = admission.take(names, by_feed)
         self.ledger.record(batch, outcomes)
-        # Roles and challengers cannot go back in time.
-        current = np.where(intake.behind, np.uint8(Outcome.LATE), outcomes)
-        if roles:
-            fleet.announce(self.roles.slots)
-            log = self.roles.hear(batch, groups, current, rows)
-            fleet.announce(self.roles.slots)  # with those that have just got a row
-            intake.alerts += read_logs([log], fleet.names)
+        current = (outcomes == Outcome.ACCEPTED) & ~admission.behind  # what follows cannot rewind
+        for stage in self.stages:
+            admission.alerts += stage.take(Taken(batch, by_feed, current, rows))
         for challenger in self.challengers:
-            challenger.contest(batch, np.flatnonzero(current == Outcome.ACCEPTED), made)
-        self.retention.enforce(intake.watch)
+            challenger.contest(batch, np.flatnonzero(current), made)
+        self.retention.enforce(admission.watch)
         if fleet.removals != removals:
             placed = np.flatnonzero(slots >= 0)
             slots[placed] = fleet.find(picked(names, placed))
         by_name = np.full(len(batch.names), UNKNOWN, np.intp)
-        by_name[groups.feeds] = slots
-        beliefs = Beliefs(np.concatenate(intake.looks) if intake.looks else NONE)
-        alerts = sorted(intake.alerts)
-        return Ingested(outcomes, made, beliefs, intake.looked_at, alerts, by_name, groups)
+        by_name[by_feed.feeds] = slots
+        beliefs = Beliefs(np.concatenate(admission.looks) if admission.looks else NONE)
+        alerts = sorted(admission.alerts)
+        return Ingested(outcomes, made, beliefs, admission.looked_at, alerts, by_name, by_feed)
 
     def watch(self, now: float, except_for: ArrayLike = ()) -> list[Finding]:
         """Raise the alerts that fell due in silence, given that all before now has been heard.
 
-        The slots in `except_for`, and the roles that they feed, are left alone.
+        The slots in `except_for`, and what is derived from them, are left alone.
         """
         watched = np.ones(len(self.fleet), np.bool_)
         watched[self.slots(except_for)] = False
-        slots, asked = np.flatnonzero(watched), question(until=now)
-        _, logs = run(
-            self.fleet.table,
-            self.threads,
-            slots,
-            no_readings(slots),
-            RowColumns(),
-            asked=asked,
-            outages=self.fleet.outages,
-        )
-        raised = read_logs([*logs, self.roles.pass_time(now, watched)], self.fleet.names)
+        raised = pass_time(self.fleet, self.threads, np.flatnonzero(watched), now)
+        for stage in self.stages:
+            raised += stage.pass_time(now, watched)
         return sorted([*raised, *self.starving.due(now)])
 
     def alerts(self, at: float, slots: ArrayLike | None = None) -> list[Finding]:
@@ -146,13 +144,14 @@ class Engine:
         states, chosen = self.fleet.states, self.slots(slots)
         chosen = chosen[states["health"]["active"][chosen] > 0]
         chosen = chosen[~states["is_role"][chosen]]
-        logs, starved = [new_log(len(Alert) * len(chosen))], []
+        log = new_log(len(Alert) * len(chosen))
         if len(chosen):
-            active_alerts(self.fleet.table, chosen, float(at), logs[0])
+            active_alerts(self.fleet.table, chosen, float(at), log)
+        found = read_logs([log], self.fleet.names)
         if slots is None:
-            logs.append(self.roles.look(at)[1])
-            starved = self.starving.active(at)
-        return read_logs(logs, self.fleet.names) + starved
+            found += [each for stage in self.stages for each in stage.active_alerts(at)]
+            return sorted(found) + self.starving.active(at)
+        return found
 
     def beliefs(
         self,
@@ -171,9 +170,11 @@ class Engine:
         With `ages`, times count from that long after each feed's last reading.
         There may be up to seven `levels`.
         """
-        chosen, ticks = self.slots(slots), np.array(at, np.float64, ndmin=1)
-        ages = np.array(ages, np.float64)  # numba would compile again for a read-only array
-        asked, groups = question(tuple(levels), threshold, reading_arrives), no_readings(chosen)
-        return Beliefs(
-            run(self.fleet.table, self.threads, chosen, groups, RowColumns(), ticks, ages, asked)[0]
+        query = Query(
+            np.array(at, np.float64, ndmin=1),
+            np.array(ages, np.float64),  # numba would compile again for a read-only array
+            np.resize(np.array(levels, np.float64), len(QUANTILES)),
+            float(threshold),
+            bool(reading_arrives),
         )
+        return look(self.fleet, self.threads, self.slots(slots), query)

@@ -21,7 +21,7 @@ from ..readings import (
     Outcome,
     PackedNames,
 )
-from ..recurrence.step import FORECAST_COLUMNS
+from ..recurrence.arguments import FORECAST_COLUMNS
 from .core import Beliefs, Engine, Ingested
 
 MOST_GRID_ROWS = 1_000_000_000

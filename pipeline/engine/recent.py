@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from ..alerts.findings import Finding
 from ..fleet.table import Fleet
 from ..readings import Batch
+from ..recurrence.arguments import FORECAST_COLUMNS
 from ..recurrence.sorting import sort_by_feed
-from ..recurrence.step import FORECAST_COLUMNS
 from .core import Ingested
 
 SHORT_RING, LONG_RING = 32, 1024  # readings
@@ -49,16 +49,16 @@ class RecentReadings:
     def record(self, batch: Batch, ingested: Ingested) -> None:
         """The batch must have been ingested with its forecasts."""
         self.raised.extend(ingested.alerts)
-        groups = ingested.groups
+        by_feed = ingested.by_feed
         if ingested.outcomes.any():
-            groups = sort_by_feed(batch, ingested.outcomes)
-        rings = self._rings_of(ingested.slots[groups.feeds])
-        counts, known = np.diff(groups.starts), rings >= 0
-        rings, counts, ends = rings[known], counts[known], groups.starts[1:][known]
+            by_feed = sort_by_feed(batch, ingested.outcomes)
+        rings = self._rings_of(ingested.slots[by_feed.feeds])
+        counts, known = np.diff(by_feed.starts), rings >= 0
+        rings, counts, ends = rings[known], counts[known], by_feed.starts[1:][known]
         self._written[rings] += counts
         kept = np.minimum(counts, self._sizes[rings])
         back = np.repeat(np.cumsum(kept), kept) - np.arange(kept.sum())  # 1 for a feed's newest
-        rows = groups.rows[np.repeat(ends, kept) - back]
+        rows = by_feed.rows[np.repeat(ends, kept) - back]
         fresh = np.empty(len(rows), _READING)
         fresh["time"], fresh["value"] = batch.times[rows], batch.values[rows]
         with np.errstate(over="ignore"):

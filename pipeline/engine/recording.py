@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from ..alerts.findings import Finding
 from ..readings import Batch
-from ..recurrence.calls import NONE
+from ..recurrence.arguments import NONE
 from ..settings import Settings
 from .core import Engine, Floats, Ingested
 from .recent import RecentReadings

@@ -3,23 +3,32 @@
 from __future__ import annotations
 
 import time as clock
+from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
+from ...simd.compiling import specialised
 from ..alerts.findings import Finding, read_logs
 from ..alerts.record import Alert, new_log
-from ..fleet.declarations import named_by_roles
 from ..fleet.row import Feed
 from ..order.insertion import AHEAD
 from ..order.reordering import BY_HAND, leaps
 from ..readings import EARLIEST_TIME, LARGEST_VALUE, LATEST_TIME, Batch
-from ..recurrence.calls import NO_OUTAGES, NO_PROVENANCE, NONE, USUAL_QUESTION, question
+from ..recurrence.arguments import (
+    FORECAST_COLUMNS,
+    LOOK_WIDTH,
+    NO_COLUMNS,
+    NO_OUTAGES,
+    NO_QUERY,
+    NONE,
+    Query,
+    RowColumns,
+)
+from ..recurrence.calls import no_readings
 from ..recurrence.sorting import ByFeed
-from ..recurrence.step import FORECAST_COLUMNS, LOOK_WIDTH, advance
+from ..recurrence.step import advance
 from .core import Engine
-
-_OFFLINE = NO_PROVENANCE, NO_OUTAGES
-_QUESTIONS = {False: USUAL_QUESTION, True: question(reading_arrives=True)}
 
 
 class Single:
@@ -29,34 +38,29 @@ class Single:
         self._engine, self._fleet = engine, engine.fleet
         engine.reordering.buffering, self._now = BY_HAND, clock.time()
         self._buffers = engine.reordering.buffers.places
-        self._of_roles = named_by_roles(engine.fleet.settings)
+        self._staged = set(engine.derived).union(*(stage.inputs for stage in engine.stages))
         self._table = self._readings = self._last_times = NONE  # the last two view the first
         self._slots, row = np.zeros(1, np.intp), np.zeros(1, np.intp)
         self._times, self._values = np.zeros(1), np.zeros(1)
         self._worded, self._outcomes = np.zeros(1, np.bool_), np.zeros(1, np.uint8)
-        self._groups = ByFeed(row, np.arange(2), row, self._times, self._values)
+        self._by_feed = ByFeed(row, np.arange(2), row, self._times, self._values)
         forecasts, looks = np.empty((1, len(FORECAST_COLUMNS))), np.empty((1, 1, LOOK_WIDTH))
         self._forecast, self._look = forecasts[0], looks[0, 0, : len(FORECAST_COLUMNS)]
         self._log = new_log(2 * len(Alert))
-        reading = (row, self._times, self._values, self._worded, self._outcomes, forecasts, NONE)
-        no_looks = np.empty((1, 0, LOOK_WIDTH))
-        self._taking = (
-            self._groups.starts,
-            *reading,
-            NONE,
-            NONE,
-            USUAL_QUESTION,
-            no_looks,
-            *_OFFLINE,
-        )
-        self._looking = {
-            arrives: (np.zeros(2, np.intp), *reading, self._times, NONE, asked, looks, *_OFFLINE)
-            for arrives, asked in _QUESTIONS.items()
-        }
+        columns = RowColumns(self._worded, self._outcomes, forecasts)
+        self._taking = self._by_feed, columns, NO_QUERY, looks, NO_OUTAGES, self._log
+        self._looking = [
+            (no_readings(row), NO_COLUMNS, query, looks, NO_OUTAGES, self._log)
+            for query in (Query(self._times), Query(self._times, reading_arrives=True))
+        ]
 
     def __reduce__(self) -> tuple[type[Single], tuple[Engine]]:
         """A copy of these arrays would no longer share their memory."""
         return Single, (self._engine,)
+
+    @cached_property
+    def _advance(self) -> Callable[..., None]:
+        return specialised(advance, self._fleet.table, self._slots, *self._taking)
 
     def last_time(self, name: str) -> float | None:
         slot = self._fleet.slots.get(name)
@@ -79,7 +83,7 @@ class Single:
             slot is None
             or outcome
             or engine.challengers
-            or name in self._of_roles
+            or name in self._staged
             or not (EARLIEST_TIME <= time <= LATEST_TIME and abs(value) <= LARGEST_VALUE)
             or self._buffers.cells.item(slot) >= 0
             or (time > self._now + AHEAD and self._leaps(name, time))
@@ -90,8 +94,8 @@ class Single:
         self._slots[0], self._times[0], self._values[0] = slot, time, value
         self._worded[0], self._forecast[0] = worded, np.nan
         fleet.announce(self._slots)
-        advance(fleet.table, self._slots, *self._taking, self._log)
-        engine.retention.note(self._slots, self._groups, self._outcomes)
+        self._advance(fleet.table, self._slots, *self._taking)
+        engine.retention.note(self._slots, self._by_feed, self._outcomes)
         outcome, alerts = self._outcomes.item(), []
         engine.ledger.count(name, outcome)
         if outcome:
@@ -109,5 +113,5 @@ class Single:
         """The mean and quantiles, as `Engine.beliefs` gives them."""
         self._slots[0], self._times[0] = slot, at
         self._look.fill(np.nan)
-        advance(self._fleet.table, self._slots, *self._looking[reading_arrives], self._log)
+        self._advance(self._fleet.table, self._slots, *self._looking[reading_arrives])
         return self._look.tolist()

@@ -33,8 +33,9 @@ def declare(
     Only declarations are written, so learned state may be there.
     """
     if empty is None:
+        derived = settings.derived
         for row in np.flatnonzero(states["is_role"]).tolist():
-            if names[int(row)] not in settings.roles:
+            if names[int(row)] not in derived:
                 states[row : row + 1].view(np.uint8)[:] = 0
     for declared, rows in _alike(names, settings):
         _write(states, rows if empty is None else empty[rows], declared)
@@ -46,8 +47,8 @@ def pinned(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
     for declared, rows in _alike(names, settings):
         in_full = bool(named) and names[rows[0]] in named
         pins[rows] = in_full if declared.pinned is None else declared.pinned
-    if settings.roles:  # a role is kept whatever the patterns say, and so are its feeds
-        pins |= np.fromiter(map(named_by_roles(settings).__contains__, names), np.bool_, len(names))
+    if linked := linked_names(settings):  # these are kept whatever the patterns say
+        pins |= np.fromiter(map(linked.__contains__, names), np.bool_, len(names))
     return pins
 
 
@@ -67,11 +68,12 @@ def has_wildcard(pattern: str) -> bool:
 
 def named_in(settings: Settings) -> set[str]:
     """The feeds and roles that the settings name in full."""
-    return set(filterfalse(has_wildcard, settings.feeds)) | named_by_roles(settings)
+    return set(filterfalse(has_wildcard, settings.feeds)) | linked_names(settings)
 
 
-def named_by_roles(settings: Settings) -> set[str]:
-    return {name for role, its in settings.roles.items() for name in (role, *its.listened_to)}
+def linked_names(settings: Settings) -> set[str]:
+    """Derived names and the feeds that they are derived from."""
+    return {name for derived, feeds in settings.derived.items() for name in (derived, *feeds)}
 
 
 def _alike(names: Sequence[str], settings: Settings) -> Iterator[tuple[FeedSettings, Indexes]]:

@@ -120,7 +120,7 @@ class Fleet:
         lengths = np.fromiter(map(len, names), np.intp, len(names))
         usable = (lengths > 0) & (lengths <= LONGEST_FEED_NAME)
         verdicts, pins = np.where(usable, 0, -Outcome.BAD_FEED), pinned(names, self.settings)
-        if self.settings.feeds or self.settings.roles:
+        if self.settings.feeds or self._named:
             room = self.settings.max_feeds - np.count_nonzero(self.pinned.values)
             pins &= usable
             for row in np.flatnonzero(usable & (np.cumsum(pins) - pins >= room)).tolist():

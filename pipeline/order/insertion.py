@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from ...simd.compiling import entry, kernel
 from ..fleet.row import feed_at
 from ..readings import Outcome
+from ..recurrence.arguments import RowColumns
+from ..recurrence.sorting import ByFeed
 from ..recurrence.step import refusal_of
 
 DEPTH = 512  # readings in a buffer; when it is full, the older half settles into the base row
@@ -26,7 +28,6 @@ SETTLED, REPLAYED = range(2)  # the rows of `ends`
 
 Readings = NDArray[np.void]
 Indexes = NDArray[np.intp]
-Floats = NDArray[np.float64]
 
 
 @kernel
@@ -65,35 +66,32 @@ def insert(
     buffers: Readings,
     sizes: Indexes,
     places: Indexes,
-    starts: Indexes,
-    rows: Indexes,
-    times: Floats,
-    values: Floats,
-    worded: NDArray[np.bool_],
-    provenance: NDArray[np.uint16],
+    readings: ByFeed,
+    columns: RowColumns,
     now: float,
-    outcomes: NDArray[np.uint8],
     behind: NDArray[np.bool_],
     direct: NDArray[np.bool_],
     settled: Readings,
     replayed: Readings,
     ends: Indexes,
 ) -> None:
-    """Group `i` has the buffer `places[i]`, or none if that is negative.
+    """Feed `i` has the buffer `places[i]`, or none if that is negative.
 
     Readings that leave a buffer go to `settled`. If a feed has to be rewound, what is in effect
-    in its buffer goes to `replayed`. `ends` gets each group's end in those two. `direct` is cleared
+    in its buffer goes to `replayed`. `ends` gets each feed's end in those two. `direct` is cleared
     for the readings that the feed's row is not to take as they come.
     """
+    _, starts, rows, times, values = readings
+    worded, outcomes, provenance = columns.worded, columns.outcomes, columns.provenance
     settled_end = replayed_end = 0
-    for group, place in enumerate(places):
+    for feed, place in enumerate(places):
         if place >= 0:
             kept, base = buffers[place], feed_at(bases, place)
             count, deferred = int(sizes[place, COUNT]), int(sizes[place, DEFERRED])
             rewind, lowest = False, count
             floor = base.cadence.last_time if base.readings else -math.inf
             floor_value = base.last_value
-            for position in range(starts[group], starts[group + 1]):
+            for position in range(starts[feed], starts[feed + 1]):
                 row, time, value = rows[position], times[position], values[position]
                 at, applied = count, count - deferred
                 while at > 0 and kept[at - 1]["time"] > time:
@@ -135,9 +133,9 @@ def insert(
                     count, lowest = _copy(kept, half, count, kept, 0), 0
             if rewind:
                 replayed_end = _copy(kept, 0, count - deferred, replayed, replayed_end)
-                for position in range(starts[group], starts[group + 1]):
+                for position in range(starts[feed], starts[feed + 1]):
                     direct[position] = False
             for each in range(lowest, count):
                 kept[each]["row"] = -1
             sizes[place, COUNT], sizes[place, DEFERRED] = count, deferred
-        ends[SETTLED, group + 1], ends[REPLAYED, group + 1] = settled_end, replayed_end
+        ends[SETTLED, feed + 1], ends[REPLAYED, feed + 1] = settled_end, replayed_end

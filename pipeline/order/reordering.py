@@ -19,7 +19,8 @@ from ..alerts.record import SATURATED, STALE, THRESHOLD, Log
 from ..fleet.counts import OutcomeCounts
 from ..fleet.table import Fleet, Indexes
 from ..readings import Outcome
-from ..recurrence.calls import RowColumns, run
+from ..recurrence.arguments import NO_COLUMNS, RowColumns
+from ..recurrence.calls import run
 from ..recurrence.sorting import ByFeed
 from .buffers import Buffers
 from .insertion import AHEAD, COUNT, DEFERRED, READING, REPLAYED, SETTLED, YEAR, Readings, insert
@@ -45,15 +46,15 @@ LIVE = Buffering(4096, 65_536, lasting=True)
 
 
 class Reordering:
-    def __init__(self, fleet: Fleet, ledger: OutcomeCounts) -> None:
-        self._fleet, self._ledger, self.buffers = fleet, ledger, Buffers(fleet)
+    def __init__(self, fleet: Fleet, counts: OutcomeCounts) -> None:
+        self._fleet, self._counts, self.buffers = fleet, counts, Buffers(fleet)
         self.buffering = SORTED
         self.arrival: float | None = None  # of the readings being taken, if that is not now
 
     def take(
         self,
         slots: Indexes,
-        groups: ByFeed,
+        by_feed: ByFeed,
         rows: RowColumns,
         behind: NDArray[np.bool_],
         threads: int,
@@ -63,52 +64,37 @@ class Reordering:
         `behind` marks the accepted rows that are not their feed's latest.
         """
         if not self.buffering.most:
-            return groups, []
+            return by_feed, []
         buffers, now = self.buffers, time.time() if self.arrival is None else self.arrival
-        self._open(slots, groups, now)
+        self._open(slots, by_feed, now)
         places = buffers.places.values[slots].astype(np.intp)
-        first, stop = groups.starts[0], groups.starts[-1]
+        first, stop = by_feed.starts[0], by_feed.starts[-1]
         buffered = places >= 0
         if len(slots) and not buffered.any():  # an empty batch goes on, and so compiles all this
-            return groups, []
+            return by_feed, []
         room = int(stop - first + buffers.sizes[places[buffered], COUNT].sum())
         settled, replayed = np.empty(room, READING), np.empty(room, READING)
         direct, ends = np.ones(stop, np.bool_), np.zeros((2, len(slots) + 1), np.intp)
         pool = buffers.bases, buffers.readings, buffers.sizes, places
-        readings = (
-            groups.starts,
-            groups.rows,
-            groups.times,
-            groups.values,
-            rows.worded,
-            rows.provenance,
-        )
-        insert(*pool, *readings, now, rows.outcomes, behind, direct, settled, replayed, ends)
+        insert(*pool, by_feed, rows, now, behind, direct, settled, replayed, ends)
 
         alerts = self._rewind(slots, places, (settled, replayed), ends, rows, threads)
-        _learn(
-            buffers.bases,
-            places,
-            settled,
-            ends[SETTLED],
-            RowColumns(),
-            threads,
-            self._fleet.outages,
-        )
+        outages = self._fleet.outages
+        _learn(buffers.bases, places, settled, ends[SETTLED], NO_COLUMNS, threads, outages)
         if not self.buffering.lasting:
             self._close_confirmed(slots[buffered])
         if direct.all():
-            return groups, alerts
+            return by_feed, alerts
         kept = first + np.flatnonzero(direct[first:])
-        left = groups.rows[kept], groups.times[kept], groups.values[kept]
-        return ByFeed(groups.feeds, np.searchsorted(kept, groups.starts), *left), alerts
+        left = by_feed.rows[kept], by_feed.times[kept], by_feed.values[kept]
+        return ByFeed(by_feed.feeds, np.searchsorted(kept, by_feed.starts), *left), alerts
 
-    def _open(self, slots: Indexes, groups: ByFeed, now: float) -> None:
+    def _open(self, slots: Indexes, by_feed: ByFeed, now: float) -> None:
         buffering, lacking = self.buffering, self.buffers.places.values[slots] < 0
         if not lacking.any():
             return
-        states, starts = self._fleet.states, groups.starts[:-1] - groups.starts[0]
-        times = groups.times[groups.starts[0] : groups.starts[-1]]
+        states, starts = self._fleet.states, by_feed.starts[:-1] - by_feed.starts[0]
+        times = by_feed.times[by_feed.starts[0] : by_feed.starts[-1]]
         before = np.roll(times, 1)
         heard = states["readings"][slots] > 0
         before[starts] = np.where(heard, states["cadence"]["last_time"][slots], -math.inf)
@@ -116,7 +102,7 @@ class Reordering:
         if buffering.lasting:
             wanted |= (slots < buffering.first) | np.logical_or.reduceat(times < before, starts)
         else:
-            wanted &= np.diff(groups.starts) <= CONFIRMING
+            wanted &= np.diff(by_feed.starts) <= CONFIRMING
         if len(opening := slots[wanted & lacking]):
             self.buffers.open(opening[: max(buffering.most - self.buffers.in_use, 0)])
 
@@ -127,8 +113,8 @@ class Reordering:
         self.buffers.close(slots[done])
         for slot, wrong in zip(slots[done].tolist(), sizes[done, DEFERRED].tolist(), strict=True):
             if wrong:
-                self._ledger.totals[Outcome.ACCEPTED] -= wrong
-                self._ledger.count(self._fleet.names[slot], Outcome.FUTURE, wrong)
+                self._counts.totals[Outcome.ACCEPTED] -= wrong
+                self._counts.count(self._fleet.names[slot], Outcome.FUTURE, wrong)
 
     def _rewind(
         self,
@@ -147,17 +133,9 @@ class Reordering:
         last_times, active = states["cadence"]["last_time"][chosen], health["active"][chosen]
         checks = health["checks"][chosen]
         fleet.table[chosen] = self.buffers.bases[places[rewound]]
-        logs: list[Log] = []
+        logs, wanted = list[Log](), np.where(rewound, slots, -1)
         for some, starts in zip(readings, ends, strict=True):
-            logs += _learn(
-                fleet.table,
-                np.where(rewound, slots, -1),
-                some,
-                starts,
-                rows,
-                threads,
-                fleet.outages,
-            )
+            logs += _learn(fleet.table, wanted, some, starts, rows, threads, fleet.outages)
 
         # A silence that still lasts keeps its alerts, and what was told is not told again.
         silent = states["cadence"]["last_time"][chosen] == last_times
@@ -195,17 +173,12 @@ def _learn(
     readings = readings[: starts[-1]][np.repeat(wanted, sizes)]
     count, slots = len(readings), slots[wanted]
     starts, times, values = np.r_[0, np.cumsum(sizes[wanted])], readings["time"], readings["value"]
-    groups = ByFeed(slots, starts, np.arange(count), times.copy(), values.copy())
+    by_feed = ByFeed(slots, starts, np.arange(count), times.copy(), values.copy())
     forecasts = np.full((count if len(rows.forecasts) else 0, rows.forecasts.shape[1]), math.nan)
     holds = np.zeros(count if len(rows.holds) else 0)
-    own = RowColumns(
-        readings["worded"].copy(),
-        np.zeros(count, np.uint8),
-        forecasts,
-        holds,
-        readings["provenance"].copy(),
-    )
-    _, logs = run(table, threads, slots, groups, own, outages=outages)
+    worded, provenance = readings["worded"].copy(), readings["provenance"].copy()
+    own = RowColumns(worded, np.zeros(count, np.uint8), forecasts, holds, provenance)
+    _, logs = run(table, threads, slots, by_feed, own, outages=outages)
     new = np.flatnonzero(readings["row"] >= 0)
     results = (forecasts, rows.forecasts), (holds, rows.holds), (own.outcomes, rows.outcomes)
     for made, kept in results:

@@ -6,21 +6,34 @@ import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...scoring.distribution import QUANTILES
+from ..alerts.findings import Finding, read_logs
 from ..alerts.record import Alert, Log, new_log
+from ..fleet.table import Fleet
+from .arguments import (
+    ABOVE,
+    AGE,
+    BELOW,
+    FORECAST_COLUMNS,
+    HELD,
+    LOOK_WIDTH,
+    NO_COLUMNS,
+    NO_OUTAGES,
+    NO_QUERY,
+    NONE,
+    ROLE,
+    Query,
+    RowColumns,
+)
 from .sorting import ByFeed
-from .step import ABOVE, AGE, BELOW, FORECAST_COLUMNS, HELD, LOOK_WIDTH, ROLE, advance
+from .step import advance
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 
-NONE = np.empty(0)
-NO_PROVENANCE, NO_OUTAGES = np.empty(0, np.uint16), np.empty((0, 3))
 _LEAST_SHARE = 3000  # steps that are worth handing to a thread
 _LARGEST_SHARE = 100_000  # bounds the room that is set aside for alerts
 
@@ -67,74 +80,45 @@ class Beliefs:
         return self.looks[..., ROLE]
 
 
-class RowColumns(NamedTuple):
-    """Arrays with an entry for each row of a batch. From `forecasts` on, they may be empty."""
-
-    worded: NDArray[np.bool_] = np.empty(0, np.bool_)
-    outcomes: NDArray[np.uint8] = np.empty(0, np.uint8)
-    forecasts: Floats = np.empty((0, len(FORECAST_COLUMNS)))
-    holds: Floats = NONE
-    provenance: NDArray[np.uint16] = NO_PROVENANCE
-
-
-def question(
-    levels: tuple[float, ...] = QUANTILES,
-    threshold: float = math.nan,
-    reading_arrives: bool = False,
-    until: float = -math.inf,
-) -> Floats:
-    return np.array(
-        [*(levels * len(QUANTILES))[: len(QUANTILES)], threshold, reading_arrives, until]
-    )
-
-
-USUAL_QUESTION = question()
-
-
 def no_readings(slots: Indexes) -> ByFeed:
     return ByFeed(slots, np.zeros(len(slots) + 1, np.intp), np.empty(0, np.intp), NONE, NONE)
+
+
+def look(fleet: Fleet, threads: int, slots: Indexes, query: Query) -> Beliefs:
+    return Beliefs(run(fleet.table, threads, slots, no_readings(slots), NO_COLUMNS, query)[0])
+
+
+def pass_time(fleet: Fleet, threads: int, slots: Indexes, until: float) -> list[Finding]:
+    """Raise the alerts that fall due if these feeds stay silent until then."""
+    nothing, query = no_readings(slots), Query(silent_until=float(until))
+    _, logs = run(fleet.table, threads, slots, nothing, NO_COLUMNS, query, fleet.outages)
+    return read_logs(logs, fleet.names)
 
 
 def run(
     table: NDArray[np.uint8],
     threads: int,
     slots: Indexes,
-    groups: ByFeed,
-    rows: RowColumns,
-    ticks: Floats = NONE,
-    ages: Floats = NONE,
-    asked: Floats = USUAL_QUESTION,
+    readings: ByFeed,
+    columns: RowColumns,
+    query: Query = NO_QUERY,
     outages: Floats = NO_OUTAGES,
 ) -> tuple[Floats, list[Log]]:
     """The looks on each tick, and the alerts that were raised. `step.advance` has the details."""
+    ticks = query.ticks
     looks = np.full((len(slots), len(ticks), LOOK_WIDTH), math.nan)
-    readings = (groups.rows, groups.times, groups.values, rows.worded)
-    results = (rows.outcomes, rows.forecasts, rows.holds)
 
     def work(span: tuple[int, int]) -> Log:
-        first, last = span
-        feeds, starts = slice(first, last), groups.starts[first : last + 1]
-        log = new_log(len(Alert) * int(starts[-1] - starts[0] + last - first))
-        advance(
-            table,
-            slots[feeds],
-            starts,
-            *readings,
-            *results,
-            ticks,
-            ages[feeds],
-            asked,
-            looks[feeds],
-            rows.provenance,
-            outages,
-            log,
-        )
+        feeds = slice(*span)
+        some, asked = readings.part(feeds), query._replace(ages=query.ages[feeds])
+        log = new_log(len(Alert) * int(some.starts[-1] - some.starts[0] + span[1] - span[0]))
+        advance(table, slots[feeds], some, columns, asked, looks[feeds], outages, log)
         return log[: int(log[0, 0]) + 1].copy()
 
-    steps = len(groups.rows) + len(slots) * (len(ticks) + 1)
+    steps = len(readings.rows) + len(slots) * (len(ticks) + 1)
     if len(slots) < 2 or steps < 2 * (_LEAST_SHARE if threads > 1 else _LARGEST_SHARE):
         return looks, [work((0, len(slots)))]
-    steps_before = groups.starts + (len(ticks) + 1) * np.arange(len(slots) + 1)
+    steps_before = readings.starts + (len(ticks) + 1) * np.arange(len(slots) + 1)
     with ThreadPoolExecutor(threads) as pool:
         return looks, list(pool.map(work, _spans(steps_before, threads)))
 

@@ -23,11 +23,28 @@ class ByFeed(NamedTuple):
     times: Floats
     values: Floats
 
+    @property
+    def span(self) -> slice:
+        """The part of `rows`, `times` and `values` that these feeds have."""
+        return slice(self.starts[0], self.starts[-1])
+
+    def part(self, feeds: slice) -> ByFeed:
+        """A run of the feeds, without a copy."""
+        return ByFeed(self.feeds[feeds], self.starts[feeds.start : feeds.stop + 1], *self[2:])
+
+    def only(self, wanted: NDArray[np.bool_]) -> ByFeed:
+        if wanted.all():
+            return self
+        sizes = np.diff(self.starts)
+        kept = self.starts[0] + np.flatnonzero(np.repeat(wanted, sizes))
+        starts = np.r_[0, np.cumsum(sizes[wanted])]
+        return ByFeed(self.feeds[wanted], starts, *(column[kept] for column in self[2:]))
+
 
 def sort_by_feed(batch: Batch, outcomes: NDArray[np.uint8]) -> ByFeed:
     """Rows that no feed could take get their reason in `outcomes`."""
     rows, names = len(batch), len(batch.names)
-    groups = ByFeed(
+    by_feed = ByFeed(
         np.empty(names, np.intp),
         np.zeros(names + 1, np.intp),
         np.empty(rows, np.intp),
@@ -35,19 +52,8 @@ def sort_by_feed(batch: Batch, outcomes: NDArray[np.uint8]) -> ByFeed:
         np.empty(rows),
     )
     columns = (_plain(batch.feeds), _plain(batch.times), _plain(batch.values))
-    used = _sort(*columns, outcomes, np.zeros(names, np.intp), *groups)
-    return groups._replace(feeds=groups.feeds[:used], starts=groups.starts[: used + 1])
-
-
-def only(groups: ByFeed, wanted: NDArray[np.bool_]) -> ByFeed:
-    if wanted.all():
-        return groups
-    sizes = np.diff(groups.starts)
-    kept = groups.starts[0] + np.flatnonzero(np.repeat(wanted, sizes))
-    starts = np.r_[0, np.cumsum(sizes[wanted])]
-    return ByFeed(
-        groups.feeds[wanted], starts, groups.rows[kept], groups.times[kept], groups.values[kept]
-    )
+    used = _sort(*columns, outcomes, np.zeros(names, np.intp), *by_feed)
+    return by_feed._replace(feeds=by_feed.feeds[:used], starts=by_feed.starts[: used + 1])
 
 
 def _plain(column: NDArray[np.generic]) -> NDArray:
@@ -87,9 +93,9 @@ def _sort(
                 seen[used] = feed
                 used += 1
             places[feed] += 1
-    for group in range(used):
-        starts[group + 1] = starts[group] + places[seen[group]]
-        places[seen[group]] = starts[group]
+    for rank in range(used):
+        starts[rank + 1] = starts[rank] + places[seen[rank]]
+        places[seen[rank]] = starts[rank]
     for row, feed in enumerate(feeds):
         if outcomes[row] == Outcome.ACCEPTED.value:
             place = places[feed]

@@ -28,12 +28,11 @@ from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK
 from ..engine.listening import UNDATED, Outages, after_a_chance, unheard
 from ..fleet.row import NO, YES, Feed, feed_at
 from ..readings import Outcome
+from .arguments import ABOVE, AGE, BELOW, HELD, ROLE, Query, RowColumns
 from .belief import begin, follow, forecast_then_learn
+from .sorting import ByFeed
 
 Floats = NDArray[np.float64]
-
-FORECAST_COLUMNS = ("mean", *(f"q{round(100 * level):02d}" for level in QUANTILES))
-AGE, HELD, BELOW, ABOVE, ROLE, LOOK_WIDTH = range(len(FORECAST_COLUMNS), len(FORECAST_COLUMNS) + 6)
 
 _READ, _LOOK, _CHECK = range(3)
 
@@ -67,6 +66,12 @@ def _takes_no_words(feed: Feed) -> bool:
 def _disproves_words(feed: Feed, value: float) -> bool:
     """Whether a feed that began with a word is one of numbers. A switch may send one stray."""
     return not _is_state(value) and (feed.readings == 1 or not _is_state(feed.last_value))
+
+
+@kernel
+def _as_lanes(levels: Floats) -> Lanes:
+    """Seven levels, and one more to fill the vector."""
+    return pack((levels[0], levels[1], levels[2], levels[3], levels[4], levels[5], levels[6], 0.5))
 
 
 @kernel
@@ -130,43 +135,29 @@ def _take_undated(feed: Feed, time: float, value: float) -> None:
 def advance(
     table: NDArray[np.uint8],
     slots: NDArray[np.intp],
-    starts: NDArray[np.intp],
-    rows: NDArray[np.intp],
-    times: Floats,
-    values: Floats,
-    worded: NDArray[np.bool_],
-    outcomes: NDArray[np.uint8],
-    forecasts: Floats,
-    holds: Floats,
-    ticks: Floats,
-    ages: Floats,
-    question: Floats,
+    readings: ByFeed,
+    columns: RowColumns,
+    query: Query,
     looks: Floats,
-    provenance: NDArray[np.uint16],
     outages: Outages,
     log: Log,
 ) -> None:
     """Take each feed through its readings, and look at it on each tick between them.
 
-    Feed `slots[i]` has the readings from `starts[i]` to `starts[i + 1]`, and `rows` says where
-    each stood in its batch. A tick sees the readings at its own time. If there are `ages`, a
-    feed's ticks count from that long after its last reading. `question` holds seven levels, a
-    threshold, whether to suppose that a reading arrives on the tick, and the time up to which
-    every feed is known to be silent after its readings.
-
-    Readings, looks and checks of a declared limit all need the belief. They share one loop, so
-    that the model is compiled once.
+    `slots` has an entry for each feed of `readings`. Readings, looks and checks of a declared
+    limit all need the belief. They share one loop, so that the model is compiled once.
     """
-    q = question
-    asked = pack((q[0], q[1], q[2], q[3], q[4], q[5], q[6], 0.5))
-    threshold, arrives, until = q[7], q[8], q[9]
-    for group, slot in enumerate(slots):
+    _, starts, rows, times, values = readings
+    worded, outcomes, forecasts, holds, provenance = columns
+    ticks, ages, until = query.ticks, query.ages, query.silent_until
+    levels = _as_lanes(query.levels)
+    for place, slot in enumerate(slots):
         feed = feed_at(table, slot)
-        position, end, tick = int(starts[group]), int(starts[group + 1]), 0
+        position, end, tick = int(starts[place]), int(starts[place + 1]), 0
         if end > position or len(ticks):  # passing time alone reads too little of a row
-            prefetch(feed_at(table, slots[min(group + 1, len(slots) - 1)]))
-        origin = feed.cadence.last_time + ages[group] if len(ages) else 0.0
-        heard, rarity = False, math.nan
+            prefetch(feed_at(table, slots[min(place + 1, len(slots) - 1)]))
+        origin = feed.cadence.last_time + ages[place] if len(ages) else 0.0
+        heard, tail = False, math.nan
         while True:
             missed = 0.0
             coming, check = (
@@ -194,11 +185,11 @@ def advance(
                 if refusal:  # writing every outcome would make threads fight over cache lines
                     outcomes[row] = refusal
                     continue
-                heard, its = True, provenance[row] if len(provenance) else 0
+                heard, source = True, provenance[row] if len(provenance) else 0
                 if feed.readings == 0:
                     begin(feed, time, value, worded[row])
                     watch.begin(feed, time, value)
-                    feed.provenance = its
+                    feed.provenance = source
                     if len(holds):
                         holds[row] = hold(feed.cadence)
                     continue
@@ -206,7 +197,7 @@ def advance(
                     feed.said_on_off = False
                 watch.pass_time(feed, slot, time, outages, time, log)
                 missed = unheard(feed, outages, time) if len(outages) else 0.0
-                undated, feed.provenance = (feed.provenance | its) & UNDATED, its
+                undated, feed.provenance = (feed.provenance | source) & UNDATED, source
                 if undated:
                     _take_undated(feed, time, value)
                     if len(holds):
@@ -216,7 +207,7 @@ def advance(
                 break
 
             gap, was_numeric = max(time - feed.cadence.last_time, 0.0), feed.numeric
-            silent = task == _LOOK and not arrives
+            silent = task == _LOOK and not query.reading_arrives
             asked_for = LIMIT_CHECK if task == _CHECK else BELIEF if silent else FORECAST
             law, usual = forecast_then_learn(feed, time, gap, value, asked_for, missed)
             if task == _CHECK:
@@ -225,19 +216,19 @@ def advance(
                 thresholds.note_check(feed, slot, check, past, log)
                 continue
             expected = mean(law)
-            predicted, theirs = quantiles(law, usual, asked if task == _LOOK else LEVELS)
+            predicted, theirs = quantiles(law, usual, levels if task == _LOOK else LEVELS)
             if task == _LOOK:
-                _write(looks[group, row], expected, predicted)
-                _look(feed, looks[group, row], law, gap, threshold)
+                _write(looks[place, row], expected, predicted)
+                _look(feed, looks[place, row], law, gap, query.threshold)
                 continue
             if len(forecasts):
                 _write(forecasts[row], expected, predicted)
             if len(holds):
                 holds[row] = hold(feed.cadence)
-            rarity = _score(feed, slot, gap, law, expected, predicted, theirs, log)
+            tail = _score(feed, slot, gap, law, expected, predicted, theirs, log)
             watch.note_reading(feed, slot, law.last, gap, missed, was_numeric, log)
-        if not math.isnan(rarity):  # only the last reading's is kept
-            feed.surprise = 0.0 - math.log2(rarity)
+        if not math.isnan(tail):  # only the last reading's is kept
+            feed.surprise = 0.0 - math.log2(tail)
         if feed.readings and until > feed.cadence.last_time:
             watch.pass_time(feed, slot, until, outages, math.inf, log)
 

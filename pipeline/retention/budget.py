@@ -15,7 +15,7 @@ from ...scoring.tally import Tally
 from ..fleet.declarations import take_any_reading
 from ..fleet.table import OVERFLOW, Fleet, Indexes
 from ..readings import EARLIEST_TIME, Outcome, picked
-from ..recurrence.sorting import ByFeed, only
+from ..recurrence.sorting import ByFeed
 from .evicted import Counts, Evicted, Reason, Remembered
 from .ghosts import USE, Ghosts
 from .keys import Keys, keys, may_be_among
@@ -67,37 +67,38 @@ class Retention:
         self.counts.returns += len(returning)
         self.counts.loss += float(earlier["cost"].sum(dtype=np.float64))
 
-    def note(self, slots: Indexes, groups: ByFeed, outcomes: NDArray[np.uint8]) -> None:
+    def note(self, slots: Indexes, by_feed: ByFeed, outcomes: NDArray[np.uint8]) -> None:
         """These feeds have taken readings. Only the exponential policy needs their times."""
         self._standing.cells[slots] = np.nan
         if isinstance(self.policy, Exponential) and len(slots):
-            rows = slice(groups.starts[0], groups.starts[-1])
-            accepted = outcomes[groups.rows[rows]] == Outcome.ACCEPTED
-            times = np.where(accepted, groups.times[rows] - EARLIEST_TIME, -np.inf)
-            weighted, starts = self.uses.values["weighted"], groups.starts[:-1] - rows.start
+            rows = by_feed.span
+            accepted = outcomes[by_feed.rows[rows]] == Outcome.ACCEPTED
+            times = np.where(accepted, by_feed.times[rows] - EARLIEST_TIME, -np.inf)
+            weighted, starts = self.uses.values["weighted"], by_feed.starts[:-1] - rows.start
             weighted[slots] = self.policy.after(weighted[slots], times, starts)
 
-    def pass_through(self, names: Sequence[str], groups: ByFeed) -> ByFeed:
+    def pass_through(self, names: Sequence[str], by_feed: ByFeed) -> ByFeed:
         """Evict at once the one-off names of a flood, which spares each a row. Give the others.
 
         Each such reading counts as accepted, since a feed's first has no forecast to be made.
         """
-        fleet, feeds = self._fleet, groups.feeds
+        fleet, feeds = self._fleet, by_feed.feeds
         vacancies = self.budget - len(fleet)
         room = max(OVERFLOW, vacancies)
         if len(feeds) <= room:
-            return groups
+            return by_feed
         sample = fleet.find(picked(names, feeds[:: len(feeds) // _SAMPLE + 1]))
         if np.mean(sample < 0) * len(feeds) <= room:
-            return groups
+            return by_feed
         hashed = keys(names)[feeds]
-        passing = (np.diff(groups.starts) == 1) & take_any_reading(names, fleet.settings)[feeds]
+        passing = (np.diff(by_feed.starts) == 1) & take_any_reading(names, fleet.settings)[feeds]
         present = self._keys(np.arange(len(fleet)))
         passing &= ~(self._ghosts.knows(hashed) | may_be_among(hashed, present))
         latest = max(math.ceil(OVERFLOW / 4), vacancies)  # these still get a row
         passing[np.flatnonzero(passing)[-latest:]] = False
         chosen = np.flatnonzero(passing)
-        times, values = groups.times[groups.starts[chosen]], groups.values[groups.starts[chosen]]
+        rows = by_feed.starts[chosen]
+        times, values = by_feed.times[rows], by_feed.values[rows]
         ghosts, ones = np.zeros(len(chosen), USE), np.ones(len(chosen), np.int64)
         ghosts["key"], ghosts["since"], ghosts["earlier"] = hashed[chosen], times, ones
         ghosts["weighted"], ghosts["cost"] = times - EARLIEST_TIME, UNFORECAST - 1
@@ -105,7 +106,7 @@ class Retention:
         self._time = float(times.max(initial=self._time))
         unranked = np.full(len(chosen), np.nan)
         self._tell("newcomer", names, feeds[chosen], ones, times, values, unranked)
-        return only(groups, ~passing)
+        return by_feed.only(~passing)
 
     def enforce(self, watch: Callable[[Indexes], object] | None = None) -> None:
         if len(self._fleet) > self.budget:

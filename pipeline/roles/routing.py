@@ -4,20 +4,32 @@ from __future__ import annotations
 
 import math
 import zlib
+from collections.abc import Collection
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from ..alerts.findings import Finding, read_logs
 from ..alerts.record import Log, new_log
 from ..fleet.table import Fleet
-from ..readings import Batch, Outcome
-from ..recurrence.calls import NO_PROVENANCE, RowColumns
-from ..recurrence.sorting import ByFeed
+from ..recurrence.arguments import NO_PROVENANCE
+from ..stages import Stage, Taken
 from .step import REFERENCE, advance_roles, look_at_roles
 
 Floats = NDArray[np.float64]
+
+
+class Votes(NamedTuple):
+    """Readings y = ±1 from roles' inputs or references. With y = 0, only time passes."""
+
+    slots: NDArray[np.intp]
+    inputs: NDArray[np.intp]
+    ys: Floats
+    times: Floats
+    holds: Floats
+    provenance: NDArray[np.uint16] = NO_PROVENANCE
 
 
 class Listener(NamedTuple):
@@ -27,7 +39,7 @@ class Listener(NamedTuple):
     polarity: int
 
 
-class Roles:
+class Roles(Stage):
     def __init__(self, fleet: Fleet) -> None:
         self._fleet, self.declared = fleet, fleet.settings.roles
         self._fingerprints = {
@@ -44,6 +56,10 @@ class Roles:
         self._listeners.setdefault(feed, []).append(listener)
 
     @property
+    def inputs(self) -> Collection[str]:
+        return self._listeners
+
+    @property
     def slots(self) -> NDArray[np.intp]:
         """Of the declared roles that have heard from a feed."""
         known = self._fleet.slots
@@ -56,39 +72,30 @@ class Roles:
         row = self._fleet.states[self._fleet.slots[name]]
         return row["is_role"] and row["model"]["role"]["fingerprint"] == self._fingerprints[name]
 
-    def hear(
-        self, batch: Batch, groups: ByFeed, outcomes: NDArray[np.uint8], results: RowColumns
-    ) -> Log:
-        events = []
-        for group, feed in enumerate(groups.feeds.tolist()):
+    def take(self, taken: Taken) -> list[Finding]:
+        batch, columns, events = taken.batch, taken.columns, []
+        self._fleet.announce(self.slots)
+        for place, feed in enumerate(taken.by_feed.feeds.tolist()):
             for listener in self._listeners.get(batch.names[int(feed)], ()):
-                rows = groups.rows[groups.starts[group] : groups.starts[group + 1]]
-                rows = rows[outcomes[rows] == Outcome.ACCEPTED]
-                if len(rows) and (slot := self._slot(listener.role)) >= 0:
+                if len(rows := taken.rows_of(place)) and (slot := self._slot(listener.role)) >= 0:
                     ys = np.where(batch.values[rows] > listener.above, 1, -1) * listener.polarity
                     events.append(np.broadcast_arrays(rows, slot, listener.input, ys))
         if not events:
-            return new_log(0)
+            return []
+        self._fleet.announce(self.slots)  # with those that have just got a row
         table = np.concatenate(events, axis=1)
-        rows, slots, inputs, ys = np.ascontiguousarray(
-            table[:, np.argsort(table[0], kind="stable")]
-        )
-        log = new_log(2 * len(rows))
-        provenance = results.provenance[rows] if len(results.provenance) else NO_PROVENANCE
-        advance_roles(
-            self._fleet.table,
-            slots,
-            inputs,
-            1.0 * ys,
-            batch.times[rows],
-            results.holds[rows],
-            provenance,
-            self._fleet.outages,
-            log,
-        )
-        return log
+        rows, slots, inputs, ys = table.take(np.argsort(table[0], kind="stable"), axis=1)
+        provenance = columns.provenance[rows] if len(columns.provenance) else NO_PROVENANCE
+        holds = columns.holds[rows]
+        return self._advance(Votes(slots, inputs, 1.0 * ys, batch.times[rows], holds, provenance))
 
-    def pass_time(self, until: float, watched: NDArray[np.bool_]) -> Log:
+    def _advance(self, votes: Votes) -> list[Finding]:
+        log = new_log(2 * len(votes.slots))
+        if len(votes.slots):
+            advance_roles(self._fleet.table, *votes, self._fleet.outages, log)
+        return read_logs([log], self._fleet.names)
+
+    def pass_time(self, until: float, watched: NDArray[np.bool_]) -> list[Finding]:
         """For the roles none of whose feeds has a slot that is not watched."""
         names, known = self._fleet.names, self._fleet.slots
 
@@ -97,20 +104,11 @@ class Roles:
             return all(watched[known[feed]] for feed in feeds if feed in known)
 
         slots = np.array(list(filter(is_watched, self.slots.tolist())), np.intp)
-        log, zeros = new_log(len(slots)), np.zeros(len(slots))
-        if len(slots):
-            advance_roles(
-                self._fleet.table,
-                slots,
-                slots,
-                zeros,
-                zeros + until,
-                zeros,
-                NO_PROVENANCE,
-                self._fleet.outages,
-                log,
-            )
-        return log
+        zeros = np.zeros(len(slots))
+        return self._advance(Votes(slots, slots, zeros, zeros + until, zeros))
+
+    def active_alerts(self, at: float) -> list[Finding]:
+        return read_logs([self.look(at)[1]], self._fleet.names)
 
     def look(self, at: float) -> tuple[Floats, Log]:
         """For each of `slots`, z and the rate of relaxing. And the roles' active alerts."""

@@ -11,7 +11,8 @@ from ...scoring.distribution import QUANTILES
 from ..alerts.record import new_log
 from ..engine.core import Engine
 from ..engine.recent import RecentReadings
-from ..recurrence.calls import NO_OUTAGES, NO_PROVENANCE
+from ..recurrence.arguments import NO_OUTAGES
+from ..roles.routing import Votes
 from ..roles.step import advance_roles, look_at_roles
 from .view import View
 
@@ -99,17 +100,8 @@ class Traces(View):
             log[0, 0] = 0
             if due > done:
                 new = slice(done, due)
-                advance_roles(
-                    table,
-                    only[new],
-                    inputs[new],
-                    votes[new],
-                    times[new],
-                    holds[new],
-                    NO_PROVENANCE,
-                    NO_OUTAGES,
-                    log,
-                )
+                some = Votes(only[new], inputs[new], votes[new], times[new], holds[new])
+                advance_roles(table, *some, NO_OUTAGES, log)
             look_at_roles(table, only[:1], ticks[place], look, log)
             z[place], done = look[0, 0], due
         return RoleTrace(times, votes, ticks, z)

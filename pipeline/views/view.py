@@ -15,9 +15,10 @@ from ..engine.challengers import Challenger
 from ..engine.core import Beliefs, Engine
 from ..fleet.row import YES
 from ..readings import picked
-from ..recurrence.step import FORECAST_COLUMNS
+from ..recurrence.arguments import FORECAST_COLUMNS
 from ..retention.evicted import Counts
 from ..roles.report import describe_role
+from ..roles.routing import Roles
 from .explanation import Explanations, explain
 
 _FEEDS_AT_ONCE = 4096
@@ -103,7 +104,7 @@ class View:
 
     def roles(self, at: float) -> dict[str, dict[str, Any]]:
         """Each declared role's JSON."""
-        roles, states = self._engine.roles, self._field(None)
+        roles, states = self._engine.stage(Roles), self._field(None)
         looks, log = roles.look(at)
         alerts = _by_feed([*read_logs([log], self.names), *self.starved(at)])
         heard = dict(zip(roles.slots.tolist(), looks.tolist(), strict=True))
