@@ -9,8 +9,8 @@ from ...scoring.scores import finite
 from ..engine.core import Engine, Floats, Indexes
 from ..views.view import View
 from .appraisal import appraise, payoffs
-from .deadline import order_polls
-from .terms import Terms
+from .costs import FeedCosts
+from .deadline import TimedPoll, order_polls
 from .utility import Choice, choice_utilities, discernment
 
 USUAL_TOP = 20
@@ -58,13 +58,6 @@ class FleetAdvice(msgspec.Struct, frozen=True):
     decisions: list[Decision]
 
 
-class TimedPoll(msgspec.Struct, frozen=True):
-    feed: str
-    time: float
-    error: float
-    error_unpolled: float
-
-
 class DeadlinePlan(msgspec.Struct, frozen=True):
     time: float
     polls: list[TimedPoll]
@@ -79,7 +72,7 @@ class Advisor:
     """Keep one for each engine. Asking changes no belief."""
 
     def __init__(self, engine: Engine, polled: set[str] | None = None) -> None:
-        self.engine, self.terms = engine, Terms(engine.fleet, polled)
+        self.engine, self.costs = engine, FeedCosts(engine.fleet, polled)
 
     @classmethod
     def behind(cls, view: View) -> Advisor:
@@ -87,7 +80,7 @@ class Advisor:
 
     def advise(self, at: float, top: int = USUAL_TOP) -> FleetAdvice:
         slots, names = self._heard(), self.engine.fleet.names
-        pollable, shortlist = self.terms.pollable(slots), SHORTLIST + 2 * top
+        pollable, shortlist = self.costs.pollable(slots), SHORTLIST + 2 * top
         figures = self._appraise(slots, at, _AGES if len(slots) <= shortlist else _AGES[-1:])
         ages, loss, value, chance, confidence, cost = figures
         if len(slots) > shortlist:  # one look at every feed, and the rest at those that may lead
@@ -119,15 +112,16 @@ class Advisor:
     def before(self, deadline: float, at: float, spacing: float = USUAL_SPACING) -> DeadlinePlan:
         """The order in which to poll the feeds that can be, to know most at the deadline."""
         slots = self._heard()
-        slots = slots[self.terms.pollable(slots)]
+        slots = slots[self.costs.pollable(slots)]
         candidates = len(slots)
         if candidates > SHORTLIST:
             _, loss, *_ = self._appraise(slots, deadline, _AGES[-1:])
             slots = slots[_highest(loss, np.arange(candidates), SHORTLIST)]
         order = order_polls(self.engine, slots, now=at, deadline=deadline, spacing=spacing)
-        polls = [TimedPoll(*poll) for poll in order.polls]
         errors = order.error, order.naive_error, order.premium
-        return DeadlinePlan(deadline, polls, candidates - len(polls), *errors, order.exact)
+        return DeadlinePlan(
+            deadline, order.polls, candidates - len(order.polls), *errors, order.exact
+        )
 
     def _appraise(self, slots: Indexes, at: float, shares: Floats) -> Floats:
         """Rows of age, loss, value, chance, confidence and cost."""
@@ -135,7 +129,7 @@ class Advisor:
         for first in range(0, len(slots), _FEEDS_AT_ONCE):
             some = slice(first, first + _FEEDS_AT_ONCE)
             ages = np.maximum(at - self.engine.fleet.states["cadence"]["last_time"][slots[some]], 0)
-            found = appraise(self.engine, self.terms, slots[some], ages[:, None] * shares)
+            found = appraise(self.engine, self.costs, slots[some], ages[:, None] * shares)
             now = (each[:, -1] for each in (found.loss, found.value, found.chance))
             figures[:, some] = ages, *now, found.confidence, found.cost
         return figures
@@ -149,7 +143,7 @@ class Advisor:
     ) -> tuple[dict[str, int], list[Decision]]:
         """Act comes first and wait last, each by what waiting would cost."""
         fleet = self.engine.fleet
-        costs = 0.0 - choice_utilities(chance, payoffs(self.terms.of(slots)), consulting)
+        costs = 0.0 - choice_utilities(chance, payoffs(self.costs.of(slots)), consulting)
         chosen, decisions = costs.argmin(axis=1), []
         for choice in _URGENT_FIRST:
             alike = np.flatnonzero(chosen == choice)

@@ -9,14 +9,14 @@ import numpy as np
 
 from ..engine.core import Floats, Indexes
 
-_FIRMNESS = 3.0  # the price is e ** this times as high with nothing saved as with all saved
+_MARKUP_RANGE = 3.0  # the price is e ** this times as high with nothing saved as with all saved
 _ADAPTATION = 0.5
 _CATCH_UP = 10  # turns of round robin
 _PRICE_RANGE = 1e-6  # of the highest score
 _SLACK = 1e-6  # of a poll or a round, against rounding
 
 
-class Balance(msgspec.Struct):
+class Credit(msgspec.Struct):
     """What an allowance keeps across a restart."""
 
     credit: float  # polls that may be made now
@@ -34,7 +34,7 @@ class Allowance:
 
     def __init__(self, rate: float, every: float, carry_over: float = 0.0) -> None:
         self.rate, self._every, self._saving = rate, every, rate * carry_over
-        self.balance = Balance(max(rate * every, 1.0) + self._saving / 2)
+        self.balance = Credit(max(rate * every, 1.0) + self._saving / 2)
 
     def accrue(self, now: float) -> int:
         """The polls that may be made now."""
@@ -56,15 +56,15 @@ class Allowance:
         count = min(self.accrue(now), len(deadlines))
         order = np.argsort(deadlines, kind="stable")
         if scores is not None:
-            pressing = min(self._pressing(deadlines[order] - now), count)
-            others = order[pressing:]
-            order[pressing:] = others[np.argsort(-scores[others], kind="stable")]
+            urgent = min(self._urgent(deadlines[order] - now), count)
+            others = order[urgent:]
+            order[urgent:] = others[np.argsort(-scores[others], kind="stable")]
             if self._saving and self.balance.price:
-                best = scores[order[pressing:count]]
-                paying = self._worth_it(best, pressing)
-                if paying and self.balance.credit - pressing - paying < 1:
+                best = scores[order[urgent:count]]
+                paying = self._worth_it(best, urgent)
+                if paying and self.balance.credit - urgent - paying < 1:
                     self._catch_up(float(best[paying - 1]), paying / len(scores))
-                count = pressing + paying
+                count = urgent + paying
         self.spend(count)
         return order[:count]
 
@@ -75,26 +75,26 @@ class Allowance:
             return
         price = balance.price or float(np.median(usual_scores))
         share = min(self.rate * self._every / self._saving, 1.0)
-        price *= math.exp(_ADAPTATION * share * float(self._dearness(balance.credit)))
+        price *= math.exp(_ADAPTATION * share * float(self._log_markup(balance.credit)))
         balance.price = min(max(price, _PRICE_RANGE * highest), highest)
 
     def _catch_up(self, marginal: float, turns: float) -> None:
         """With the savings gone, the last poll that was afforded shows the true price."""
-        shortfall = marginal / (self.balance.price * math.exp(self._dearness(0.0)))
+        shortfall = marginal / (self.balance.price * math.exp(self._log_markup(0.0)))
         if 1 < shortfall < math.inf:
             self.balance.price *= shortfall ** (turns / _CATCH_UP)
 
-    def _dearness(self, credit: Floats | float) -> Floats:
-        return _FIRMNESS * (0.5 - np.minimum(credit / self._saving, 1.0))
+    def _log_markup(self, credit: Floats | float) -> Floats:
+        return _MARKUP_RANGE * (0.5 - np.minimum(credit / self._saving, 1.0))
 
-    def _pressing(self, waits: Floats) -> int:
+    def _urgent(self, waits: Floats) -> int:
         """How many of the first must go now, for later rounds to meet every other deadline."""
         rounds = np.maximum(np.floor(waits / self._every + _SLACK), 0.0)
         spare = (self.balance.credit + _SLACK) % 1
         later = np.floor(spare + rounds * self.rate * self._every)
         return int((np.arange(1, len(waits) + 1) - later).max(initial=0))
 
-    def _worth_it(self, scores: Floats, pressing: int) -> int:
-        left: Floats = self.balance.credit - pressing - np.arange(1.0, len(scores) + 1, dtype=float)
-        pays = scores >= self.balance.price * np.exp(self._dearness(left))
+    def _worth_it(self, scores: Floats, urgent: int) -> int:
+        left: Floats = self.balance.credit - urgent - np.arange(1.0, len(scores) + 1, dtype=float)
+        pays = scores >= self.balance.price * np.exp(self._log_markup(left))
         return int(np.count_nonzero(pays | (left >= self._saving)))

@@ -20,7 +20,7 @@ from ...scoring.persistence import MOVES_KEPT
 from ...scoring.tally import PIT_BINS
 from ..engine.core import Engine, Floats, Indexes
 from ..fleet.row import YES
-from .terms import Terms
+from .costs import FeedCosts
 from .utility import discernment, value_of_information
 
 HOUR = 3600.0
@@ -28,7 +28,7 @@ HOUR = 3600.0
 _LEVELS = (0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 _SHARES = np.array([0.04, 0.15, 0.21, 0.2, 0.21, 0.15, 0.04])  # of probability, around each level
 _GROWTH = 0.5
-_RECORD = 0.3  # the weight of a feed's record of errors, so that a lull hides it from no poll
+_PAST_ERROR_WEIGHT = 0.3  # so that a feed in a quiet spell is still polled
 _NOVELTY = 2.0  # spreads: a jump to a second level, where the feed then spends half its time
 _LEAST_MEMORY = 0.03
 _FEW_MOVES = 5  # too few to tell noise from a drift
@@ -44,7 +44,7 @@ class Appraisal(NamedTuple):
     chance: Floats  # of being past a declared limit; NaN with no decision
     confidence: Floats  # these three by feed alone
     cost: Floats
-    stake: Floats  # what the declared costs multiply the loss by
+    weight: Floats  # what the declared costs multiply the loss by
 
     @property
     def score(self) -> Floats:
@@ -57,9 +57,9 @@ class Scale(NamedTuple):
     memory: Floats  # how much one reading says of the next: near 0 for noise, and 1 for a drift
 
 
-def appraise(engine: Engine, terms: Terms, slots: Indexes, ages: Floats) -> Appraisal:
+def appraise(engine: Engine, declared: FeedCosts, slots: Indexes, ages: Floats) -> Appraisal:
     """Of feeds that have had a reading. `ages` has a rising row for each, in seconds."""
-    states, costs = engine.fleet.states, terms.of(slots)
+    states, costs = engine.fleet.states, declared.of(slots)
     decided = has_decision(states, slots)
     loss, chance, growth = np.zeros(ages.shape), np.full(ages.shape, np.nan), np.ones(len(slots))
     if decided.any():
@@ -76,8 +76,11 @@ def appraise(engine: Engine, terms: Terms, slots: Indexes, ages: Floats) -> Appr
     miss, false_alarm = costs["miss_cost"], costs["false_alarm_cost"]
     # A decision's loss peaks at half this harmonic mean, where acting and waiting cost the same.
     at_issue = 2 * miss * false_alarm / (miss + false_alarm)
-    stake, confidence = np.where(decided, at_issue, costs["error_cost"]), _confidence(states, slots)
-    return Appraisal(loss, accrued, value, chance, confidence, costs["poll_cost"], stake)
+    weight, confidence = (
+        np.where(decided, at_issue, costs["error_cost"]),
+        _confidence(states, slots),
+    )
+    return Appraisal(loss, accrued, value, chance, confidence, costs["poll_cost"], weight)
 
 
 def has_decision(states: NDArray[np.void], slots: Indexes) -> NDArray[np.bool_]:
@@ -138,7 +141,7 @@ def plain_error(engine: Engine, slots: Indexes, ages: Floats, spread: Floats) ->
     tally, pace = states["tally"], np.maximum(states["cadence"]["pace"][slots, None], 1e-9)
     usual = tally["model"]["absolute"][slots] / np.maximum(tally["scored"][slots], 1)
     recorded = np.minimum(usual[:, None] * np.sqrt(ages / pace), spread[:, None])
-    weight = _RECORD * (states["declared"]["on_change"][slots, None] != YES)
+    weight = _PAST_ERROR_WEIGHT * (states["declared"]["on_change"][slots, None] != YES)
     error = np.maximum(believed + weight * (recorded - believed), 0.0)
     error = np.where(states["known_on_off"][slots, None], np.minimum(on, 1.0 - on), error)
     error = np.divide(error, spread[:, None], out=np.zeros(ages.shape), where=spread[:, None] > 0)

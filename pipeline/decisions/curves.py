@@ -3,8 +3,8 @@
 A target is whatever one poll asks for, and may bring several feeds. A belief is settled by its
 feed's last reading, so a curve is worked out once for each reading.
 
-Feeds of one source often stir together, and a belief learns that only by a poll. So a target's
-score takes in a share of its siblings', lest the first to stir starve the rest.
+Feeds of one source often become active together, which only a poll can show. So a target's score
+includes a share of the mean score, or the first active target would take all the polls.
 """
 
 from __future__ import annotations
@@ -22,7 +22,7 @@ from .appraisal import HOUR, appraise
 YOUNG = 10  # readings; until then a belief cannot say what a poll is worth
 
 _AGES = 14
-# Shares of the mean score of all targets, at the same age and for the same stakes. A decision takes
+# Shares of the mean score of all targets, at the same age and for the same costs. A decision takes
 # less, since its loss turns on how near its own limit is.
 _POOLED_ERROR, _POOLED_DECISION = 0.5, 0.2
 _PRICES = 64
@@ -56,7 +56,7 @@ class Curves:
         self._advisor, self._every = advisor, every
         self.ages = np.r_[0.0, np.geomspace(every / 4, max(longest_wait, every), _AGES)]
         self.scores, self._own, self._accrued = np.zeros((3, targets, len(self.ages)))
-        self._stakes, self._pooled = np.zeros((2, targets))  # both over the cost of a poll
+        self._weights, self._pooled = np.zeros((2, targets))  # both over the cost of a poll
         self.young = np.ones(targets, np.bool_)
         self._names: list[str] = []
         self._owners = self._readings = np.empty(0, np.intp)
@@ -78,20 +78,20 @@ class Curves:
         changed = np.zeros(len(self.young), np.bool_)
         changed[owners[readings != self._readings]] = True
         self._readings = readings
-        for table in (self._own, self._accrued, self._stakes, self._pooled):
+        for table in (self._own, self._accrued, self._weights, self._pooled):
             table[changed] = 0.0
         self.young[:] = True
         self.young[owners[readings >= YOUNG]] = False
         if len(rows := np.flatnonzero(changed[owners] & (readings > 0))):
             ages = np.broadcast_to(self.ages[1:], (len(rows), _AGES))
-            found = appraise(engine, self._advisor.terms, slots[rows], ages)
+            found = appraise(engine, self._advisor.costs, slots[rows], ages)
             np.add.at(self._own[:, 1:], owners[rows], found.score)
             np.add.at(self._accrued[:, 1:], owners[rows], found.accrued)
             shares = np.where(np.isnan(found.chance[:, 0]), _POOLED_ERROR, _POOLED_DECISION)
-            np.add.at(self._stakes, owners[rows], found.stake / found.cost)
-            np.add.at(self._pooled, owners[rows], shares * found.stake / found.cost)
-        known = ~self.young & (self._stakes > 0)
-        usual = (1 / self._stakes[known]) @ self._own[known] / max(np.count_nonzero(known), 1)
+            np.add.at(self._weights, owners[rows], found.weight / found.cost)
+            np.add.at(self._pooled, owners[rows], shares * found.weight / found.cost)
+        known = ~self.young & (self._weights > 0)
+        usual = (1 / self._weights[known]) @ self._own[known] / max(np.count_nonzero(known), 1)
         self.scores = self._own + np.outer(self._pooled, usual)
 
     def score(self, ages: Floats) -> Floats:

@@ -1,7 +1,8 @@
 """Order polls so that the expected error at a deadline is least.
 
 What a poll teaches fades at its feed's own pace, so the feeds that lose most by waiting go last.
-No poll primes another, since a belief depends on its own feed's readings alone.
+No poll primes another, since a belief depends on its own feed's readings alone. So the
+best order is a linear assignment of feeds to times.
 
 The error left by a poll is taken from today's model, aged by the time from the poll to the
 deadline. That leaves out what the new reading would teach the model, and the hour of the poll.
@@ -11,18 +12,19 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.core import Engine
+from ..engine.core import Engine, Floats, Indexes
 from ..readings import InputError, picked
 from .appraisal import plain_error, scale_of
-from .planner import MOST_ACTIONS, Actions, Floats, Indexes, plan
+
+MOST_POLLS = 256
 
 
-class Poll(NamedTuple):
+class TimedPoll(msgspec.Struct, frozen=True):
     feed: str
     time: float
     error: float  # expected at the deadline
@@ -36,11 +38,11 @@ class PollOrder:
     The totals are over all the feeds that were asked about, polled or not.
     """
 
-    polls: list[Poll]  # in time order
+    polls: list[TimedPoll]  # in time order
     unpolled: list[str]  # there was no time for these
     error: float
     naive_error: float  # had the polls gone to the stalest feed first
-    exact: bool  # every order of every feed was tried
+    exact: bool  # no feed was left off the shortlist, so no order is better
 
     @property
     def premium(self) -> float:
@@ -54,7 +56,7 @@ def order_polls(
     """Poll each of these feeds, or of all, once. The last poll is one `spacing` before `deadline`.
 
     Times are in seconds, and no poll is before `now`. If there is no time for all, the plan also
-    chooses among them. Only the `MOST_ACTIONS` feeds with most to gain are considered, by the plan
+    chooses among them. Only the `MOST_POLLS` feeds with most to gain are considered, by the plan
     and by the naive order alike. A feed that has never moved shows no error, so it gains nothing.
     """
     if not 0.0 < spacing < math.inf:
@@ -69,13 +71,13 @@ def order_polls(
     if not len(feeds):
         return PollOrder([], [], 0.0, 0.0, True)
     feeds = feeds[np.argsort(states["cadence"]["last_time"][feeds], kind="stable")]
-    count = int(min(len(feeds), MOST_ACTIONS, (deadline - now) / spacing + 1e-9))
+    count = int(min(len(feeds), MOST_POLLS, (deadline - now) / spacing + 1e-9))
     ages = spacing * np.arange(1.0, count + 1)
 
     unheard = np.maximum(deadline - states["cadence"]["last_time"][feeds, None], 0.0)
     unpolled = _errors(engine, feeds, unheard)
     gains = (unpolled - _errors(engine, feeds, ages[:1]))[:, 0]
-    shortlist = np.sort(np.argsort(-gains, kind="stable")[:MOST_ACTIONS])
+    shortlist = np.sort(np.argsort(-gains, kind="stable")[:MOST_POLLS])
     # The steps before the first poll stand for no poll, so the naive order has its freshest there.
     shortlist = np.roll(shortlist, -count)
     # On average a reading never hurts, and an older one never helps more.
@@ -83,21 +85,28 @@ def order_polls(
     saved = np.zeros((len(shortlist), len(shortlist)))
     saved[:, :count] = np.maximum(unpolled[shortlist] - polled, 0.0)
 
-    found = plan(Actions(saved, np.arange(len(shortlist)), lambda stocks: stocks.sum(axis=1)))
+    chosen = _assign(saved)[:count][::-1]
     polls = []
-    for age, action in zip(range(count - 1, -1, -1), found.order[-count:], strict=True):
-        name, without = names[int(feeds[shortlist[action]])], float(unpolled[shortlist[action], 0])
-        time, error = float(deadline - ages[age]), float(without - saved[action, age])
-        polls.append(Poll(name, time, error, without))
-    left_out = np.delete(feeds, shortlist[found.order[-count:]])
+    for age, row in zip(range(count - 1, -1, -1), chosen, strict=True):
+        name, without = names[int(feeds[shortlist[row]])], float(unpolled[shortlist[row], 0])
+        time, error = float(deadline - ages[age]), float(without - saved[row, age])
+        polls.append(TimedPoll(name, time, error, without))
     total = float(unpolled.sum())
     return PollOrder(
         polls,
-        picked(names, left_out),
-        max(total - found.value, 0.0),
-        max(total - found.naive_value, 0.0),
-        found.exact,
+        picked(names, np.delete(feeds, shortlist[chosen])),
+        max(total - float(saved[chosen[::-1], np.arange(count)].sum()), 0.0),
+        max(total - float(saved[::-1].trace()), 0.0),
+        len(shortlist) == len(feeds),
     )
+
+
+def _assign(saved: Floats) -> Indexes:
+    """The row for each column that saves most. The naive order, last row first, wins a tie."""
+    from scipy.optimize import linear_sum_assignment  # slow to import
+
+    naive = np.eye(len(saved))[::-1]
+    return linear_sum_assignment(saved.T + 1e-12 * (saved.max() or 1.0) * naive, maximize=True)[1]
 
 
 def _errors(engine: Engine, slots: Indexes, ages: Floats) -> Floats:

@@ -1,8 +1,8 @@
 """A randomised trial of the advised schedule against round robin.
 
 A service sees an error only when it polls, and an advised poll comes when the error is likely to
-be large. So only probes are scored: polls of targets drawn by lot, which find a belief as any
-moment would. All targets start on round robin, which gives each its own baseline.
+be large. So only probes are scored: polls of random targets, which see a belief at a typical
+age. All targets start on round robin, which gives each its own baseline.
 """
 
 from __future__ import annotations
@@ -10,7 +10,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from hashlib import blake2b
-from statistics import NormalDist
 
 import msgspec
 import numpy as np
@@ -57,10 +56,10 @@ class Probes(msgspec.Struct):
 
 
 def draw_holdout(source: str, targets: Sequence[str], share: float) -> NDArray[np.bool_]:
-    """The lot is a hash of the names, so it falls the same way after any restart."""
-    lots = [blake2b(f"{source}\n{target}".encode()).digest() for target in targets]
+    """Targets are drawn by a hash of their names, so a restart draws the same ones."""
+    hashes = [blake2b(f"{source}\n{target}".encode()).digest() for target in targets]
     held = np.zeros(len(targets), np.bool_)
-    held[sorted(range(len(lots)), key=lots.__getitem__)[: round(share * len(lots))]] = True
+    held[sorted(range(len(hashes)), key=hashes.__getitem__)[: round(share * len(hashes))]] = True
     return held
 
 
@@ -83,7 +82,7 @@ class Trial:
         if not advised:  # later the schedule would sway the unit, and differently in each arm
             spreads |= zip(names, scale_of(states, slots).spread.tolist(), strict=True)
         spread = np.array([spreads.get(name, 0.0) for name in names])
-        costs, decided = self._advisor.terms.of(slots), has_decision(states, slots)
+        costs, decided = self._advisor.costs.of(slots), has_decision(states, slots)
 
         error = abs(values - engine.beliefs(now, slots, levels=(0.5,)).quantiles[:, 0, 0])
         error = np.minimum(error, _LARGEST_ERROR * spread) / np.where(spread > 0, spread, 1.0)
@@ -109,7 +108,7 @@ class Trial:
 def difference_in_differences(
     before: Floats, after: Floats, held: NDArray[np.bool_]
 ) -> Gain | None:
-    """Targets were what was drawn by lot, so the interval rests on the variation among them."""
+    """Targets are the unit of randomisation, so the interval rests on the variation among them."""
     arms = ~held, held
     sizes = np.array([arm.sum() for arm in arms])
     if sizes.min() < FEWEST:
@@ -131,11 +130,7 @@ def difference_in_differences(
 
 
 def _student(freedom: float) -> float:
-    """The two-sided quantile of Student's t by Fisher's series, within 1% from 3 degrees on."""
-    z = NormalDist().inv_cdf((1 + LEVEL) / 2)
-    terms = (
-        (z**3 + z) / 4,
-        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
-        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
-    )
-    return float(z + sum(term / freedom**power for power, term in enumerate(terms, 1)))
+    """The two-sided quantile of Student's t."""
+    from scipy.special import stdtrit  # slow to import
+
+    return float(stdtrit(freedom, (1 + LEVEL) / 2))

@@ -12,7 +12,7 @@ import numpy as np
 from ..engine.core import Indexes
 from ..readings import picked
 from .advice import Advisor
-from .allowance import Allowance, Balance
+from .allowance import Allowance, Credit
 from .appraisal import HOUR
 from .curves import Curves
 from .holdout import PROBE_SHARE, Gain, Probes, Trial, draw_holdout
@@ -77,7 +77,7 @@ class Saved(msgspec.Struct):
     budget: Budget
     feeds: dict[str, list[str]]  # by target
     asked: list[float | None]
-    balances: dict[str, Balance]
+    balances: dict[str, Credit]
     advised_from: float | None
     probes: Probes
 
@@ -107,7 +107,7 @@ class Schedule:
         self._advised, self._held = np.flatnonzero(~held), np.flatnonzero(held)
         self._trial, self._probed = Trial(advisor, held), set[int]()
         self._advised_from: float | None = None
-        self._lots = np.random.default_rng(seed)
+        self._random = np.random.default_rng(seed)
         each = budget.scheduled / count
         self._allowances = {
             "advised": Allowance(each * len(self._advised), every, budget.carry_over)
@@ -207,7 +207,7 @@ class Schedule:
         allowance = self._allowances["probes"]
         count = min(allowance.accrue(now), len(self.targets))
         allowance.spend(count)
-        probed = self._lots.choice(len(self.targets), count, replace=False).tolist()
+        probed = self._random.choice(len(self.targets), count, replace=False).tolist()
         self._probed = set(probed)
         return probed
 

@@ -1,4 +1,5 @@
 import math
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -37,6 +38,24 @@ def test_the_feed_that_drifts_is_polled_last():
     assert found.exact and not found.unpolled and found.premium > 0.15
 
 
+def test_no_other_order_leaves_less_error():
+    random = np.random.default_rng(1)
+    walks = random.normal(size=(4, READINGS)).cumsum(axis=1)
+    noisy = walks + random.normal(size=walks.shape) * np.array([[0.5], [0], [6], [2]])
+    engine = heard(dict(zip("abcd", noisy, strict=True)))
+    errors = [
+        [ordered(engine, spacing=300.0 * age, slots=[slot]).error for age in range(1, 5)]
+        for slot in range(4)
+    ]
+    best = min(sum(map(list.__getitem__, errors, ages)) for ages in permutations(range(4)))
+    assert ordered(engine).error == pytest.approx(best) and best < ordered(engine).naive_error
+
+
+def test_the_stalest_goes_first_where_order_does_not_matter():
+    found = ordered(heard({name: [7.0] * 3 for name in "abcde"}), 900.0)
+    assert ([poll.feed for poll in found.polls], found.unpolled) == (["a", "b", "c"], ["d", "e"])
+
+
 def test_a_walks_error_is_the_root_of_its_age_in_moves():
     (poll,) = ordered(heard(kinds()), 15 * PACE, 4 * PACE, slots=[0]).polls
     assert (poll.error, poll.error_unpolled) == pytest.approx((2, 4), rel=0.2)
@@ -60,12 +79,12 @@ def test_an_on_off_feed_is_worth_a_poll_and_a_new_feed_breaks_nothing():
     flips = np.random.default_rng(0).random(READINGS) < 0.02
     found = ordered(heard({"door": flips.cumsum() % 2, "new": [3.0]}), spacing=PACE)
     new, door = found.polls
-    assert new == ("new", NOW + 3480, 0, 0)
+    assert (new.feed, new.time, new.error, new.error_unpolled) == ("new", NOW + 3480, 0, 0)
     assert 0 < door.error < door.error_unpolled / 5
 
 
 def test_a_fleet_beyond_the_planners_limit_keeps_the_feeds_with_most_to_gain(monkeypatch):
-    monkeypatch.setattr("stalewise.pipeline.decisions.deadline.MOST_ACTIONS", 16)
+    monkeypatch.setattr("stalewise.pipeline.decisions.deadline.MOST_POLLS", 16)
     still = {f"still {number}": [7.0] * 3 for number in range(30)}
     found = ordered(heard(still | {"walk": kinds()["walk"]}), 600.0)
     assert found.polls[-1].feed == "walk"

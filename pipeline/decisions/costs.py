@@ -14,11 +14,11 @@ from ..readings import picked
 from ..settings import matches
 
 COSTS = ("miss_cost", "false_alarm_cost", "error_cost", "poll_cost")
-_UNSAID = -1
-_TERMS = np.dtype([*((cost, np.float64) for cost in COSTS), ("pollable", np.int8), ("read", bool)])
+_UNDECLARED = -1
+_ROW = np.dtype([*((cost, np.float64) for cost in COSTS), ("pollable", np.int8), ("read", bool)])
 
 
-class Terms:
+class FeedCosts:
     """A feed's patterns are matched when it is first asked about, so ingestion pays nothing.
 
     `polled` holds the feeds that pollers have brought, or is None where there are no pollers.
@@ -26,8 +26,8 @@ class Terms:
 
     def __init__(self, fleet: Fleet, polled: set[str] | None = None) -> None:
         self._fleet, self._polled = fleet, polled
-        unread = np.array((*[1.0] * len(COSTS), _UNSAID, False), _TERMS)
-        self._column = fleet.column(_TERMS, unread)
+        unread = np.array((*[1.0] * len(COSTS), _UNDECLARED, False), _ROW)
+        self._column = fleet.column(_ROW, unread)
         self._patterns = {
             pattern: said
             for pattern, declared in fleet.settings.feeds.items()
@@ -55,9 +55,9 @@ class Terms:
         brought = self._fleet.find(list(self._polled or ()))
         usual[brought[brought >= 0]] = True
         said = self.of(slots)["pollable"]
-        return np.where(said == _UNSAID, usual[slots], said > 0)
+        return np.where(said == _UNDECLARED, usual[slots], said > 0)
 
-    def _read(self, terms: NDArray[np.void], names: Sequence[str]) -> NDArray[np.void]:
+    def _read(self, cells: NDArray[np.void], names: Sequence[str]) -> NDArray[np.void]:
         places = {name: row for row, name in enumerate(names) if name in self._patterns}
         for pattern, said in self._patterns.items():
             if has_wildcard(pattern):
@@ -65,6 +65,6 @@ class Terms:
             elif (rows := places.get(pattern)) is None:
                 continue
             for key, value in said.items():
-                terms[key][rows] = value
-        terms["read"] = True
-        return terms
+                cells[key][rows] = value
+        cells["read"] = True
+        return cells
