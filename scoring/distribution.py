@@ -23,10 +23,13 @@ from ..simd.lanes import (
 from ..simd.lookup import locate, read_off
 
 QUANTILES = (0.05, 0.10, 0.25, 0.50, 0.75, 0.90, 0.95)
+Q05, MEDIAN, Q95 = map(QUANTILES.index, (0.05, 0.50, 0.95))
 LEVELS = constant([*QUANTILES, 0.5])  # the eighth lane only fills the vector
 
 _LOWER_KNOTS = np.array([0.0005, 0.01, 0.05, 0.10, 0.175, 0.25, 0.35, 0.45])
 KNOTS = constant([*_LOWER_KNOTS, *(1 - _LOWER_KNOTS[::-1])])
+# Places in KNOTS, named by their percent. K17 is 17.5% and K82 is 82.5%.
+K05, K10, K17, K25, K35, K45, K55, K65, K75, K82, K90, K95 = range(2, 14)
 _SPANS = constant(np.gradient(np.asarray(KNOTS)) * np.r_[0, np.ones(14), 0])
 _FIRST_EIGHT = constant(np.arange(16) < 8, np.bool_)
 _TAIL = float(_LOWER_KNOTS[0])
@@ -44,76 +47,76 @@ class Distribution(NamedTuple):
 
 
 @kernel
-def mean(law: Distribution) -> float:
+def mean(dist: Distribution) -> float:
     """Without the outermost 1% of moves, which are known too poorly to average."""
-    move = total(double(law.moves) * _SPANS) / total(double(_SPANS))
-    return law.last + (1.0 - law.stay) * law.unit * move
+    move = total(double(dist.moves) * _SPANS) / total(double(_SPANS))
+    return dist.last + (1.0 - dist.stay) * dist.unit * move
 
 
 @kernel
-def _moves_below(law: Distribution, move: float) -> float:
+def _moves_below(dist: Distribution, move: float) -> float:
     """P(a move is less than this one)."""
-    passed = count(law.moves < move)
+    passed = count(dist.moves < move)
     if passed == 0:
         return 0.0
     if passed == len(KNOTS):
         return 1.0
-    low, high = law.moves[passed - 1], law.moves[passed]
+    low, high = dist.moves[passed - 1], dist.moves[passed]
     share = min(max((move - low) / (high - low), 0.0), 1.0)
     return float(KNOTS[passed - 1] + share * (KNOTS[passed] - KNOTS[passed - 1]))
 
 
 @kernel
-def quantiles(law: Distribution, other: Distribution, levels: Lanes) -> tuple[Lanes, Lanes]:
-    """The value's quantiles at eight levels, under each of two laws, which share one search."""
-    levels, stay = pack((levels, levels)), where(_FIRST_EIGHT, law.stay, other.stay)
-    moving = where(_FIRST_EIGHT, _moving(law), _moving(other))
-    falling = moving * where(_FIRST_EIGHT, _moves_below(law, 0.0), _moves_below(other, 0.0))
+def quantiles(dist: Distribution, other: Distribution, levels: Lanes) -> tuple[Lanes, Lanes]:
+    """The value's quantiles at eight levels, under two distributions, with one search."""
+    levels, stay = pack((levels, levels)), where(_FIRST_EIGHT, dist.stay, other.stay)
+    moving = where(_FIRST_EIGHT, _moving(dist), _moving(other))
+    falling = moving * where(_FIRST_EIGHT, _moves_below(dist, 0.0), _moves_below(other, 0.0))
     falls, rises = levels < falling, levels > falling + stay
     place, share = locate(where(falls, levels, levels - stay) * (1.0 / moving), KNOTS)
-    ours, theirs = read_off(law.moves, place, share), read_off(other.moves, place, share)
+    ours, theirs = read_off(dist.moves, place, share), read_off(other.moves, place, share)
     moves = where(_FIRST_EIGHT, ours, theirs)
     return (
-        _values(law, part(moves, 0, 8), part(falls, 0, 8), part(rises, 0, 8)),
+        _values(dist, part(moves, 0, 8), part(falls, 0, 8), part(rises, 0, 8)),
         _values(other, part(moves, 8, 16), part(falls, 8, 16), part(rises, 8, 16)),
     )
 
 
 @kernel
-def _moving(law: Distribution) -> float:
-    return max(1.0 - law.stay, 1e-12)
+def _moving(dist: Distribution) -> float:
+    return max(1.0 - dist.stay, 1e-12)
 
 
 @kernel
-def _values(law: Distribution, moves: Lanes, falls: Lanes, rises: Lanes) -> Lanes:
-    sizes = maximum(double(where(falls, -moves, moves)), 0.0) * law.unit
-    if law.step > 0.0:
+def _values(dist: Distribution, moves: Lanes, falls: Lanes, rises: Lanes) -> Lanes:
+    sizes = maximum(double(where(falls, -moves, moves)), 0.0) * dist.unit
+    if dist.step > 0.0:
         # The offset settles a half step the same way in any unit.
-        sizes = maximum(rint(sizes * (1.0 / law.step) - 1e-3), 1.0) * law.step
-    values = law.last + where(falls, -sizes, where(rises, sizes, 0.0))
-    if law.decimal > 0.0:
-        values = where(falls | rises, rint(values * law.decimal) / law.decimal + 0.0, values)
+        sizes = maximum(rint(sizes * (1.0 / dist.step) - 1e-3), 1.0) * dist.step
+    values = dist.last + where(falls, -sizes, where(rises, sizes, 0.0))
+    if dist.decimal > 0.0:
+        values = where(falls | rises, rint(values * dist.decimal) / dist.decimal + 0.0, values)
     return values
 
 
 @kernel
-def probability_below(law: Distribution, value: float, or_equal: bool) -> float:
+def probability_below(dist: Distribution, value: float, or_equal: bool) -> float:
     """P(X < value), or P(X <= value)."""
-    change = value - law.last
+    change = value - dist.last
     stays = change >= 0.0 if or_equal else change > 0.0
-    if law.step > 0.0:
-        steps = change / law.step
+    if dist.step > 0.0:
+        steps = change / dist.step
         highest = np.floor(steps + 1e-4) if or_equal else np.ceil(steps - 1e-4) - 1.0
-        change = 0.0 if abs(highest + 0.5) < 1.0 else (highest + 0.5) * law.step
+        change = 0.0 if abs(highest + 0.5) < 1.0 else (highest + 0.5) * dist.step
     else:
         change *= 1.0 + (1e-6 if or_equal == (change > 0.0) else -1e-6)  # moves have 32 bits
-    return (1.0 - law.stay) * _moves_below(law, change / law.unit) + law.stay * stays
+    return (1.0 - dist.stay) * _moves_below(dist, change / dist.unit) + dist.stay * stays
 
 
 @kernel
-def tail_chance(law: Distribution, below: float, at_or_below: float) -> float:
+def tail_chance(dist: Distribution, below: float, at_or_below: float) -> float:
     """The chance of a reading at least as far into either tail."""
-    least = max(_TAIL * (1.0 - law.stay), 1e-12)
+    least = max(_TAIL * (1.0 - dist.stay), 1e-12)
     return min(2.0 * max(min(at_or_below, 1.0 - below), least), 1.0)
 
 

@@ -13,14 +13,14 @@ Flags = NDArray[np.bool_]
 
 PAPER_RATES = np.array([0, 1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1])  # per second
 
-_LADDER = np.array([0, *(float(f"{digit}e{power}") for power in range(-10, 4) for digit in (1, 3))])
-_HALF_LIVES = np.r_[np.inf, math.log(2) / _LADDER[1:]]
-_IN_PAPER = np.isin(_LADDER, PAPER_RATES)
+_GRID = np.array([0, *(float(f"{digit}e{power}") for power in range(-10, 4) for digit in (1, 3))])
+_HALF_LIVES = np.r_[np.inf, math.log(2) / _GRID[1:]]
+_IN_PAPER = np.isin(_GRID, PAPER_RATES)
 _SLOWEST_IN_PAPER, _FASTEST_IN_PAPER = math.log(2) / PAPER_RATES[[1, -1]]
 
-_ROOM = 2.0  # the paper's half-lives span a mean gap that is this far inside them
+_MARGIN = 2.0  # the paper's half-lives span a mean gap that is this far inside them
 _REACH = 64.0  # otherwise half-lives are added up to this many times the mean gap, and down as far
-_GONE = 4.0  # half-lives; if even the shortest gap is longer, faster rates all score alike
+_FULLY_DECAYED = 4.0  # half-lives; if even the shortest gap is longer, faster rates all score alike
 
 
 class Rates(NamedTuple):
@@ -46,9 +46,9 @@ def rates_for(starts: NDArray[np.intp], times: Floats) -> Rates:
         counts = np.add.reduceat(gaps > 0, first, dtype=np.intp)
         mean = ((times[last] - times[first]) / counts)[:, None]
     shortest = np.fmin.reduceat(np.where(gaps > 0, gaps, np.nan), first)[:, None]
-    flat = shortest / _GONE > _HALF_LIVES
-    beyond = (mean * _ROOM > _SLOWEST_IN_PAPER) | (mean / _ROOM < _FASTEST_IN_PAPER)
+    flat = shortest / _FULLY_DECAYED > _HALF_LIVES
+    beyond = (mean * _MARGIN > _SLOWEST_IN_PAPER) | (mean / _MARGIN < _FASTEST_IN_PAPER)
     near = (mean * _REACH >= _HALF_LIVES) & (mean / _REACH <= _HALF_LIVES)
     listed = _IN_PAPER | (beyond & near & ~flat)
     needed = _IN_PAPER | listed.any(axis=0)
-    return Rates(_LADDER[needed], listed[:, needed], (listed & ~flat)[:, needed])
+    return Rates(_GRID[needed], listed[:, needed], (listed & ~flat)[:, needed])

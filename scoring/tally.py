@@ -9,7 +9,7 @@ import numpy as np
 from ..simd.compiling import kernel
 from ..simd.lanes import Lanes, clip, constant, count, double, total
 from ..simd.records import Record
-from .distribution import QUANTILES, pinball
+from .distribution import MEDIAN, Q05, Q95, QUANTILES, pinball
 
 PIT_BINS = 10
 GAP_EDGES = (1.0, 10.0, 60.0, 600.0, 3600.0, 21600.0, 86400.0, np.inf)  # seconds, inclusive
@@ -55,7 +55,7 @@ def _add(
 ) -> tuple[float, float, float, bool]:
     absolute, squared = abs(value - median), (value - mean) ** 2
     loss = total(_SHARES * pinball(_LEVELS, predicted, value))
-    low, high = predicted[0], predicted[len(QUANTILES) - 1]
+    low, high = predicted[Q05], predicted[Q95]
     width = high - low
     covered = (low - 1e-9 * width <= value) & (value <= high + 1e-9 * width)
     losses.absolute += absolute
@@ -75,7 +75,7 @@ def score(
 ) -> None:
     """Score the model's mean and quantiles, and persistence's last value and quantiles."""
     model, persistence = tally.model, tally.persistence
-    absolute, squared, loss, covered = _add(model, value, mean, predicted[3], predicted)
+    absolute, squared, loss, covered = _add(model, value, mean, predicted[MEDIAN], predicted)
     their_absolute, their_squared, their_loss, _ = _add(persistence, value, last, last, usual)
     tally.scored += 1.0
 

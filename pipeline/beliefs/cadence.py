@@ -15,12 +15,13 @@ from ...simd.compiling import kernel
 from ...simd.lanes import Lanes, constant, count, maximum, pack, part, single
 from ...simd.records import Record, Short, Single
 
-HOLD_LEVEL = 0.95
+HOLD_LEVEL = 0.95  # the quantile of the gaps that is a long gap
 GAP_SPAN = 1000  # about how many gaps the learned pace rests on
-
-_SLOWEST = 4.0  # the pace, in long gaps
+_SHORT_LEVEL = 0.1  # the quantile that is a short gap
+_SHORTEST = 16.0  # a short gap is at least the mean gap over this
+_SLOWEST, _SETTLED = 4.0, 20  # the pace is at most so many long gaps, after so many gaps
 _OCTAVES = constant([*2.0 ** np.arange(-1, 22), *[3e38] * 9])
-_KEPT = 24  # of them; the rest fill the vector, as one of 24 lanes is slow
+_KEPT = 24  # octaves are stored. The rest pad the vector, since one of 24 lanes is slow.
 _ALL = constant(np.ones(8))
 
 
@@ -49,7 +50,7 @@ def note_gap(cadence: Cadence, gap: float) -> None:
     cadence.shorter = part(shorter, 0, _KEPT)  # 1e-9 keeps out subnormal numbers, which are slow
     cadence.longest = max(cadence.longest, gap)
     pace = cadence.pace + share * (gap - cadence.pace)
-    if cadence.gaps > 20:  # one outage, or one wrong date, must not set the pace for good
+    if cadence.gaps > _SETTLED:  # one outage, or one wrong date, must not set the pace for good
         pace = min(pace, _SLOWEST * _long_gap(shorter, cadence.longest))
     cadence.pace = max(pace, 1e-9)
 
@@ -83,8 +84,8 @@ def short_gap(cadence: Cadence) -> float:
 
     Bursts do not take it under a sixteenth of the mean gap.
     """
-    short = float(_OCTAVES[count(_shorter(cadence) < 0.1)])
-    return min(max(short, cadence.pace / 16.0), cadence.pace)
+    short = float(_OCTAVES[count(_shorter(cadence) < _SHORT_LEVEL)])
+    return min(max(short, cadence.pace / _SHORTEST), cadence.pace)
 
 
 @kernel

@@ -8,7 +8,7 @@ from ...simd.compiling import kernel
 
 
 class Family(IntEnum):
-    """Each is a bit. Persistence, Wiener trackers and the two-state process are always there."""
+    """Bits, named as in `without`. Persistence, Wiener and two-state models are always used."""
 
     REVERSION = 1
     TREND = 2
@@ -23,8 +23,8 @@ class Family(IntEnum):
     RESETS = 2048
     CALIBRATION = 4096
     GLITCHES = 8192
-    COINS = 16384
-    HABITS = 32768
+    COINS = 16384  # on_off/bernoulli.py
+    HABITS = 32768  # on_off/flip_hazard.py
 
 
 @kernel

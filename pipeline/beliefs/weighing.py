@@ -1,7 +1,11 @@
-"""The one update rule, for a list of hypotheses and for a continuum of them.
+"""The two update rules: for a list of hypotheses, and for the coefficients of a regression.
 
-Nothing here forgets. That a feed may change is itself a hypothesis: a hazard of switching from
-one member of a list to another, or a drift of a regression's coefficients.
+    weigh     w <- (1 - hazard) w L / sum(w L) + hazard prior            (fixed share)
+    regress   k = v x / (1 + c sum(v x²));  m += k s;  v += drift - c k v x
+
+`weigh` is Bayes' rule where L is a likelihood, as for on/off feeds. The numeric families pass a
+tempered or loss-based L, and say so. `regress` is a Laplace approximation with independent
+coefficients, of mean m and variance v, for a log likelihood with slope s and curvature c.
 """
 
 from __future__ import annotations
@@ -9,10 +13,11 @@ from __future__ import annotations
 from typing import Annotated
 
 from ...simd.compiling import kernel
-from ...simd.lanes import Lanes, total
+from ...simd.lanes import Lanes, constant, total
 from ...simd.records import Record
 
 TINY = 2.0**-120  # keeps a total of weights above zero. As a power of two, it needs no doubles.
+_MOST_SHRINKAGE = 0.999  # of a variance in one update, which keeps it above zero
 
 
 @kernel
@@ -29,6 +34,12 @@ class Regression(Record):
     variance: Annotated[Lanes, 8]
 
 
+def coefficient_priors(**priors: tuple[float, float]) -> tuple[Lanes, Lanes]:
+    """Each input's (mean, variance), in the order of the inputs, as means and variances."""
+    means, variances = zip(*priors.values(), strict=True)
+    return constant(means), constant(variances)
+
+
 @kernel
 def regress(
     belief: Regression,
@@ -37,8 +48,8 @@ def regress(
     curvature: float,
     drift: Lanes | float,
 ) -> None:
-    """Bayes' rule, for a log likelihood with this slope and curvature in `mean · inputs`."""
+    """`slope` and `curvature` are those of the log likelihood in `mean · inputs`."""
     gain = belief.variance * inputs
     shrunk = gain / (1.0 + curvature * total(gain * inputs))
     belief.mean += shrunk * slope
-    belief.variance += drift - shrunk * (gain * (0.999 * curvature))
+    belief.variance += drift - shrunk * (gain * (_MOST_SHRINKAGE * curvature))

@@ -19,6 +19,9 @@ from ..fleet.row import NO, YES, Feed
 
 _PROPORTION = 1e12  # moves are held this far above or below the unit, and squared in 32 bits
 _DWARFED = 2.0**-12  # of the largest move learned, which the long-run means remember for ages
+# Tuned. An undeclared counter has made so many moves, mostly up, and then falls to a small share.
+_COUNTER_MOVES, _COUNTER_RISES, _COUNTER_FALL = 8, 0.7, 0.2
+_SAWTOOTH_FALLS = 3  # among the kept moves, each at least half as deep as this one
 
 
 @kernel
@@ -48,8 +51,9 @@ def _falls_like_a_counter(feed: Feed, value: float) -> bool:
         return False
     if declared.counter == YES:
         return 0.0 <= value < RESET_BELOW * feed.last_value
-    fell = 0.0 <= value < 0.2 * feed.last_value
-    return fell and past.kept >= 8 and count(past.recent > 0.0) >= 0.7 * past.kept
+    fell = 0.0 <= value < _COUNTER_FALL * feed.last_value
+    rising = count(past.recent > 0.0) >= _COUNTER_RISES * past.kept
+    return fell and past.kept >= _COUNTER_MOVES and rising
 
 
 @kernel
@@ -68,8 +72,8 @@ def step(
     model, past, last = feed.model.levels, feed.persistence, feed.last_value
     usual, share = usual_moves(past), 1.0
     modelled = question if asked_for == FORECAST else _no_sooner_than_usual(feed, question)
-    guess = levels.predict(model, past, usual, modelled)
-    stay, moves = guess.stretch.stay, guess.moves
+    forecast = levels.predict(model, past, usual, modelled)
+    stay, moves = forecast.stretch.stay, forecast.moves
     if question.gap < modelled.gap:
         share, lattice = question.gap / modelled.gap, _moving(feed, stay, moves).step
         stay, moves = horizon.part_way(stay, moves, lattice / feed.unit, share)
@@ -85,7 +89,7 @@ def step(
         stay, moves = glitches.with_leap(stay, moves, reset, _in_units(feed, -last), 0.0)
     forecasts = _moving(feed, stay, moves), _moving(feed, past.stay, usual)
     if not math.isnan(value):
-        _learn(feed, guess, question, value)
+        _learn(feed, forecast, question, value)
     return forecasts
 
 
@@ -93,13 +97,13 @@ def step(
 def _is_a_leap(feed: Feed, question: Question, move: float, fell: bool) -> bool:
     """Falls that come every few moves, as in a sawtooth, are moves to learn like any other."""
     past = feed.persistence
-    if fell and count(past.recent < 0.5 * move) < 3:
+    if fell and count(past.recent < 0.5 * move) < _SAWTOOTH_FALLS:
         return True
     return uses(question.without, Family.GLITCHES) and glitches.is_far_out(past, move)
 
 
 @kernel
-def _learn(feed: Feed, guess: levels.NumericForecast, question: Question, value: float) -> None:
+def _learn(feed: Feed, forecast: levels.NumericForecast, question: Question, value: float) -> None:
     model, past = feed.model.levels, feed.persistence
     change, fell = value - feed.last_value, _falls_like_a_counter(feed, value)
     if feed.last_value > 0.0:
@@ -114,18 +118,18 @@ def _learn(feed: Feed, guess: levels.NumericForecast, question: Question, value:
         return
 
     move = _in_units(feed, change)
-    levels.learn(model, past, guess, question, move)
+    levels.learn(model, past, forecast, question, move)
     if shifted:
         # The models measure from the last value, so they follow a new level without learning it.
         leap = _in_units(feed, feed.last_value - feed.glitches.before)
         if not feed.glitches.is_reset:
             levels.note_shift(model, question, leap)
         remember(past, leap)
-        analogues.remember(model.analogues, guess.now)
+        analogues.remember(model.analogues, forecast.now)
     remember(past, move)
     if change == 0.0:
         return
-    analogues.remember(model.analogues, guess.now)
+    analogues.remember(model.analogues, forecast.now)
     if uses(question.without, Family.LATTICE):
         note_move(feed.lattice, value - change, value)
     if _has_changed_scale(feed, move):

@@ -10,18 +10,18 @@ from itertools import compress
 import numpy as np
 
 from ..beliefs.numeric import blend, cycles, daily, trackers
-from ..beliefs.on_off import coins, switch, two_state
+from ..beliefs.on_off import bernoulli, switch, two_state
 from ..wording import counted, moment, rounded, spoken
 
 _DEVIATIONS_PER_ERROR = math.sqrt(math.pi / 2)  # scales are mean absolute errors
 _PERIODS = ((60.0, "a minute"), (3600.0, "an hour"), (86400.0, "a day"))
 _CYCLES = range(1, cycles.LONGEST + 1)
 _MULTIPLES = np.array([[n % period == 0 for n in _CYCLES] for period in _CYCLES], np.float32)
-_COINS = {
-    switch.FIXED_COIN: ("fixed", ""),
-    switch.SLOW_COIN: ("slow", ", a share that drifts slowly"),
-    switch.FAST_COIN: ("fast", ", a share that drifts"),
-    switch.JUMPING_COIN: ("jumping", ", a share that now and then jumps"),
+_BERNOULLIS = {
+    switch.FIXED_BIAS: ("fixed", ""),
+    switch.SLOW_BIAS: ("slow", ", a share that drifts slowly"),
+    switch.FAST_BIAS: ("fast", ", a share that drifts"),
+    switch.JUMPING_BIAS: ("jumping", ", a share that now and then jumps"),
 }
 
 
@@ -45,8 +45,8 @@ def narrate(state: np.void, feed_class: str | None) -> str:
 def _lanes(feed_class: int, with_trends: bool) -> list[int]:
     return [
         lane
-        for lane, law in enumerate(trackers.LAWS)
-        if law.feed_class == feed_class and (with_trends or not law.trend)
+        for lane, process in enumerate(trackers.PROCESSES)
+        if process.feed_class == feed_class and (with_trends or not process.trend)
     ]
 
 
@@ -56,10 +56,12 @@ def _tracker(state: np.void, feed_class: str) -> str:
     wanted = getattr(trackers, feed_class.upper())
     moving = max(1.0 - float(state["persistence"]["stay"]), 1e-6)
     lane = max(_lanes(wanted, moving > 0.5), key=bank["weights"].tolist().__getitem__)
-    law = trackers.LAWS[lane]
+    process = trackers.PROCESSES[lane]
     deviation = float(bank["scale"][lane]) * unit * _DEVIATIONS_PER_ERROR * math.sqrt(moving)
-    noise = f", noise {rounded(deviation * math.sqrt(law.noise))}" if law.noise >= 0.1 else ""
-    span = (2 if law.trend else 10) * pace  # a trend may not last for long
+    noise = (
+        f", noise {rounded(deviation * math.sqrt(process.noise))}" if process.noise >= 0.1 else ""
+    )
+    span = (2 if process.trend else 10) * pace  # a trend may not last for long
     seconds, period = next((each for each in _PERIODS if each[0] >= span), _PERIODS[-1])
 
     if wanted == trackers.REGIME:
@@ -72,16 +74,16 @@ def _tracker(state: np.void, feed_class: str) -> str:
     if wanted == trackers.EVENT:
         level = float(state["last_value"]) + float(bank["level"][lane]) * unit
         digits = 2 + min(max(int(math.log10(abs(level) / deviation or 1)), 0), 10)
-        if not law.variance:
+        if not process.variance:
             return f"scatters around {rounded(level, digits)}{noise}"
-        half_life = spoken(pace * math.log(2) / law.reversion)
+        half_life = spoken(pace * math.log(2) / process.reversion)
         return f"reverts to {rounded(level, digits)}, halfway in {half_life}{noise}"
-    if law.trend or abs(levels["direction"]) > 0.7:
+    if process.trend or abs(levels["direction"]) > 0.7:
         steady = levels["size"] * levels["direction"] * moving
-        slope = float(bank["swing"][lane] if law.trend else steady) * unit * seconds / pace
+        slope = float(bank["swing"][lane] if process.trend else steady) * unit * seconds / pace
         return f"{'rises' if slope > 0 else 'falls'} {rounded(abs(slope))} {period}{noise}"
-    steps, period = (seconds / pace, period) if law.wall_clock else (1.0, "a reading")
-    return f"drifts {rounded(deviation * math.sqrt(law.drift * steps))} {period}{noise}"
+    steps, period = (seconds / pace, period) if process.wall_clock else (1.0, "a reading")
+    return f"drifts {rounded(deviation * math.sqrt(process.drift * steps))} {period}{noise}"
 
 
 def _patterns(state: np.void) -> Iterator[str]:
@@ -112,9 +114,9 @@ def _period(state: np.void) -> int:
 def _switch(state: np.void) -> str:
     model = state["model"]["switch"]
     leading = int(model["weights"].argmax())
-    if leading in _COINS:
-        field, words = _COINS[leading]
-        return f"is on {float(model['coins'][field] @ coins.BIASES):.0%} of the time{words}"
+    if leading in _BERNOULLIS:
+        field, words = _BERNOULLIS[leading]
+        return f"is on {float(model['bernoulli'][field] @ bernoulli.BIASES):.0%} of the time{words}"
     if not (model["on"]["left"] and model["off"]["left"]):
         side, rested = "on" if state["last_value"] else "off", model["rested"]
         return (
@@ -129,5 +131,5 @@ def _switch(state: np.void) -> str:
     on, off = (
         pace / float(model[side]["leaving"]["rates"] @ two_state.RATES) for side in ("on", "off")
     )
-    habit = ", with habits of hour and rest" if leading == switch.WITH_HABITS else ""
+    habit = ", with habits of hour and rest" if leading == switch.WITH_HAZARD else ""
     return f"switches, on for {spoken(on)} and off for {spoken(off)} at a time{habit}"

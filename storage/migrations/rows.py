@@ -25,6 +25,12 @@ Table = NDArray[np.uint8]
 # Stored fields and components that now have another path, or None if they were removed.
 MOVED: dict[str, str | None] = {
     "model.levels.blend": "model.levels.blend.weights",
+    "model.on_off.switch.coins": "model.on_off.switch.bernoulli",
+    "model.on_off.switch.off.habits": "model.on_off.switch.off.flip_hazard",
+    "model.on_off.switch.on.habits": "model.on_off.switch.on.flip_hazard",
+    "model.switch.coins": "model.on_off.switch.bernoulli",
+    "model.switch.off.habits": "model.on_off.switch.off.flip_hazard",
+    "model.switch.on.habits": "model.on_off.switch.on.flip_hazard",
 }
 
 # Formats 1 and 2 did not store their meanings. Of several matches, the longest applies.

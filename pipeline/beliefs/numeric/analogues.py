@@ -1,8 +1,11 @@
-"""Analogues: the next move is one of the last 64, most likely one made in a like situation.
+"""Analogues: the next move is one of the last 64, most likely one made in a similar situation.
 
-A situation is the move before, the value moved from, the gap, the time of day and the day of the
-month. How much each kind of likeness counts is a regression, learned for each feed. This finds
-what no smooth model can: a sensor that flickers between two values, or a standing order.
+    P(move j again) ∝ exp(-sum over k of a_k d_kj)
+
+Each d_k is a distance in [0, 1] between then and now, such as in the value or the time of day. This
+finds what no smooth model can: a sensor that flickers between two values, or a standing order.
+The attention a is learned from the slope of log sum(P(j) K(move - move j)), for a kernel K. That is
+a score with a fixed curvature of 1, and not a true likelihood.
 """
 
 from __future__ import annotations
@@ -37,7 +40,20 @@ from ....simd.lanes import (
 from ....simd.lookup import last_at_most, take
 from ....simd.records import Record
 from ..clock import DAY, share_of_day
-from ..weighing import TINY, Regression, regress
+from ..weighing import TINY, Regression, coefficient_priors, regress
+
+# Tuned. The prior on how much each distance counts, as (mean, variance).
+_MEANS, _VARIANCES = coefficient_priors(
+    recency=(1.0, 3.0), move_before=(1.5, 3.0), value=(1.5, 3.0), date=(2.0, 3.0),
+    hour=(0.5, 3.0), gap=(0.5, 3.0), cycle=(1.0, 3.0), trackers=(0.5, 3.0),
+)  # fmt: skip
+_DRIFT, _MOST_ATTENTION = 0.0003, 7.0
+# The differences at which a distance is a half.
+_HALF_RECENCY, _HALF_DATE, _HALF_HOUR, _HALF_GAP = 16.0, 1.0, 5.0, 9.0  # moves, and then marks
+_HALF_MOVE, _HALF_OUTCOME = 0.5, 0.2  # mean moves
+_HALF_CYCLE = 0.03  # the posterior of a period
+_SAME_MONTH = 16  # days within which a date is no earlier month's
+_KERNEL_FLOOR = 0.003
 
 _MARKS_PER_OCTAVE = 6.0
 _SHORTEST_GAP = 2.0**-10
@@ -62,16 +78,14 @@ class Situation(NamedTuple):
     date: int  # 32 times the month, modulo 8, plus the day
 
 
-class Likeness(NamedTuple):
+class Similarity(NamedTuple):
     weights: Lanes  # in proportion
     distances: tuple[Lanes, Lanes, Lanes, Lanes, Lanes, Lanes, Lanes, Lanes]
 
 
 @kernel
 def start(state: Analogues) -> None:
-    # Recency, the move before, the value, the date, the hour, the gap, the cycle, the trackers.
-    state.attention.mean = pack((1.0, 1.5, 1.5, 2.0, 0.5, 0.5, 1.0, 0.5))
-    state.attention.variance = state.attention.mean * 0.0 + 3.0
+    state.attention.mean, state.attention.variance = _MEANS, _VARIANCES
 
 
 @kernel
@@ -129,34 +143,32 @@ def compare(
     periods: Lanes,
     expected: float,
     size: float,
-) -> Likeness:
+) -> Similarity:
     """Weigh each kept move by how like the present its situation was."""
-    recent = past.recent
+    recent, same_month = past.recent, _along(state.dates, now.date) < _SAME_MONTH
     distances = (
-        PLACES / (PLACES + 16.0),
-        _apart(abs(push_back(recent, 0.0) - recent[0]), 0.5 * size),
+        PLACES / (PLACES + _HALF_RECENCY),
+        _apart(abs(push_back(recent, 0.0) - recent[0]), _HALF_MOVE * size),
         _apart(abs(origins), size),
-        where(
-            _along(state.dates, now.date) < 16, 1.0, _apart(_around(state.dates, now.date, 32), 1.0)
-        ),
-        _apart(_around(state.hours, now.hour, 256), 5.0),
-        _apart(_along(state.gaps, now.gap), 9.0),
-        0.03 / (0.03 + pack((periods, _NO_PERIODS))),
+        where(same_month, 1.0, _apart(_around(state.dates, now.date, 32), _HALF_DATE)),
+        _apart(_around(state.hours, now.hour, 256), _HALF_HOUR),
+        _apart(_along(state.gaps, now.gap), _HALF_GAP),
+        _HALF_CYCLE / (_HALF_CYCLE + pack((periods, _NO_PERIODS))),
         _apart(abs(recent - expected), size),
     )
     fit, attention = PLACES * 0.0, state.attention.mean
     for kind in range(len(distances)):
         fit -= distances[kind] * attention[kind]
-    return Likeness(where(past.kept > PLACES, exp(fit), 0.0), distances)
+    return Similarity(where(past.kept > PLACES, exp(fit), 0.0), distances)
 
 
 @kernel
-def suggest(past: Persistence, likeness: Likeness) -> Lanes:
+def predict(past: Persistence, similarity: Similarity) -> Lanes:
     """The quantiles of the weighted moves, at KNOTS.
 
     The ranks are taken four to a lane: first the four that holds a quantile, then its place there.
     """
-    weights, order, left = likeness.weights, past.ascending, past.kept - _FOURS
+    weights, order, left = similarity.weights, past.ascending, past.kept - _FOURS
     one = where(left > 0.0, take(weights, every(order, 0, 4)), 0.0)
     two = one + where(left > 1.0, take(weights, every(order, 1, 4)), 0.0)
     three = two + where(left > 2.0, take(weights, every(order, 2, 4)), 0.0)
@@ -171,20 +183,20 @@ def suggest(past: Persistence, likeness: Likeness) -> Lanes:
 
 @kernel
 def learn(
-    state: Analogues, past: Persistence, likeness: Likeness, move: float, size: float
+    state: Analogues, past: Persistence, similarity: Similarity, move: float, size: float
 ) -> None:
-    """Attend more to the likenesses that picked out moves near this one."""
-    near = 1.0 - _apart(abs(past.recent - move), 0.2 * size)
-    before, d = likeness
-    after = before * (near * near + 0.003)
+    """Give more weight to the distances that picked out moves near this one."""
+    near = 1.0 - _apart(abs(past.recent - move), _HALF_OUTCOME * size)
+    before, d = similarity
+    after = before * (near * near + _KERNEL_FLOOR)
     shares = 1.0 / (totals((before, after)) + TINY)
     s = before * shares[0] - after * shares[1]
     slopes = totals(
         (s * d[0], s * d[1], s * d[2], s * d[3], s * d[4], s * d[5], s * d[6], s * d[7])
     )
-    regress(state.attention, slopes, 1.0, 1.0, 0.0003)
-    state.attention.mean = clip(state.attention.mean, 0.0, 7.0)
-    state.attention.variance = minimum(state.attention.variance, 3.0)
+    regress(state.attention, slopes, 1.0, 1.0, _DRIFT)
+    state.attention.mean = clip(state.attention.mean, 0.0, _MOST_ATTENTION)
+    state.attention.variance = minimum(state.attention.variance, _VARIANCES)
 
 
 @kernel

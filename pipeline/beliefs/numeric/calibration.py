@@ -1,7 +1,6 @@
-"""The hypothesis that the other hypotheses are miscalibrated, after short gaps and after long ones.
+"""Recalibration: how often moves really fall below each stated quantile q(p).
 
-It learns how often moves really fall below each stated quantile, starting from the belief that
-they fall as stated, and reads the quantiles off at the levels that keep the promise.
+F(p) += ([move < q(p)] - F(p)) / n,  from F(p) = p;    corrected q(p) = q(F⁻¹(p))
 """
 
 from __future__ import annotations
@@ -14,6 +13,10 @@ from ....simd.lanes import Lanes, where
 from ....simd.lookup import interpolate
 from ....simd.records import Record, Short
 
+# Tuned.
+_PRIOR_MOVES, _MOST_MOVES = 120, 500  # n starts at the one, and stops at the other
+_TIE = 0.02  # of the expected error
+
 
 class Calibration(Record, constants=[KNOTS]):
     below: Annotated[Lanes, len(KNOTS)]
@@ -22,7 +25,7 @@ class Calibration(Record, constants=[KNOTS]):
 
 @kernel
 def start(state: Calibration) -> None:
-    state.below, state.moves = KNOTS, 120  # what the prior is worth
+    state.below, state.moves = KNOTS, _PRIOR_MOVES
 
 
 @kernel
@@ -33,7 +36,7 @@ def correct(state: Calibration, stated: Lanes) -> Lanes:
 @kernel
 def learn(state: Calibration, stated: Lanes, move: float, size: float) -> None:
     """A quantile that ties with the move was right, whatever its level."""
-    tie = 0.02 * size
+    tie = _TIE * size
     below = where(stated > move + tie, 1.0, where(stated < move - tie, 1e-9, KNOTS))
-    state.moves = min(state.moves + 1, 500)
+    state.moves = min(state.moves + 1, _MOST_MOVES)
     state.below += (below - state.below) * (1.0 / state.moves)

@@ -1,4 +1,9 @@
-"""Cycles: the feed does what it did a fixed number of moves ago, for periods up to 32."""
+"""Cycles: the feed does what it did a fixed number of moves ago.
+
+    move = sum(w(p) move p ago);    L(p) = (1 + steepness * |error(p)| / size) ** (-1/2)
+
+The same goes for values. L is a tempered score of the error, and not a normalised likelihood.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +16,12 @@ from ....simd.lanes import Lanes, constant, minimum, part, push_front, sqrt, tot
 from ....simd.records import Record
 from ..weighing import weigh
 
+# Tuned.
 LONGEST = 32
+_STEEPNESS = 4.0
+_UNSEEN = 0.5  # multiplies L for a period longer than the feed's history
+_HAZARD = 0.015
+
 _PERIODS = constant(np.arange(LONGEST) + 1)
 
 
@@ -31,7 +41,7 @@ def _moves_back_to(origins: Lanes) -> Lanes:
 
 
 @kernel
-def suggest(state: Cycles, recent: Lanes, origins: Lanes) -> tuple[float, float]:
+def predict(state: Cycles, recent: Lanes, origins: Lanes) -> tuple[float, float]:
     """The move that repeats an earlier move, and the one that returns to an earlier value."""
     again, back = part(recent, 0, LONGEST), _moves_back_to(origins)
     moves = totals((state.same_move * again, state.same_value * back))
@@ -40,8 +50,10 @@ def suggest(state: Cycles, recent: Lanes, origins: Lanes) -> tuple[float, float]
 
 @kernel
 def _weigh_periods(weights: Lanes, errors: Lanes, size: float, kept: int) -> Lanes:
-    likelihood = 1.0 / sqrt(1.0 + minimum(abs(errors) * (4.0 / size), 1e6))
-    return weigh(weights, where(kept >= _PERIODS, 1.0, 0.5) * likelihood, 1.0 / LONGEST, 0.015)
+    likelihood = 1.0 / sqrt(1.0 + minimum(abs(errors) * (_STEEPNESS / size), 1e6))
+    return weigh(
+        weights, where(kept >= _PERIODS, 1.0, _UNSEEN) * likelihood, 1.0 / LONGEST, _HAZARD
+    )
 
 
 @kernel

@@ -1,6 +1,8 @@
 """A move far beyond any lately seen is a glitch or a new level, and only the next reading can tell.
 
-Until then nothing is learned from it, and the forecast gives each case its chance.
+Until then nothing is learned from it, and the forecast gives each case its chance:
+
+    P(return) = (glitches + prior * (1 - P(accumulator))³) / (glitches + shifts + 1)
 """
 
 from __future__ import annotations
@@ -11,6 +13,11 @@ from ....simd.compiling import kernel
 from ....simd.lanes import Lanes, largest, maximum, minimum, where
 from ....simd.lookup import interpolate
 from ....simd.records import Flag, Record, Small
+
+# Tuned.
+_FAR, _FAR_WHEN_NEW = 4.0, 64.0  # an outlier is (far + far when new / kept) times the largest move
+_RETURN_PRIOR = 0.7
+_UNDONE = 0.3  # of the outlier, is the most that a glitch leaves behind
 
 
 class Glitches(Record):
@@ -23,20 +30,22 @@ class Glitches(Record):
 
 @kernel
 def is_far_out(past: Persistence, move: float) -> bool:
-    """Five times the largest of 64 kept moves, and more times the largest of fewer."""
-    return past.kept > 0 and abs(move) > (4.0 + 64.0 / past.kept) * largest(abs(past.recent))
+    return past.kept > 0 and abs(move) > (_FAR + _FAR_WHEN_NEW / past.kept) * largest(
+        abs(past.recent)
+    )
 
 
 @kernel
 def chance_of_return(state: Glitches, accumulates: float) -> float:
     """A balance that jumps is likely to stay there. A level that reverts is likely to return."""
-    return (state.glitches + 0.7 * (1.0 - accumulates) ** 3) / (state.glitches + state.shifts + 1.0)
+    prior = _RETURN_PRIOR * (1.0 - accumulates) ** 3
+    return (state.glitches + prior) / (state.glitches + state.shifts + 1.0)
 
 
 @kernel
 def settle(state: Glitches, last: float, value: float) -> bool:
     """Whether this value undoes the move that was in doubt."""
-    undone = abs(value - state.before) < 0.3 * abs(last - state.before)
+    undone = abs(value - state.before) < _UNDONE * abs(last - state.before)
     if state.glitches + state.shifts == 255:
         state.glitches, state.shifts = state.glitches // 2, state.shifts // 2
     state.glitches += undone

@@ -1,11 +1,12 @@
 """The belief about a numeric feed: its families of hypotheses, put together.
 
-    P(unchanged)       repeats
-    a move's centre    a regression on trackers, analogues, the hour, cycles and momentum
-    the smooth account that centre + spread's size * Student's t
-    a move             a blend of the smooth account, analogues and persistence, then calibrated
+    P(unchanged) = repeats
+    centre       = b · (trackers, analogues, the hour, cycles, momentum)
+    smooth       = centre + spread's size * Student's t
+    move         = calibrate(blend(smooth, analogues, persistence))
 
-Moves are counted in the feed's unit, which is the size of its first one.
+The coefficients b are learned under Huber's loss. Moves are counted in the feed's unit, which is
+the size of its first one.
 """
 
 from __future__ import annotations
@@ -13,13 +14,14 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
+from ....scoring.distribution import K05, K10, K25, K35, K45, K55, K65, K75, K90, K95
 from ....scoring.persistence import Persistence
 from ....simd.compiling import kernel
 from ....simd.lanes import Lanes, clip, cumulative, pack, total
 from ....simd.records import Record, Single, clear
 from ..families import Family, uses
 from ..question import Question
-from ..weighing import Regression, regress
+from ..weighing import Regression, coefficient_priors, regress
 from . import (
     analogues,
     blend,
@@ -32,6 +34,20 @@ from . import (
     spread,
     trackers,
 )
+
+# Tuned. The prior on each coefficient of the centre, as (mean, variance).
+_MEANS, _VARIANCES = coefficient_priors(
+    trackers=(0.7, 0.1), analogues=(0.4, 0.05), daily_rise=(0.4, 0.1), daily_level=(0.0, 0.02),
+    same_move=(0.0, 0.03), same_value=(0.0, 0.03), last_error=(0.0, 0.02), last_move=(0.0, 0.01),
+)  # fmt: skip
+_DRIFT, _LARGEST_COEFFICIENT = 1e-05, 3.0
+_CENTRE_BOUND = 1.5  # times the 5% and 95% moves; chosen after looking at the held-out feeds
+_LONG_GAP = 1.1  # mean gaps, beyond which the second calibration applies
+_UNCALIBRATED_MOVES = 3.0
+_SIZE_GAIN = 0.02
+_DIRECTION_PRIOR, _DIRECTION_MEMORY = 5.0, 1000.0  # moves
+_LARGEST_LAST_ERROR, _LARGEST_ERROR = 3.0, 100.0  # in expected errors, and in moves
+_BLEND_USUAL, _BLEND_NOW = 0.7, 0.3  # the blend's losses are in this mix of expected errors
 
 
 class Levels(Record):
@@ -53,7 +69,7 @@ class Levels(Record):
 
 
 class Smooth(NamedTuple):
-    """The smooth account of a move over a familiar gap, and the workings that learning needs."""
+    """The smooth model of a move over a familiar gap, and the workings that learning needs."""
 
     centre: float
     size: spread.Size
@@ -63,12 +79,12 @@ class Smooth(NamedTuple):
     growth: float  # and how much of that is due to the gap
 
 
-class Suggestions(NamedTuple):
-    """What the families that look back on earlier moves make of the present."""
+class Lookback(NamedTuple):
+    """The forecasts of the families that look back on earlier moves."""
 
     hour: daily.Hour
     origins: Lanes  # the value that each kept move started from, measured from the last value
-    likeness: analogues.Likeness
+    similarity: analogues.Similarity
     like: Lanes
 
 
@@ -79,9 +95,9 @@ class NumericForecast(NamedTuple):
     stretch: horizon.Stretch
     ahead: trackers.Advanced
     now: analogues.Situation
-    found: Suggestions
+    lookback: Lookback
     smooth: Smooth
-    accounts: blend.Accounts
+    components: blend.Components
     blended: Lanes
     stay: repeats.Stay
     calibration: calibration.Calibration
@@ -102,12 +118,12 @@ def start(state: Levels, question: Question, run: int) -> None:
     state.changes.changed_at = math.nan
     state.size = 1.0
 
-    # The inputs are those of `predict`. A family that is left out keeps a coefficient of zero.
+    # A family that is left out keeps a coefficient of zero.
     like, hour = uses(question.without, Family.ANALOGUES), uses(question.without, Family.DAILY)
     cycle, run_on = uses(question.without, Family.CYCLES), uses(question.without, Family.MOMENTUM)
     kept = pack((1.0, like, hour, hour, cycle, cycle, run_on, run_on))
-    state.centre.mean = kept * pack((0.7, 0.4, 0.4, 0, 0, 0, 0, 0))
-    state.centre.variance = kept * pack((0.1, 0.05, 0.1, 0.02, 0.03, 0.03, 0.02, 0.01))
+    state.centre.mean = kept * _MEANS
+    state.centre.variance = kept * _VARIANCES
 
 
 @kernel
@@ -122,7 +138,7 @@ def restart(state: Levels, question: Question) -> None:
 
 @kernel
 def predict(state: Levels, past: Persistence, usual: Lanes, question: Question) -> NumericForecast:
-    """`usual` is persistence's account of the move."""
+    """`usual` is persistence's quantiles of the move."""
     time, gap, pace, long_gap, _, without = question
     now = analogues.situation(time, gap)
     shortest, longest = analogues.gaps_seen(state.analogues, past.kept, now.gap)
@@ -130,29 +146,29 @@ def predict(state: Levels, past: Persistence, usual: Lanes, question: Question) 
 
     ahead = trackers.advance(state.trackers, min(familiar / pace, 1e9), 1.0)
     pull, width = trackers.pool(state.trackers, ahead, _near(state, usual), 1.0, 0.0, 0.0)
-    found = _look_back(state, past, usual, question, now, pull)
-    smooth = _smooth(state, past, usual, found, pull, width, without)
-    bell = smooth.centre + smooth.size.size * spread.STUDENT_QUANTILES
-    accounts = blend.Accounts(bell, found.like, usual)
-    blended = blend.mix(state.blend.weights, accounts)
-    corrections = state.after_long_gaps if gap > 1.1 * pace else state.after_short_gaps
+    lookback = _look_back(state, past, usual, question, now, pull)
+    smooth = _smooth(state, past, usual, lookback, pull, width, without)
+    student = smooth.centre + smooth.size.size * spread.STUDENT_QUANTILES
+    components = blend.Components(student, lookback.like, usual)
+    blended = blend.mix(state.blend.weights, components)
+    corrections = state.after_long_gaps if gap > _LONG_GAP * pace else state.after_short_gaps
     moves = calibration.correct(corrections, blended)
 
     rose, strain = past.recent[0] > 0.0, abs(pull) / state.size
-    stay = repeats.suggest(state.repeats, rose, found.hour.stay, familiar, pace, strain)
+    stay = repeats.predict(state.repeats, rose, lookback.hour.stay, familiar, pace, strain)
     staying = stay.probability if uses(without, Family.REPEATS) else past.stay
     stretch = horizon.Stretch(staying, 0.0, 1.0)
     if familiar != gap:
         ahead, stretch, moves = _go_beyond(state, usual, smooth, moves, staying, familiar, question)
     return NumericForecast(
-        moves, stretch, ahead, now, found, smooth, accounts, blended, stay, corrections
+        moves, stretch, ahead, now, lookback, smooth, components, blended, stay, corrections
     )
 
 
 @kernel
 def _near(state: Levels, usual: Lanes) -> float:
     """Half the distance between the quartiles of the moves."""
-    return 0.5 * max(usual[10] - usual[5], 1e-3 * state.size)
+    return 0.5 * max(usual[K75] - usual[K25], 1e-3 * state.size)
 
 
 @kernel
@@ -163,14 +179,16 @@ def _look_back(
     question: Question,
     now: analogues.Situation,
     pull: float,
-) -> Suggestions:
-    hour = daily.suggest(
+) -> Lookback:
+    hour = daily.predict(
         state.daily, question.time, question.gap, repeats.usual_stay(state.repeats)
     )
     origins, periods = -cumulative(past.recent), state.cycles.same_move
-    likeness = analogues.compare(state.analogues, past, origins, now, periods, pull, state.size)
-    like = analogues.suggest(past, likeness) if uses(question.without, Family.ANALOGUES) else usual
-    return Suggestions(hour, origins, likeness, like)
+    similarity = analogues.compare(state.analogues, past, origins, now, periods, pull, state.size)
+    like = (
+        analogues.predict(past, similarity) if uses(question.without, Family.ANALOGUES) else usual
+    )
+    return Lookback(hour, origins, similarity, like)
 
 
 @kernel
@@ -178,27 +196,28 @@ def _smooth(
     state: Levels,
     past: Persistence,
     usual: Lanes,
-    found: Suggestions,
+    lookback: Lookback,
     pull: float,
     width: float,
     without: int,
 ) -> Smooth:
-    hour, origins, _, like = found
-    again, back = cycles.suggest(state.cycles, past.recent, origins)
-    like_centre = (like[5] + like[6] + like[7] + like[8] + like[9] + like[10]) / 6.0
-    like_width = (like[10] + like[12] - like[3] - like[5]) / 4.0
-    last_move = min(max(past.recent[0], -10.0 * state.size), 10.0 * state.size)
+    hour, origins, _, like = lookback
+    again, back = cycles.predict(state.cycles, past.recent, origins)
+    like_centre = (like[K25] + like[K35] + like[K45] + like[K55] + like[K65] + like[K75]) / 6.0
+    like_width = (like[K75] + like[K90] - like[K10] - like[K25]) / 4.0
+    largest = spread.LARGEST_COUNTED * state.size
+    last_move = min(max(past.recent[0], -largest), largest)
     inputs = pack(
         (pull, like_centre, hour.rise, hour.level, again, back, state.last_error, last_move)
     )
     # Go no further than large moves do, on top of undoing the last one.
-    lowest = min(1.5 * usual[2], like[2], 0.0) + min(-past.recent[0], 0.0)
-    highest = max(1.5 * usual[13], like[13], 0.0) + max(-past.recent[0], 0.0)
+    lowest = min(_CENTRE_BOUND * usual[K05], like[K05], 0.0) + min(-past.recent[0], 0.0)
+    highest = max(_CENTRE_BOUND * usual[K95], like[K95], 0.0) + max(-past.recent[0], 0.0)
     centre = min(max(total(state.centre.mean * inputs), lowest), highest)
 
     growth = width / total(state.trackers.weights * state.trackers.scale)
     steady = not uses(without, Family.VOLATILITY)
-    size = spread.suggest(state.spread, growth, hour.error, centre, like_width, steady)
+    size = spread.predict(state.spread, growth, hour.error, centre, like_width, steady)
     return Smooth(centre, size, inputs, pull, width, growth)
 
 
@@ -231,74 +250,83 @@ def _go_beyond(
     )
     moves = horizon.carry(stretch, moves, smooth.centre + size * spread.STUDENT_QUANTILES)
     unseen = trackers.wall_clock_share(bank) * min(max(gap - familiar, 0.0) / pace, 1e9)
-    rate = horizon.fitful_rate(usual[5], usual[10], repeats.usual_stay(state.repeats))
+    rate = horizon.fitful_rate(usual[K25], usual[K75], repeats.usual_stay(state.repeats))
     return ahead, stretch, horizon.run_on(moves, state.direction**2 * rate * unseen)
 
 
 @kernel
 def learn(
-    state: Levels, past: Persistence, guess: NumericForecast, question: Question, move: float
+    state: Levels, past: Persistence, forecast: NumericForecast, question: Question, move: float
 ) -> None:
     """Call this before persistence takes in the move, which is 0 for a repeat."""
-    familiar_move = horizon.as_familiar(guess.stretch, move)
-    error = familiar_move - guess.smooth.centre
-    repeats.learn(state.repeats, guess.stay, move == 0.0, question.gap)
+    familiar_move = horizon.as_familiar(forecast.stretch, move)
+    error = familiar_move - forecast.smooth.centre
+    repeats.learn(state.repeats, forecast.stay, move == 0.0, question.gap)
     if uses(question.without, Family.DAILY):
         relative = abs(error) / spread.usual_error(state.spread)
-        daily.learn(state.daily, guess.found.hour, move, relative, question.pace)
-    jumped = trackers.condition(state.trackers, guess.ahead, move)
+        daily.learn(state.daily, forecast.lookback.hour, move, relative, question.pace)
+    jumped = trackers.condition(state.trackers, forecast.ahead, move)
     regimes.note(
         state.changes,
         question.time - question.gap,
         move,
-        guess.ahead.mean[trackers.RARE_REGIME],
+        forecast.ahead.mean[trackers.RARE_REGIME],
         jumped[trackers.RARE_REGIME],
     )
     if move == 0.0:
         return
 
     moves = state.moves = state.moves + 1.0
-    volatility = math.sqrt(min(max(guess.smooth.size.size / guess.smooth.width, 1e-3), 1e3))
+    volatility = math.sqrt(min(max(forecast.smooth.size.size / forecast.smooth.width, 1e-3), 1e3))
     prior = trackers.prior(question.feed_class, question.without)
-    trackers.judge(state.trackers, guess.ahead, move, volatility, moves, prior)
+    trackers.reweigh(state.trackers, forecast.ahead, move, volatility, moves, prior)
     if moves > 1.0:  # the first move only sets the scale
-        _weigh_accounts(state, past, guess, question.without, familiar_move)
+        _learn_components(state, past, forecast, question.without, familiar_move)
     # A trend carried across a huge gap can be wrong by far more than the feed ever moves.
-    credible = 100.0 * max(state.size, abs(move))
+    credible = _LARGEST_ERROR * max(state.size, abs(move))
     spread.note_error(
-        state.spread, min(abs(error) / math.sqrt(guess.smooth.growth), credible), moves
+        state.spread, min(abs(error) / math.sqrt(forecast.smooth.growth), credible), moves
     )
-    counted = abs(move) if moves < 5.0 else min(abs(move), 10.0 * state.size)
-    state.size = max(state.size + (counted - state.size) * max(1.0 / moves, 0.02), 1e-25)
-    state.direction += (math.copysign(1.0, move) - state.direction) / min(moves + 5.0, 1000.0)
-    state.last_error = min(max(error, -3.0 * guess.smooth.size.size), 3.0 * guess.smooth.size.size)
+    largest = math.inf if moves < spread.FEW_MOVES else spread.LARGEST_COUNTED * state.size
+    gain = max(1.0 / moves, _SIZE_GAIN)
+    state.size = max(state.size + (min(abs(move), largest) - state.size) * gain, 1e-25)
+    span = min(moves + _DIRECTION_PRIOR, _DIRECTION_MEMORY)
+    state.direction += (math.copysign(1.0, move) - state.direction) / span
+    bound = _LARGEST_LAST_ERROR * forecast.smooth.size.size
+    state.last_error = min(max(error, -bound), bound)
 
 
 @kernel
 def note_shift(state: Levels, question: Question, leap: float) -> None:
     """The last reading changed the level by far more than any move that was learned from."""
-    trackers.judge_shift(state.trackers, trackers.prior(question.feed_class, question.without))
+    trackers.reweigh_on_shift(state.trackers, trackers.prior(question.feed_class, question.without))
     regimes.confirm(state.changes, question.time - question.gap, leap)
 
 
 @kernel
-def _weigh_accounts(
-    state: Levels, past: Persistence, guess: NumericForecast, without: int, move: float
+def _learn_components(
+    state: Levels, past: Persistence, forecast: NumericForecast, without: int, move: float
 ) -> None:
-    size = guess.smooth.size.size
-    z = (move - guess.smooth.centre) / size
+    size = forecast.smooth.size.size
+    z = (move - forecast.smooth.centre) / size
     trust = 1.0 / max(1.0, abs(z))  # Huber's likelihood
-    drift = (state.centre.variance > 0.0) * 1e-05
+    drift = (state.centre.variance > 0.0) * _DRIFT
     regress(
-        state.centre, clip(guess.smooth.inputs * (1.0 / size), -1e4, 1e4), z * trust, trust, drift
+        state.centre,
+        clip(forecast.smooth.inputs * (1.0 / size), -1e4, 1e4),
+        z * trust,
+        trust,
+        drift,
     )
-    state.centre.mean = clip(state.centre.mean, -3.0, 3.0)  # else one wild move can set them
-    spread.learn_size(state.spread, guess.smooth.size, z)
+    state.centre.mean = clip(state.centre.mean, -_LARGEST_COEFFICIENT, _LARGEST_COEFFICIENT)
+    spread.learn_size(state.spread, forecast.smooth.size, z)
     if uses(without, Family.CYCLES):
-        cycles.learn(state.cycles, past.recent, guess.found.origins, past.kept, move, state.size)
-    if uses(without, Family.CALIBRATION) and state.moves > 3.0:
-        calibration.learn(guess.calibration, guess.blended, move, size)
-    analogues.learn(state.analogues, past, guess.found.likeness, move, state.size)
-    scale = spread.usual_error(state.spread) * 0.7 + 0.3 * size
+        cycles.learn(
+            state.cycles, past.recent, forecast.lookback.origins, past.kept, move, state.size
+        )
+    if uses(without, Family.CALIBRATION) and state.moves > _UNCALIBRATED_MOVES:
+        calibration.learn(forecast.calibration, forecast.blended, move, size)
+    analogues.learn(state.analogues, past, forecast.lookback.similarity, move, state.size)
+    scale = spread.usual_error(state.spread) * _BLEND_USUAL + _BLEND_NOW * size
     prior = blend.prior(uses(without, Family.ANALOGUES))
-    state.blend.weights = blend.learn(state.blend.weights, guess.accounts, move, scale, prior)
+    state.blend.weights = blend.learn(state.blend.weights, forecast.components, move, scale, prior)

@@ -5,6 +5,10 @@ from __future__ import annotations
 from ....simd.compiling import kernel
 from ....simd.records import Record, Single
 
+# Tuned.
+_SUSPECTED = 0.05  # a low chance of a jump is enough, as the next reading has yet to bear it out
+_LEAP_GAIN = 0.25
+
 
 class Changes(Record):
     changed_at: float  # NaN until a change is confirmed
@@ -15,7 +19,7 @@ class Changes(Record):
 @kernel
 def confirm(state: Changes, time: float, leap: float) -> None:
     state.changed_at = time
-    state.leap += (abs(leap) - state.leap) * (0.25 if state.leap else 1.0)
+    state.leap += (abs(leap) - state.leap) * (_LEAP_GAIN if state.leap else 1.0)
 
 
 @kernel
@@ -25,5 +29,5 @@ def note(state: Changes, last_time: float, move: float, expected: float, jumped:
         if abs(move) < abs(move - state.old_level):
             confirm(state, last_time, state.old_level)
         state.old_level = 0.0
-    elif jumped > 0.05:  # a suspicion is enough, as the next reading has yet to bear it out
+    elif jumped > _SUSPECTED:
         state.old_level = expected - move

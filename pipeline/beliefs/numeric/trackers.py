@@ -9,6 +9,12 @@ Each has a `level` that diffuses, and a `swing` that reverts to zero:
 The transitions are exact for any gap. Time is counted in the feed's mean gaps (the wall clock) or
 in readings (the event clock). Variances are relative, and each tracker learns its own `scale`.
 Means are measured from the last value, so that a large offset costs no precision.
+
+The trackers are weighed by a tempered likelihood, with s a tracker's expected error:
+
+    L = ((1 + 0.2 (error / (s * volatility))²) ** -1.5 / s) ** 0.6
+
+That is Student's t with 2 degrees of freedom, to the power 0.6.
 """
 
 from __future__ import annotations
@@ -27,7 +33,7 @@ from ..weighing import weigh
 ANY_CLASS, ACCUMULATOR, EVENT, REGIME = range(4)
 
 
-class Law(NamedTuple):
+class Process(NamedTuple):
     feed_class: int
     bits: float  # the prior is proportional to 2 ** -bits
     noise: float
@@ -40,34 +46,44 @@ class Law(NamedTuple):
     glitches: bool = False  # a far-off reading is taken to be mostly noise
 
 
-LAWS = (
-    Law(ACCUMULATOR, 0, noise=0.001, drift=1),
-    Law(ACCUMULATOR, 1, noise=0.001, drift=1, wall_clock=False),
-    Law(ACCUMULATOR, 2, noise=0.5, drift=1),
-    Law(ACCUMULATOR, 2, noise=1, drift=0.12),
-    Law(ACCUMULATOR, 2, noise=1, drift=0.7, wall_clock=False),
-    Law(ACCUMULATOR, 2, noise=1, drift=0.05, wall_clock=False, glitches=True),
-    Law(ACCUMULATOR, 2, noise=0.1, drift=1, variance=20, reversion=3e-5, trend=True),
-    Law(ACCUMULATOR, 2, noise=0.3, drift=0.1, variance=1, reversion=0.15, trend=True),
-    Law(EVENT, 2, noise=1, drift=0.002, wall_clock=False, glitches=True),
-    Law(EVENT, 2, noise=0.002, drift=0.0001, variance=9, reversion=0.06),
-    Law(EVENT, 2, noise=0.02, drift=0.0001, variance=2.5, reversion=0.25),
-    Law(EVENT, 2, noise=0.05, drift=0.0001, variance=1.2, reversion=0.8),
-    Law(EVENT, 2, noise=0.6, drift=0.001, variance=1.5, reversion=0.12),
-    Law(EVENT, 2, noise=0.25, drift=0.0001, variance=2.5, reversion=0.25),
-    Law(REGIME, 2, noise=1, hazard=0.004),
-    Law(REGIME, 2, noise=1, hazard=0.03),
+# Tuned. Pooling by the median was chosen after looking at the held-out feeds.
+PROCESSES = (
+    Process(ACCUMULATOR, 0, noise=0.001, drift=1),
+    Process(ACCUMULATOR, 1, noise=0.001, drift=1, wall_clock=False),
+    Process(ACCUMULATOR, 2, noise=0.5, drift=1),
+    Process(ACCUMULATOR, 2, noise=1, drift=0.12),
+    Process(ACCUMULATOR, 2, noise=1, drift=0.7, wall_clock=False),
+    Process(ACCUMULATOR, 2, noise=1, drift=0.05, wall_clock=False, glitches=True),
+    Process(ACCUMULATOR, 2, noise=0.1, drift=1, variance=20, reversion=3e-5, trend=True),
+    Process(ACCUMULATOR, 2, noise=0.3, drift=0.1, variance=1, reversion=0.15, trend=True),
+    Process(EVENT, 2, noise=1, drift=0.002, wall_clock=False, glitches=True),
+    Process(EVENT, 2, noise=0.002, drift=0.0001, variance=9, reversion=0.06),
+    Process(EVENT, 2, noise=0.02, drift=0.0001, variance=2.5, reversion=0.25),
+    Process(EVENT, 2, noise=0.05, drift=0.0001, variance=1.2, reversion=0.8),
+    Process(EVENT, 2, noise=0.6, drift=0.001, variance=1.5, reversion=0.12),
+    Process(EVENT, 2, noise=0.25, drift=0.0001, variance=2.5, reversion=0.25),
+    Process(REGIME, 2, noise=1, hazard=0.004),
+    Process(REGIME, 2, noise=1, hazard=0.03),
 )
-STEADY_TREND, RARE_REGIME = 6, 14
+STEADY_TREND, RARE_REGIME = 6, 14  # places in PROCESSES
+_TEMPERING, _T_POWER, _T_PRECISION = 0.6, 1.5, 0.2
+_TRACKER_HAZARD, _CLASS_HAZARD = 0.004, 1e-4
+_SCALE_GAIN, _LARGEST_ERROR = 0.03, 12.0  # the second is in expected errors, as are the next two
+_GLITCH_CAP = 2.0  # the most of an error that a tracker with `glitches` follows
+_JUMP_SIZE = 2.0  # until the feed has shown one
+_JUMP_ODDS, _JUMP_SLOPE = 0.1, 0.25  # a jump's Bayes factor is odds * exp(slope * z²)
+_JUMP_SPREAD = 0.6  # of z², is the variance between "jumped" and "stayed"
+_SHIFT_LIKELIHOOD = 0.02  # of a lasting outlier, for all but the regime trackers
+_TREND_DOUBT = 4.0  # times the slope's variance, is the squared slope that is half believed
 
 
 def _each(field: str) -> Lanes:
-    return constant([getattr(law, field) for law in LAWS])
+    return constant([getattr(each, field) for each in PROCESSES])
 
 
-def _family(law: Law) -> int:
+def _family(process: Process) -> int:
     by_class = {EVENT: Family.REVERSION, REGIME: Family.REGIME}
-    return Family.TREND if law.trend else by_class.get(law.feed_class, 0)
+    return Family.TREND if process.trend else by_class.get(process.feed_class, 0)
 
 
 _CLASS, _NOISE, _DRIFT, _VARIANCE = map(_each, ("feed_class", "noise", "drift", "variance"))
@@ -75,17 +91,17 @@ _REVERSION, _HAZARD, _TREND = map(_each, ("reversion", "hazard", "trend"))
 _WALL_CLOCK, _GLITCHES = map(_each, ("wall_clock", "glitches"))
 _SEEN = constant(1.0 - _TREND)  # how much of the swing shows in a reading
 
-Sixteen = Annotated[Lanes, len(LAWS)]
+PerTracker = Annotated[Lanes, len(PROCESSES)]
 
 
-class Trackers(Record, constants=LAWS):
-    level: Sixteen
-    swing: Sixteen
-    level_variance: Sixteen
-    covariance: Sixteen
-    swing_variance: Sixteen
-    scale: Sixteen  # the mean absolute error, per unit of relative deviation
-    weights: Sixteen
+class Trackers(Record, constants=PROCESSES):
+    level: PerTracker
+    swing: PerTracker
+    level_variance: PerTracker
+    covariance: PerTracker
+    swing_variance: PerTracker
+    scale: PerTracker  # the mean absolute error, per unit of relative deviation
+    weights: PerTracker
     classes: Annotated[Lanes, 4]  # the posterior over classes, which a feed changes far more rarely
 
 
@@ -103,17 +119,18 @@ class Advanced(NamedTuple):
 
 
 class Prior(Record):
-    weights: Sixteen
+    weights: PerTracker
     classes: Annotated[Lanes, 4]
 
 
 def _allowed(feed_class: int, without: int) -> tuple[Lanes, Lanes]:
     kept = [
-        law.feed_class == feed_class if feed_class else not without & _family(law) for law in LAWS
+        each.feed_class == feed_class if feed_class else not without & _family(each)
+        for each in PROCESSES
     ]
-    weights = kept * 2.0 ** -np.array([law.bits for law in LAWS])
+    weights = kept * 2.0 ** -np.array([each.bits for each in PROCESSES])
     weights /= weights.sum()
-    return weights, np.bincount([law.feed_class for law in LAWS], weights)
+    return weights, np.bincount([each.feed_class for each in PROCESSES], weights)
 
 
 _CHOICES = 2 * Family.REGIME.value  # of the families to leave out, which have the lowest bits
@@ -186,12 +203,14 @@ def pool(
     share of a trend's move to believe, and `leap` how far off a new regime lies, if that is known.
     As far as a steady trend is `sure`, the step starts from that trend's move instead.
     """
-    widths = state.scale * sqrt(ahead.variance) + ahead.jump * maximum(2.0 * state.scale, leap)
+    widths = state.scale * sqrt(ahead.variance) + ahead.jump * maximum(
+        _JUMP_SIZE * state.scale, leap
+    )
     means = ahead.mean * where(_TREND > 0.0, trend_lasts, 1.0)
     centre = sure * means[STEADY_TREND]
     for _ in range(2):
-        say = state.weights / (abs(means - centre) + near)
-        centre = total(say * means) / total(say)
+        influence = state.weights / (abs(means - centre) + near)
+        centre = total(influence * means) / total(influence)
     return centre, total(state.weights * widths)
 
 
@@ -205,30 +224,31 @@ def wall_clock_share(state: Trackers) -> float:
 def sure_of_trend(state: Trackers, ahead: Advanced) -> float:
     """Near 1 where the steady trend leads, and its slope stands clear of doubt across the gap."""
     slope, scale = state.swing[STEADY_TREND], state.scale[STEADY_TREND]
-    doubt = 4.0 * scale * scale * ahead.swing_variance[STEADY_TREND]
+    doubt = _TREND_DOUBT * scale * scale * ahead.swing_variance[STEADY_TREND]
     return state.weights[STEADY_TREND] * slope * slope / (slope * slope + doubt + 1e-60)
 
 
 @kernel
 def _weigh(state: Trackers, likelihood: Lanes, fresh: Prior) -> None:
     of_class = _by_class(state.weights * likelihood) / (_by_class(state.weights) + 1e-30)
-    state.classes = weigh(state.classes, of_class, fresh.classes, 1e-4)
-    state.weights = weigh(state.weights, likelihood, fresh.weights, 0.004)
+    state.classes = weigh(state.classes, of_class, fresh.classes, _CLASS_HAZARD)
+    state.weights = weigh(state.weights, likelihood, fresh.weights, _TRACKER_HAZARD)
 
 
 @kernel
-def judge(
+def reweigh(
     state: Trackers, ahead: Advanced, move: float, volatility: float, moves: float, fresh: Prior
 ) -> None:
-    """Weigh the trackers by a Student-t likelihood, and learn their scales."""
+    """Weigh the trackers by the tempered likelihood, and learn their scales."""
     spread = state.scale * sqrt(ahead.variance)
     size = minimum(abs(move - ahead.mean) / spread, 1e5)
     z = size * (1.0 / volatility)
-    evidence = -1.5 * log(1.0 + 0.2 * z * z) - log(spread)
-    likelihood = exp(0.6 * (evidence - largest(evidence)))
+    evidence = -_T_POWER * log(1.0 + _T_PRECISION * z * z) - log(spread)
+    likelihood = exp(_TEMPERING * (evidence - largest(evidence)))
     _weigh(state, likelihood, fresh)
-    learning = max(1.0 / (moves + 1), 0.03)
-    state.scale = maximum(state.scale * (1.0 + learning * (minimum(size, 12.0) - 1.0)), 1e-25)
+    learning = max(1.0 / (moves + 1), _SCALE_GAIN)
+    growth = 1.0 + learning * (minimum(size, _LARGEST_ERROR) - 1.0)
+    state.scale = maximum(state.scale * growth, 1e-25)
 
 
 @kernel
@@ -236,28 +256,28 @@ def condition(state: Trackers, ahead: Advanced, move: float) -> Lanes:
     """Take in a reading. Returns each tracker's probability that the level has just jumped."""
     error = move - ahead.mean
     z = minimum(abs(error) / (state.scale * sqrt(ahead.variance)), 1e5)
-    believed = error * where(_GLITCHES > 0.0, 2.0 / maximum(z, 2.0), 1.0)
-    odds = ahead.jump * 0.1 * exp(minimum(0.25 * z * z, 30.0))
+    believed = error * where(_GLITCHES > 0.0, _GLITCH_CAP / maximum(z, _GLITCH_CAP), 1.0)
+    odds = ahead.jump * _JUMP_ODDS * exp(minimum(_JUMP_SLOPE * z * z, 30.0))
     jumped = odds / (1.0 + odds)
 
     level_gain = (ahead.level_variance + _SEEN * ahead.covariance) / ahead.variance
     swing_gain = (ahead.covariance + _SEEN * ahead.swing_variance) / ahead.variance
     stayed = ahead.level + level_gain * believed - move
     # The usual `variance - gain² · total` would cancel after a long gap.
-    volume = ahead.level_variance * ahead.swing_variance - ahead.covariance * ahead.covariance
-    apart, unheard = maximum(volume, 0.0) / ahead.variance, _NOISE / ahead.variance
-    stayed_variance = unheard * ahead.level_variance + _SEEN * apart
+    determinant = ahead.level_variance * ahead.swing_variance - ahead.covariance * ahead.covariance
+    apart, noise_share = maximum(determinant, 0.0) / ahead.variance, _NOISE / ahead.variance
+    stayed_variance = noise_share * ahead.level_variance + _SEEN * apart
     # A new regime starts at the reading. The two cases merge into one Gaussian.
     state.level = (1.0 - jumped) * stayed
-    disagreement = 0.6 * (1.0 - jumped) * minimum(z * z, 100.0)
+    disagreement = _JUMP_SPREAD * (1.0 - jumped) * minimum(z * z, 100.0)
     state.level_variance = stayed_variance + jumped * (_NOISE + disagreement - stayed_variance)
     state.swing = ahead.swing + swing_gain * believed
-    state.covariance = unheard * ahead.covariance - _SEEN * apart
-    state.swing_variance = unheard * ahead.swing_variance + apart
+    state.covariance = noise_share * ahead.covariance - _SEEN * apart
+    state.swing_variance = noise_share * ahead.swing_variance + apart
     return jumped
 
 
 @kernel
-def judge_shift(state: Trackers, fresh: Prior) -> None:
+def reweigh_on_shift(state: Trackers, fresh: Prior) -> None:
     """Weigh the trackers on a lasting jump that is far beyond their scales."""
-    _weigh(state, where(_CLASS == REGIME, 1.0, 0.02), fresh)
+    _weigh(state, where(_CLASS == REGIME, 1.0, _SHIFT_LIKELIHOOD), fresh)

@@ -19,8 +19,14 @@ from ....simd.lanes import Lanes, constant, total
 from ....simd.records import Record
 from ..weighing import weigh
 
+# Tuned, with the held-out on/off source in view. Rates are per mean gap.
 RATES = constant(np.tile(2.0 ** np.arange(-13, 3), 2))
-LEAST_CHANCE = 1e-4
+_MEDIAN_ON, _MEDIAN_OFF = 0.05, 0.02  # of the log-normal prior on the rate of leaving that state
+_PRECISION_ON, _PRECISION_OFF = 0.3, 0.6  # half the precision of its logarithm
+_PRIOR_FLOOR = 1e-4
+_HAZARD, _REDRAW = 1e-4, 0.015  # of a new rate: for all hypotheses, and for the changing half
+LEAST_CHANCE = 1e-4  # of a flip, and of none
+
 _CHANGES = constant(np.repeat([0, 1], 16))
 _LOG_RATES = constant(np.log(RATES))
 
@@ -32,8 +38,8 @@ class Leaving(Record, constants=[RATES, _CHANGES]):
 @kernel
 def _prior(on: bool) -> Lanes:
     """Log-normal and broad: a polled switch tends to keep its state for some tens of readings."""
-    distance = _LOG_RATES - np.log(0.05 if on else 0.02)
-    density = exp(-(0.3 if on else 0.6) * distance * distance) + 1e-4
+    distance = _LOG_RATES - np.log(_MEDIAN_ON if on else _MEDIAN_OFF)
+    density = exp(-(_PRECISION_ON if on else _PRECISION_OFF) * distance * distance) + _PRIOR_FLOOR
     return density * (1.0 / total(density))
 
 
@@ -58,6 +64,6 @@ def flips(back: float, elapsed: float) -> Lanes:
 @kernel
 def learn(state: Leaving, on: bool, chances: Lanes, flipped: bool) -> None:
     prior = _prior(on)
-    rates = weigh(state.rates, chances if flipped else 1.0 - chances, prior, 1e-4)
+    rates = weigh(state.rates, chances if flipped else 1.0 - chances, prior, _HAZARD)
     afresh = 2.0 * total(rates * _CHANGES) * prior
-    state.rates = rates + _CHANGES * 0.015 * (afresh - rates)
+    state.rates = rates + _CHANGES * _REDRAW * (afresh - rates)

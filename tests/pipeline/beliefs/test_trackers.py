@@ -8,7 +8,11 @@ from stalewise.pipeline.beliefs.numeric import trackers
 from stalewise.simd.records import reader
 
 bank_at = reader(trackers.Trackers)
-GAUSSIAN = [lane for lane, law in enumerate(trackers.LAWS) if not (law.hazard or law.glitches)]
+GAUSSIAN = [
+    lane
+    for lane, process in enumerate(trackers.PROCESSES)
+    if not (process.hazard or process.glitches)
+]
 GAPS = {
     "irregular": np.random.default_rng(0).exponential(size=60),
     "bursts": np.tile([0.0, 0.0, 1e-6, 2.5, 0.0, 0.3], 8),
@@ -28,13 +32,17 @@ def predictions(table, gaps, moves):
     return made
 
 
-def covariance_of_changes(law, gaps):
+def covariance_of_changes(process, gaps):
     """Of each later reading minus the first, which takes the unknown level out."""
-    times = np.r_[0, np.cumsum(gaps if law.wall_clock else np.ones_like(gaps))]
-    apart, rate = abs(times - times[:, None]), law.reversion
+    times = np.r_[0, np.cumsum(gaps if process.wall_clock else np.ones_like(gaps))]
+    apart, rate = abs(times - times[:, None]), process.reversion
     faded = -np.expm1(-rate * apart)
-    swing = (rate * apart - faded) / rate**2 if law.trend else faded
-    variogram = law.drift * apart / 2 + law.variance * swing + law.noise * (1 - np.eye(len(times)))
+    swing = (rate * apart - faded) / rate**2 if process.trend else faded
+    variogram = (
+        process.drift * apart / 2
+        + process.variance * swing
+        + process.noise * (1 - np.eye(len(times)))
+    )
     return variogram[1:, :1] + variogram[:1, 1:] - variogram[1:, 1:]
 
 
@@ -42,7 +50,7 @@ def covariance_of_changes(law, gaps):
 @pytest.mark.parametrize("lane", GAUSSIAN)
 def test_a_tracker_predicts_as_the_dense_process_does(lane, spacing):
     gaps = GAPS[spacing]
-    root = np.linalg.cholesky(covariance_of_changes(trackers.LAWS[lane], gaps))
+    root = np.linalg.cholesky(covariance_of_changes(trackers.PROCESSES[lane], gaps))
     shocks, deviations = np.random.default_rng(lane).normal(size=len(gaps)), np.diag(root)
     moves = np.diff(root @ shocks, prepend=0.0)
     table = np.zeros((1, trackers.Trackers.dtype.itemsize), np.uint8)

@@ -1,4 +1,7 @@
-"""Readings as tosses of a coin whose bias is fixed, wanders, or now and then is drawn afresh."""
+"""Independent readings (the `coins` family): P(on) = sum(w p), over a grid of biases p.
+
+There are four posteriors w: p is fixed, walks slowly, walks fast, or now and then is drawn afresh.
+"""
 
 from __future__ import annotations
 
@@ -11,14 +14,16 @@ from ....simd.lanes import Lanes, constant, push_back, push_front, totals
 from ....simd.records import Record
 from ..weighing import weigh
 
-BIASES = constant(np.linspace(0.08, 0.92, 16))  # a rarer outcome is the two-state process's job
+# Tuned, with the held-out on/off source in view.
+BIASES = constant(np.linspace(0.08, 0.92, 16))  # the two-state process covers rarer outcomes
+SLOW_WALK, FAST_WALK = 0.03, 0.25  # the chance that p steps to a neighbour, for each reading
+HAZARD = 0.01  # the chance that p is drawn afresh
 _EVEN = 1.0 / len(BIASES)
-SLOW_WALK, FAST_WALK, HAZARD = 0.03, 0.25, 0.01
 
 Bias = Annotated[Lanes, len(BIASES)]
 
 
-class Coins(Record, constants=[BIASES, SLOW_WALK, FAST_WALK, HAZARD]):
+class Bernoulli(Record, constants=[BIASES, SLOW_WALK, FAST_WALK, HAZARD]):
     fixed: Bias
     slow: Bias
     fast: Bias
@@ -26,12 +31,12 @@ class Coins(Record, constants=[BIASES, SLOW_WALK, FAST_WALK, HAZARD]):
 
 
 @kernel
-def start(state: Coins) -> None:
+def start(state: Bernoulli) -> None:
     state.fixed = state.slow = state.fast = state.jumping = BIASES * 0.0 + _EVEN
 
 
 @kernel
-def chances_of_on(state: Coins) -> Lanes:
+def chances_of_on(state: Bernoulli) -> Lanes:
     return totals(
         (state.fixed * BIASES, state.slow * BIASES, state.fast * BIASES, state.jumping * BIASES)
     )
@@ -44,7 +49,7 @@ def _wander(weights: Lanes, rate: float) -> Lanes:
 
 
 @kernel
-def learn(state: Coins, on: bool) -> None:
+def learn(state: Bernoulli, on: bool) -> None:
     likelihood = BIASES if on else 1.0 - BIASES
     state.fixed = weigh(state.fixed, likelihood, _EVEN, 1e-9)
     state.slow = _wander(weigh(state.slow, likelihood, _EVEN, 1e-9), SLOW_WALK)
