@@ -36,7 +36,7 @@ def warming(
     with closing(CheckpointCoordinator(folder, shards)) as coordinator:
         coordinator.recover(relearn)
         shards.release_due(math.inf)
-        fleet, books = engine.fleet, shards.held[LOCAL].books
+        fleet, keyed = engine.fleet, shards.held[LOCAL].keyed
         before = fleet.column("int64")
         before.values[:] = fleet.states["readings"]
 
@@ -55,7 +55,7 @@ def warming(
                 return
             slots = fleet.find(evicted.names)
             moved = (slots < 0) | (evicted.readings != before.cells[slots])
-            books.forget_wallets(picked(evicted.names, moved.nonzero()[0]))
+            keyed.forget_wallets(picked(evicted.names, moved.nonzero()[0]))
 
         engine.retention.listeners.insert(0, reopen)
         warmed = shards.wallets.warmed
@@ -64,8 +64,8 @@ def warming(
         yield batches
         if not summed:
             moved = (fleet.states["readings"] != before.values).nonzero()[0]
-            books.forget_wallets(picked(fleet.names, moved))
-        books.ledger, books.changes = engine.ledger, None
+            keyed.forget_wallets(picked(fleet.names, moved))
+        keyed.counts, keyed.changes = engine.ledger, None
         shards.wallets.warmed = max(warmed, engine.latest_time)
         coordinator.save()
 

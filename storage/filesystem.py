@@ -13,7 +13,7 @@ from .durability import sync, sync_folder
 from .frames import Damaged, Parts, StateError
 
 _ABANDONED = 3600  # seconds after which a half-written file is no other worker's work in hand
-_READ_AHEAD = 2**18  # bytes; a driver's default would fetch a piece's rows along with its names
+_READ_AHEAD = 2**18  # bytes; a driver's default would fetch a segment's rows along with its names
 
 
 class FileSystem:

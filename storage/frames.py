@@ -37,6 +37,16 @@ def framed(content: bytes | memoryview) -> Parts:
     return [head + _CHECK.pack(zlib.crc32(head)), content]
 
 
+def framed_record(record: object) -> Parts:
+    """MessagePack, in which an array is its element type and its bytes."""
+    encode = msgspec.msgpack.encode
+    return framed(encode(record, enc_hook=lambda array: (array.dtype.str, array.tobytes())))
+
+
+def read_record(file: IO[bytes], kind: type[Record]) -> Record:
+    return unpacked(read_frame(file), kind)
+
+
 def read_frame(file: IO[bytes]) -> bytes:
     length, checksum = _head(file)
     content = _exactly(file, length)
@@ -52,11 +62,6 @@ def check_frame(file: IO[bytes]) -> int:
         found = zlib.crc32(_exactly(file, min(_STRETCH, length - done)), found)
     _compare(found, checksum)
     return start
-
-
-def packed(record: object) -> bytes:
-    """MessagePack, in which an array is its element type and its bytes."""
-    return msgspec.msgpack.encode(record, enc_hook=lambda array: (array.dtype.str, array.tobytes()))
 
 
 def unpacked(content: bytes, kind: type[Record]) -> Record:

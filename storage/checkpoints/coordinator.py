@@ -20,12 +20,12 @@ from ..filesystem import FileSystem
 from ..frames import StateError
 from ..journal.segments import Journal
 from ..lock import lock_folder
-from ..migrations.foundations import foundations_of, redeclared
+from ..migrations.learning import learning_settings, redeclared
 from ..shards.held import Shards
 from ..shards.placement import LOCAL
 from .snapshot import Snapshot
 from .store import ENDING, CheckpointStore
-from .writer import AtRest, Draft, ShardWriter
+from .writer import AtRest, PendingCheckpoint, ShardWriter
 
 
 class CheckpointCoordinator:
@@ -35,7 +35,7 @@ class CheckpointCoordinator:
        together with its sources' positions.
     2. Write a shard's changed rows and pages, while the engine goes on.
     3. Wait until all that was to be published is published, and sync the log of evictions.
-    4. Write the shard's index, with which its checkpoint counts, and delete the pieces it replaces.
+    4. Write the shard's index, which commits its checkpoint, and delete the segments it replaces.
     5. Steps 2 to 4 are for each partition, whose journal is Kafka itself. The local shard comes
        last, as feeds may have left it for a partition.
     6. Delete the journal's earlier segments. Only now are offsets committed to the group.
@@ -46,12 +46,12 @@ class CheckpointCoordinator:
         self._partitions = FileSystem(shared or str(folder.resolve() / "partitions"))
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._lock, self._locked = lock_folder(folder), folder.stat()
-        self.journal = Journal(folder, foundations_of(shards.engine.fleet.settings))
+        self.journal = Journal(folder, learning_settings(shards.engine.fleet.settings))
         self.evictions = EvictionLog(folder / "evictions.jsonl")
         shards.engine.retention.listeners.append(self.evictions.append)
         self._snapshot = Snapshot(shards.engine, shards.units, folder)
-        self._numbers = count(1)  # of pieces, across shards, so that a feed that moves is unsaved
-        self._archives: dict[str, ShardWriter] = {}
+        self._numbers = count(1)  # of segments, across shards, as a feed may move between them
+        self._writers: dict[str, ShardWriter] = {}
         self.identity = secrets.token_hex(5)
         self.heard: float | None = None  # the service's clock at the last checkpoint
         self.mappings: dict[str, str] = {}
@@ -60,37 +60,38 @@ class CheckpointCoordinator:
     def recover(self, relearn: bool = False) -> None:
         """Bring the local shard to where it was."""
         remedy = f"Restore {self.folder} from a copy, or move it away to start afresh."
-        archive = self._open(
+        writer = self._open(
             LOCAL, CheckpointStore(FileSystem(str(self.folder.resolve())), "local", remedy)
         )
-        if checkpoint := archive.shelf.read():
-            notes, wallets = checkpoint.notes, self._shards.wallets
-            self.identity, self.heard, self.mappings = notes.identity, notes.heard, notes.mappings
-            self._shards.listened = notes.listened or notes.heard
-            self._shards.engine.fleet.outages = np.reshape(notes.outages, (-1, 3))
-            wallets.warmed = -math.inf if notes.warmed is None else notes.warmed
-            with self.evictions.repeating_from(notes.logged):
-                archive.restore(checkpoint, call)
+        if checkpoint := writer.store.read():
+            metadata, shards = checkpoint.metadata, self._shards
+            wallets, fleet = shards.wallets, shards.engine.fleet
+            self.identity, self.mappings = metadata.identity, metadata.mappings
+            self.heard = metadata.heard
+            shards.listened = metadata.listened or metadata.heard
+            fleet.outages = np.reshape(metadata.outages, (-1, 3))
+            wallets.warmed = -math.inf if metadata.warmed is None else metadata.warmed
+            with self.evictions.repeating_from(metadata.logged):
+                writer.restore(checkpoint, call)
                 if wallets.warmed == math.inf:
-                    wallets.warmed = self._shards.engine.latest_time
-                entries = self.journal.replay(notes.journal, remedy)
-                fleet = self._shards.engine.fleet
+                    wallets.warmed = shards.engine.latest_time
+                entries = self.journal.replay(metadata.journal, remedy)
                 for entry in redeclared(entries, fleet, str(self.folder), relearn):
-                    self._shards.apply(entry)
-            archive.shelf.sweep()  # of what a crash left half written
+                    shards.apply(entry)
+            writer.store.delete_unused()  # of what a crash left half written
         elif self.journal.segments():
-            raise StateError(f"{archive.shelf.place} is missing. {remedy}")
-        else:  # first of all, so that a journal without a checkpoint is always a fault
-            self._write(self._draft(journal=0), call, lambda: None)
+            raise StateError(f"{writer.store.place} is missing. {remedy}")
+        else:  # checkpoint first, so that a journal without one always means a loss
+            self._write(self._prepare(journal=0), call, lambda: None)
         self.journal.begin_segment()
 
     def take_over(self, partition: str, at_rest: AtRest) -> bool:
         """Load a partition, if it has a checkpoint."""
-        shelf = self._shelf(partition)
-        archive = self._open(partition, shelf)
+        store = self._store(partition)
+        writer = self._open(partition, store)
         try:
-            if checkpoint := shelf.read():
-                archive.restore(checkpoint, at_rest)
+            if checkpoint := store.read():
+                writer.restore(checkpoint, at_rest)
         except Exception:  # half a partition must never be saved
             if partition in self._shards.held:
                 at_rest(partial(self._shards.remove, partition))
@@ -105,16 +106,16 @@ class CheckpointCoordinator:
     ) -> None:
         """After an OSError, the old checkpoints stand."""
 
-        def draft() -> dict[str, Draft]:
+        def prepare() -> dict[str, PendingCheckpoint]:
             self.heard = now() if now else self.heard
-            return self._draft(self.journal.begin_segment())
+            return self._prepare(self.journal.begin_segment())
 
         if not os.path.samestat(self.folder.stat(), self._locked):
             raise OSError(f"{self.folder} was replaced, and another stalewise may be using it")
         published()  # so that nothing is written in vain
         for partition in list(self._shards.held):
-            self._archives[partition].check_shelf()
-        self._write(at_rest(draft), at_rest, published)
+            self._writers[partition].check_store()
+        self._write(at_rest(prepare), at_rest, published)
         self.saved_at = time.time()
 
     def feeds_elsewhere(
@@ -125,7 +126,7 @@ class CheckpointCoordinator:
             for file in self._partitions.names(source):
                 partition = f"{source}/{file.removesuffix(ENDING)}"
                 if file.endswith(ENDING) and partition not in held:
-                    feeds = self._shelf(partition).feeds()
+                    feeds = self._store(partition).feeds()
                     yield from [] if feeds is None else [(partition, feeds)]
 
     def close(self) -> None:
@@ -133,47 +134,47 @@ class CheckpointCoordinator:
         self.evictions.close()
         self._lock.close()
 
-    def _shelf(self, partition: str) -> CheckpointStore:
+    def _store(self, partition: str) -> CheckpointStore:
         marker = self._partitions.place(partition + ENDING)
         remedy = f"Restore it from a copy, or delete {marker} to read the partition from its start."
         return CheckpointStore(self._partitions, partition, remedy)
 
-    def _open(self, partition: str, shelf: CheckpointStore) -> ShardWriter:
-        shelf.claim()
-        archive = ShardWriter(partition, shelf, self._shards, self._snapshot, self._numbers)
-        self._archives[partition] = archive
-        return archive
+    def _open(self, partition: str, store: CheckpointStore) -> ShardWriter:
+        store.claim()
+        writer = ShardWriter(partition, store, self._shards, self._snapshot, self._numbers)
+        self._writers[partition] = writer
+        return writer
 
-    def _draft(self, journal: int) -> dict[str, Draft]:
+    def _prepare(self, journal: int) -> dict[str, PendingCheckpoint]:
         shards, slots = self._shards, np.arange(len(self._shards.engine.fleet))
-        homes, logged, drafts = shards.placement.by_home(slots), self.evictions.size, {}
+        own, logged, prepared = shards.placement.by_partition(slots), self.evictions.size, {}
         for partition in sorted(shards.held, reverse=True):
-            if draft := self._archives[partition].draft(homes.get(partition, slots[:0])):
-                drafts[partition] = draft
-        if LOCAL in drafts:
-            notes = drafts[LOCAL].notes
-            notes.identity, notes.journal, notes.heard = self.identity, journal, self.heard
-            notes.listened, notes.outages = shards.listened, shards.engine.fleet.outages.tolist()
-            notes.mappings, notes.logged = dict(self.mappings), logged
-            notes.warmed = shards.wallets.warmed
-        return drafts
+            if pending := self._writers[partition].prepare(own.get(partition, slots[:0])):
+                prepared[partition] = pending
+        if LOCAL in prepared:
+            metadata = prepared[LOCAL].metadata
+            metadata.identity, metadata.journal, metadata.heard = self.identity, journal, self.heard
+            metadata.outages = shards.engine.fleet.outages.tolist()
+            metadata.mappings, metadata.logged = dict(self.mappings), logged
+            metadata.listened, metadata.warmed = shards.listened, shards.wallets.warmed
+        return prepared
 
     def _write(
-        self, drafts: dict[str, Draft], at_rest: AtRest, published: Callable[[], None]
+        self, prepared: dict[str, PendingCheckpoint], at_rest: AtRest, published: Callable[[], None]
     ) -> None:
         def before_commit() -> None:
             published()
             self.evictions.sync()
 
         try:
-            for partition, draft in list(drafts.items()):
-                self._archives[partition].write(draft, at_rest, before_commit)
-                del drafts[partition]
+            for partition, pending in list(prepared.items()):
+                self._writers[partition].write(pending, at_rest, before_commit)
+                del prepared[partition]
                 if partition == LOCAL:
-                    self.journal.discard_before(draft.notes.journal)
+                    self.journal.discard_before(pending.metadata.journal)
         finally:
-            for partition in drafts:
-                at_rest(self._archives[partition].abandon)
+            for partition in prepared:
+                at_rest(self._writers[partition].abandon)
             if spool := at_rest(self._snapshot.release):
                 with suppress(OSError):
                     spool.close()

@@ -15,10 +15,10 @@ from numpy.typing import NDArray
 from ...pipeline.order.buffers import StoredBuffer
 from ...pipeline.readings import Batch
 from ...pipeline.retention.evicted import Remembered
-from ..frames import Damaged, Parts, StateError, framed, packed, read_frame, unpacked
+from ..frames import Damaged, Parts, StateError, framed_record, read_record
 from .schema import SCHEMA, Field
 
-# Rows are migrated by name (see `migration`), and a new field of the records below needs only a
+# Rows are migrated by name (see `migrations`), and a new field of the records below needs only a
 # default. Any other change to them, to `USE` or to `Remembered` needs a reader like `format1`.
 # Raise this in each release that changes what is stored, so that earlier releases refuse it.
 VERSION = 3
@@ -49,7 +49,7 @@ class Metadata(msgspec.Struct):
     """The small part of a checkpoint, which is written whole each time."""
 
     outcomes: dict[str, int]
-    bookmarks: dict[str, SourceOffset]
+    offsets: dict[str, SourceOffset] = msgspec.field(name="bookmarks")
     units: dict[str, str] = {}  # of the readings that wait
     evicted: bytes = b""  # the summed Tally of the feeds that were evicted from here
     # The rest is set only in a service's own checkpoint, not in a partition's.
@@ -57,7 +57,7 @@ class Metadata(msgspec.Struct):
     journal: int = 0  # the first segment that this checkpoint does not cover
     heard: float | None = None
     listened: float | None = None  # the wall clock when the service last ran
-    outages: list[tuple[float, float, float]] = []  # see `recurrence.listening`
+    outages: list[tuple[float, float, float]] = []  # see `engine.listening`
     mappings: dict[str, str] = {}  # a digest of each source's mapping
     warmed: float | None = None  # the end of the history that was replayed into it
     logged: int = 0  # bytes in the log of evictions
@@ -78,7 +78,7 @@ class Coverage(msgspec.Struct, array_like=True, gc=False):
 
 
 class Page(msgspec.Struct):
-    """Changes to what is kept by name, and not in a row. None strikes an entry out."""
+    """Changes to what is kept by name, and not in a row. None deletes an entry."""
 
     balances: dict[str, Decimal | None] = {}
     openings: dict[str, tuple[float, float] | None] = {}  # a last time and value
@@ -112,34 +112,33 @@ class Segment(NamedTuple):
 
 
 class RowSegment(NamedTuple):
-    """The rows of a piece that still count, and their places in it."""
+    """The rows of a segment that still count, and their places in it."""
 
     rows: StoredRows
-    piece: Segment | None  # None if they have to be written anew
+    file: Segment | None  # None if they have to be written again
     places: NDArray[np.intp]
 
 
 @dataclass(slots=True)
 class Checkpoint:
-    """As it is being read. The large parts come a piece at a time, and only once."""
+    """As it is being read. The large parts come a segment at a time, and only once."""
 
-    place: str
-    notes: Metadata
+    metadata: Metadata
     names: list[str]  # in the order of their slots
     pages: Iterable[tuple[Page, Segment | None]]
-    lots: Iterable[RowSegment]
+    row_segments: Iterable[RowSegment]
     retention: tuple[Remembered, str] | None = None  # with its file
 
 
 def head_parts() -> Parts:
-    return [_MAGIC, *framed(packed(FormatHeader(VERSION, [], SCHEMA.layout, SCHEMA.meanings)))]
+    return [_MAGIC, *framed_record(FormatHeader(VERSION, [], SCHEMA.layout, SCHEMA.meanings))]
 
 
 def read_head(file: IO[bytes], place: str) -> FormatHeader:
     """Raises Damaged, or StateError for the format of a later release."""
     if file.read(len(_MAGIC)) != _MAGIC:
         raise Damaged("it does not begin as a checkpoint does")
-    head = unpacked(read_frame(file), FormatHeader)
+    head = read_record(file, FormatHeader)
     if head.version > VERSION:
         raise StateError(
             f"{place} has state format {head.version}, and this stalewise reads up to {VERSION}. "

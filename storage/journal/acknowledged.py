@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ..durability import sync
-from ..frames import Damaged, StateError, framed, packed, read_frame, unpacked
+from ..frames import Damaged, StateError, framed_record, read_record
 
 
 class Acknowledged:
@@ -26,7 +26,7 @@ class Acknowledged:
             if not self.path.stat().st_size:  # a crash came as it was made
                 return {}
             with self.path.open("rb") as file:
-                return unpacked(read_frame(file), dict[int, int])
+                return read_record(file, dict[int, int])
         except FileNotFoundError:
             return {}
         except Damaged as error:
@@ -34,7 +34,7 @@ class Acknowledged:
 
     def write(self, sizes: Mapping[int, int], *, synced: bool = False) -> None:
         """In place, which takes no room on a full disk. What follows the frame is never read."""
-        content = b"".join(framed(packed(sizes)))
+        content = b"".join(framed_record(sizes))
         flags = os.O_WRONLY | os.O_CREAT | getattr(os, "O_BINARY", 0)
         with os.fdopen(os.open(self.path, flags, 0o600), "wb") as file:
             file.write(content)

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 
 from ...pipeline.readings import Batch
 from ..durability import sync, sync_folder
-from ..frames import CutShort, Damaged, StateError, framed, packed, read_frame, unpacked
+from ..frames import CutShort, Damaged, StateError, framed_record, read_frame, unpacked
 from .acknowledged import Acknowledged
 
 log = logging.getLogger(__name__)
@@ -23,8 +23,8 @@ _PROBE_EVERY = 1.0  # seconds
 _LARGEST_PROBE = 2**20  # bytes
 
 
-class Foundations(msgspec.Struct):
-    """The settings that a feed's learning rests on."""
+class LearningSettings(msgspec.Struct):
+    """The settings that a feed's learning depends on."""
 
     patterns: list[tuple[str, dict[str, bool | str]]]  # in their order, each with its keys
     roles: list[str]
@@ -47,14 +47,15 @@ class Entry(msgspec.Struct):
     # An entry with one of these has no readings, and with the source "" it concerns all sources.
     deaf_since: float | None = None  # nothing could be heard from then until `arrival`
     clock_step: float = 0.0  # the host's clock has just been set by so much
-    foundations: Foundations | None = None  # in a segment's first entry, for all of them
+    # In a segment's first entry, for all of them.
+    learning: LearningSettings | None = msgspec.field(default=None, name="foundations")
 
 
 class Journal:
     """Numbered segments in a folder. Call `replay` and then `begin_segment` before appending."""
 
-    def __init__(self, folder: Path, foundations: Foundations) -> None:
-        self._folder, self._foundations = folder, foundations
+    def __init__(self, folder: Path, learning: LearningSettings) -> None:
+        self._folder, self._learning = folder, learning
         self._acknowledged = Acknowledged(folder)
         self._sizes: dict[int, int] = {}  # by segment
         self._first = 0  # the segments before it are in a checkpoint
@@ -96,8 +97,8 @@ class Journal:
     def append(self, entry: Entry) -> None:
         """Returns once the entry would survive a power cut. After an OSError it is not there."""
         if not self.size:
-            entry = replace(entry, foundations=self._foundations)
-        content = b"".join(framed(packed(entry)))
+            entry = replace(entry, learning=self._learning)
+        content = b"".join(framed_record(entry))
         self._refused = len(content)
         with self._writing(content):
             self._acknowledged.write(self._sizes | {self.segment: self.size + len(content)})
@@ -115,13 +116,13 @@ class Journal:
             # If a crash leaves the zeros there, they are taken for a write that was cut short.
             with suppress(OSError), self._writing(bytes(min(self._refused, _LARGEST_PROBE))):
                 self._torn = True
-                self._mend()
+                self._truncate()
                 self._acknowledged.write(self._sizes)
                 self._refused = 0
 
     def begin_segment(self) -> int:
         """The number of the segment that holds all later entries and no earlier one."""
-        self._mend()
+        self._truncate()
         if self._descriptor is None or self.size or not self.path(self.segment).exists():
             self._sizes = {n: size for n, size in self._sizes.items() if n >= self._first and size}
             self._acknowledged.write(self._sizes, synced=True)
@@ -147,7 +148,7 @@ class Journal:
     def _writing(self, content: bytes) -> Generator[None]:
         """The content is on disk within the block, and is taken back after an OSError."""
         assert self._descriptor is not None
-        self._mend()
+        self._truncate()
         try:
             rest = memoryview(content)
             while rest:
@@ -156,10 +157,10 @@ class Journal:
             yield
         except OSError:
             self._torn = True
-            self._mend()
+            self._truncate()
             raise
 
-    def _mend(self) -> None:
+    def _truncate(self) -> None:
         if self._torn and self._descriptor is not None:
             os.ftruncate(self._descriptor, self.size)
             self._torn = False

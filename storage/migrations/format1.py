@@ -1,4 +1,4 @@
-"""Checkpoints of release 0.1.0: one file with a head, notes, and every row in a single frame."""
+"""Checkpoints of release 0.1.0: one file with a head, metadata, and every row in a single frame."""
 
 from __future__ import annotations
 
@@ -22,11 +22,11 @@ class _Ids(msgspec.Struct):
 
 
 class _ByName(msgspec.Struct):
-    """The part of its notes that pages now hold."""
+    """The part of its metadata that pages now hold."""
 
     drops: dict[str, dict[str, int] | None]
     balances: dict[str, Decimal | None]
-    bookmarks: dict[str, _Ids]
+    offsets: dict[str, _Ids] = msgspec.field(name="bookmarks")
 
 
 def read_format1(opened: Callable[[], AbstractContextManager[IO[bytes]]], place: str) -> Checkpoint:
@@ -34,11 +34,11 @@ def read_format1(opened: Callable[[], AbstractContextManager[IO[bytes]]], place:
     with opened() as file:
         head, content = read_head(file, place), read_frame(file)
         start = check_frame(file)
-    names, notes, old = head.names, unpacked(content, Metadata), unpacked(content, _ByName)
-    ids = {source: bookmark.transfer_ids for source, bookmark in old.bookmarks.items()}
+    names, metadata, old = head.names, unpacked(content, Metadata), unpacked(content, _ByName)
+    ids = {source: offset.transfer_ids for source, offset in old.offsets.items()}
     migration = Migration(head, place)
 
-    def lots() -> Iterator[RowSegment]:
+    def row_segments() -> Iterator[RowSegment]:
         with opened() as file:
             if read_head(file, place) != head or read_frame(file) != content:
                 raise OSError(f"{place} was replaced while it was being read")
@@ -49,8 +49,8 @@ def read_format1(opened: Callable[[], AbstractContextManager[IO[bytes]]], place:
                 rows = StoredRows(
                     some, cells.reshape(len(some), -1), np.zeros(len(some), USE), {}, {}
                 )
-                yield migration.lot(RowSegment(rows, None, np.arange(len(some))))
+                yield migration.segment(RowSegment(rows, None, np.arange(len(some))))
 
-    notes.warmed = np.inf  # any of its feeds may have come from history
+    metadata.warmed = np.inf  # any of its feeds may have come from history
     page = Page(balances=old.balances, drops=old.drops, transfer_ids=ids)
-    return Checkpoint(place, notes, names, [(page, None)], lots())
+    return Checkpoint(metadata, names, [(page, None)], row_segments())

@@ -14,10 +14,10 @@ from ...pipeline.fleet.table import Fleet, Indexes
 from ...pipeline.readings import picked
 from ..checkpoints.format import StoredRows
 from ..frames import StateError
-from .foundations import ROLE, allow_relearning
+from .learning import ROLE, allow_relearning
 
-# What a feed has learned rests on these declarations. Others only change how it is used.
-_FOUNDATIONS = {"on_off": "on_off", "feed_class": "class", "without": "without"}
+# What a feed has learned depends on these declarations. Others only change how it is used.
+_LEARNED_UNDER = {"on_off": "on_off", "feed_class": "class", "without": "without"}
 
 
 class Loaded(NamedTuple):
@@ -31,22 +31,24 @@ def load_rows(engine: Engine, rows: StoredRows, place: str, relearn: bool) -> Lo
     states = table.view(Feed.dtype)[:, 0]
     before, were_roles = states["declared"].copy(), states["is_role"].copy()
     declare(states, names, fleet.settings)
-    changed = {key: before[name] != states["declared"][name] for name, key in _FOUNDATIONS.items()}
+    changed = {
+        key: before[name] != states["declared"][name] for name, key in _LEARNED_UNDER.items()
+    }
     if roles := fleet.settings.roles:  # a role would take over the row
         changed[ROLE] = np.array([name in roles for name in names], np.bool_) & ~were_roles
-    unsettled = np.any(list(changed.values()), axis=0) & (states["readings"] > 0)
-    if unsettled.any():
-        keys = [key for key, differs in changed.items() if differs[unsettled].any()]
-        allow_relearning(place, keys, picked(names, np.flatnonzero(unsettled)), relearn)
-        table[unsettled] = 0
+    afresh = np.any(list(changed.values()), axis=0) & (states["readings"] > 0)
+    if afresh.any():
+        keys = [key for key, differs in changed.items() if differs[afresh].any()]
+        allow_relearning(place, keys, picked(names, np.flatnonzero(afresh)), relearn)
+        table[afresh] = 0
         declare(states, names, fleet.settings)
     slots = _admit(fleet, names, place)
-    richer = (states["readings"] >= fleet.states["readings"][slots]) | unsettled
+    richer = (states["readings"] >= fleet.states["readings"][slots]) | afresh
     fleet.announce(slots)
     fleet.table[slots[richer]] = table if richer.all() else table[richer]
     engine.retention.uses.values[slots[richer]] = rows.uses[richer]
     engine.reordering.buffers.restore(slots[richer], rows.buffers)
-    return Loaded(slots, richer & ~unsettled & (were_roles == states["is_role"]))
+    return Loaded(slots, richer & ~afresh & (were_roles == states["is_role"]))
 
 
 def _admit(fleet: Fleet, names: list[str], place: str) -> Indexes:

@@ -94,17 +94,17 @@ class Migration:
             if new.path in SCHEMA.permanent or not _closest(new.path, self.restarted)
         ]
 
-    def lot(self, lot: RowSegment) -> RowSegment:
-        """Migrated rows belong to no piece, so the next checkpoint writes them all."""
+    def segment(self, segment: RowSegment) -> RowSegment:
+        """Migrated rows belong to no segment, so the next checkpoint writes them all."""
         if not self._needed:
-            return lot
-        rows = lot.rows
+            return segment
+        rows = segment.rows
         if based := {name: each for name, each in rows.buffers.items() if each.base}:
             bases = np.frombuffer(b"".join(each.base for each in based.values()), np.uint8)
             bases = self._rows(bases.reshape(len(based), -1))
             for (name, buffer), base in zip(based.items(), bases, strict=True):
                 rows.buffers[name] = replace(buffer, base=base.tobytes())
-        return RowSegment(rows._replace(table=self._rows(rows.table)), None, lot.places)
+        return RowSegment(rows._replace(table=self._rows(rows.table)), None, segment.places)
 
     def _rows(self, stored: Table) -> Table:
         table = np.zeros((len(stored), Feed.dtype.itemsize), np.uint8)
@@ -113,17 +113,17 @@ class Migration:
         self._carry(stored, table)
         return table
 
-    def notes(self, notes: Metadata) -> Metadata:
+    def metadata(self, metadata: Metadata) -> Metadata:
         """The evicted feeds' scores are laid out as a row's `tally` is."""
-        if not self._needed or not notes.evicted:
-            return notes
+        if not self._needed or not metadata.evicted:
+            return metadata
         pairs = [(old, new) for old, new in self._carried if _within(new.path, "tally")]
         stored, table = np.zeros((1, self.row_bytes), np.uint8), np.zeros(1, Feed.dtype)
         start = min(old.offset for old, _ in pairs)
-        stored[0, start : start + len(notes.evicted)] = np.frombuffer(notes.evicted, np.uint8)
+        stored[0, start : start + len(metadata.evicted)] = np.frombuffer(metadata.evicted, np.uint8)
         for old, new in pairs:
             _column(table.view(np.uint8)[None], new)[:] = _column(stored, old)
-        return replace(notes, evicted=table["tally"].tobytes())
+        return replace(metadata, evicted=table["tally"].tobytes())
 
     def _carry(self, stored: Table, table: Table) -> None:
         for rows, pairs in self._by_model(table.view(Feed.dtype)[:, 0]):

@@ -24,24 +24,24 @@ from .backlog import CAUGHT_UP, Backlog
 from .keyed_state import KeyedState, units_of
 from .merging import Merging, earlier_half, merged
 from .placement import LOCAL, Placement
-from .progress import Progress
+from .progress import SourceState
 
 
 @dataclass(slots=True)
 class Shard:
-    books: KeyedState = field(default_factory=KeyedState)
-    progress: dict[str, Progress] = field(default_factory=dict)  # by source
+    keyed: KeyedState = field(default_factory=KeyedState)
+    progress: dict[str, SourceState] = field(default_factory=dict)  # by source
     # The tallies of its evicted feeds. They are saved with the rows that they left, and move too.
     evicted: NDArray[np.void] = field(default_factory=lambda: np.zeros(1, Tally.dtype))
     deliveries: int = 0
     saved_position: str | None = None
 
     @classmethod
-    def of(cls, notes: Metadata) -> Shard:
-        shard = cls(progress={source: Progress(mark) for source, mark in notes.bookmarks.items()})
-        shard.books.ledger.totals[:] = [notes.outcomes.get(each.label, 0) for each in Outcome]
-        if notes.evicted:
-            shard.evicted = np.frombuffer(notes.evicted, Tally.dtype)
+    def of(cls, metadata: Metadata) -> Shard:
+        shard = cls(progress={name: SourceState(each) for name, each in metadata.offsets.items()})
+        shard.keyed.counts.totals[:] = [metadata.outcomes.get(each.label, 0) for each in Outcome]
+        if metadata.evicted:
+            shard.evicted = np.frombuffer(metadata.evicted, Tally.dtype)
         return shard
 
     @property
@@ -49,10 +49,10 @@ class Shard:
         """The feeds that have readings in waiting."""
         return [name for progress in self.progress.values() for name in progress.waiting.names]
 
-    def notes(self, units: dict[str, str]) -> Metadata:
+    def metadata(self, units: dict[str, str]) -> Metadata:
         return Metadata(
-            {outcome.label: int(self.books.ledger.totals[outcome]) for outcome in Outcome},
-            {source: progress.bookmark() for source, progress in self.progress.items()},
+            {outcome.label: int(self.keyed.counts.totals[outcome]) for outcome in Outcome},
+            {source: progress.offset() for source, progress in self.progress.items()},
             units_of(self.awaited, units) if units else {},
             self.evicted.tobytes(),
         )
@@ -65,9 +65,9 @@ class Shards:
         self.engine, engine.reordering.buffering = engine, LIVE
         self._merging = Merging()
         self.held: dict[str, Shard] = {}
-        self._books: dict[str, KeyedState] = {}
+        self._keyed_states: dict[str, KeyedState] = {}
         self.placement = Placement(engine.fleet)
-        self.wallets = Wallets(engine.fleet, self._books)
+        self.wallets = Wallets(engine.fleet, self._keyed_states)
         self.units: dict[str, str] = {}
         self.listened: float | None = None  # the last time at which a service is known to have run
         self.on_ingest: Callable[[Batch, Ingested], None] | None = None
@@ -75,9 +75,9 @@ class Shards:
         self.hold(LOCAL, Shard())
         engine.retention.listeners.append(self._forget)
 
-    def progress(self, source: str, partition: str = LOCAL) -> Progress:
+    def progress(self, source: str, partition: str = LOCAL) -> SourceState:
         progress = self.held[partition].progress
-        return progress.get(source) or progress.setdefault(source, Progress(SourceOffset()))
+        return progress.get(source) or progress.setdefault(source, SourceState(SourceOffset()))
 
     def foreign(self, names: Sequence[str]) -> NDArray[np.bool_]:
         """Whether each belongs to a partition."""
@@ -130,7 +130,7 @@ class Shards:
             )
             self.wallets.admit(batch, delivery, partition)
         elif entry.transfer_ids is not None:
-            self.held[partition].books.mark_repeats(entry.source, batch, entry.transfer_ids)
+            self.held[partition].keyed.mark_repeats(entry.source, batch, entry.transfer_ids)
         merging = False
         if partition != LOCAL:
             waiting = [each.waiting for each in self._waiting(entry.source).values()]
@@ -163,7 +163,7 @@ class Shards:
         shard = self.held[partition]
         with self.placement.arriving_on(partition):
             ingested = self.engine.ingest(batch)
-        shard.books.record(batch, ingested.outcomes)
+        shard.keyed.record(batch, ingested.outcomes)
         shard.deliveries += 1
         if partition != LOCAL:
             self.placement.place(batch.names, ingested.slots, partition)
@@ -173,10 +173,10 @@ class Shards:
 
     def hold(self, partition: str, shard: Shard) -> None:
         """Take a shard in. If it was stored, `load` its rows next."""
-        self.held[partition], self._books[partition] = shard, shard.books
+        self.held[partition], self._keyed_states[partition] = shard, shard.keyed
         if partition != LOCAL:
             self._merging.begin(partition)
-        self.engine.ledger.add(shard.books.ledger)
+        self.engine.ledger.add(shard.keyed.counts)
         self._add_up_evicted()
 
     def load(self, partition: str, rows: StoredRows, place: str) -> Loaded:
@@ -189,23 +189,23 @@ class Shards:
         return loaded
 
     def remove(self, partition: str) -> None:
-        leaving, books = self.placement.remove(partition), self._books.pop(partition)
+        leaving, keyed = self.placement.remove(partition), self._keyed_states.pop(partition)
         self.engine.fleet.remove(leaving)
-        self.engine.ledger.subtract(self.held.pop(partition).books.ledger)
+        self.engine.ledger.subtract(self.held.pop(partition).keyed.counts)
         self._add_up_evicted()
-        self._forget_units([*leaving, *books.balances])
+        self._forget_units([*leaving, *keyed.balances])
 
     def _add_up_evicted(self) -> None:
         tallies = np.concatenate([shard.evicted for shard in self.held.values()])
         self.engine.retention.totals = added_up(tallies)
 
     def _forget(self, evicted: Evicted) -> None:
-        """Their rows are still there, but for those of a flood that never got one."""
+        """Their rows are still there, except for feeds that were evicted on arrival."""
         fleet, names = self.engine.fleet, evicted.names
         slots = fleet.find(names)
         fleet.announce(slots[slots >= 0])  # a checkpoint under way needs their units
-        for home, own in self.placement.by_home(slots[evicted.readings > 1]).items():
-            shard = self.held[home]
+        for partition, own in self.placement.by_partition(slots[evicted.readings > 1]).items():
+            shard = self.held[partition]
             shard.evicted = added_up(np.r_[shard.evicted, fleet.states["tally"][own]])
         self.wallets.keep_openings(evicted, self.placement.are_local(slots))
         self._forget_units(names)
@@ -215,17 +215,17 @@ class Shards:
             dropping = drops.keys() & names
             for name in dropping:
                 del drops[name]
-            for books in self._books.values():
-                books.forget_drops(dropping)
+            for keyed in self._keyed_states.values():
+                keyed.forget_drops(dropping)
 
     def _forget_units(self, names: Collection[str]) -> None:
-        """But for those in which a balance or a waiting reading is kept."""
+        """A unit stays while a balance or a waiting reading is expressed in it."""
         if self.units and (unused := self.units.keys() & names):
             unused -= self.wallets.among(unused)
             for name in unused.difference(*(shard.awaited for shard in self.held.values())):
                 del self.units[name]
 
-    def _waiting(self, source: str) -> dict[str, Progress]:
+    def _waiting(self, source: str) -> dict[str, SourceState]:
         """By partition, where the source has readings in waiting."""
         found = ((partition, shard.progress.get(source)) for partition, shard in self.held.items())
         return {partition: each for partition, each in found if each and each.waiting}
@@ -246,7 +246,7 @@ class Shards:
                 names = picked(batch.names, np.unique(batch.feeds))
                 self.placement.place(names, self.engine.fleet.find(names), partition)
 
-    def _settled(self, batch: Batch, progress: Progress, partition: str) -> Batch:
+    def _settled(self, batch: Batch, progress: SourceState, partition: str) -> Batch:
         if progress.opening_balance is None:
             return batch
         return self.wallets.settle(batch, progress.opening_balance, partition)

@@ -27,7 +27,7 @@ class KeyedState:
     """Changes are noted as they happen, so that a checkpoint writes only those."""
 
     def __init__(self) -> None:
-        self.ledger = OutcomeCounts()
+        self.counts = OutcomeCounts()
         self.balances: dict[str, Decimal] = {}
         self.openings: dict[str, tuple[float, float]] = {}
         self.coverage: dict[str, Coverage] = {}  # replaced and never changed, as pages share them
@@ -38,13 +38,13 @@ class KeyedState:
 
     def __len__(self) -> int:
         ids = sum(len(each.seen) for each in self._ids.values())
-        kinds = self.balances, self.openings, self.coverage, self.transfers, self.ledger.drops
+        kinds = self.balances, self.openings, self.coverage, self.transfers, self.counts.drops
         return sum(map(len, kinds)) + ids
 
     def record(self, batch: Batch, outcomes: NDArray[np.uint8]) -> None:
-        self.ledger.record(batch, outcomes)
+        self.counts.record(batch, outcomes)
         if self.changes and outcomes.any():
-            feeds, drops = np.unique(batch.feeds[outcomes > 0]), self.ledger.drops
+            feeds, drops = np.unique(batch.feeds[outcomes > 0]), self.counts.drops
             names = drops.keys() & picked(batch.names, feeds[feeds >= 0])
             self.changes.drops |= {name: dict(drops[name]) for name in names}
 
@@ -91,12 +91,12 @@ class KeyedState:
 
     def forget_wallets(self, names: Collection[str]) -> None:
         changes = self.changes or Page()
-        _strike(self.balances, changes.balances, names)
-        _strike(self.openings, changes.openings, names)
-        _strike(self.coverage, changes.coverage, names)
+        _delete(self.balances, changes.balances, names)
+        _delete(self.openings, changes.openings, names)
+        _delete(self.coverage, changes.coverage, names)
 
     def forget_drops(self, names: Collection[str]) -> None:
-        _strike(self.ledger.drops, (self.changes or Page()).drops, names)
+        _delete(self.counts.drops, (self.changes or Page()).drops, names)
 
     def take_changes(self) -> Page:
         """A copy, which later readings leave alone."""
@@ -105,20 +105,20 @@ class KeyedState:
         return changes or Page(
             dict(self.balances),
             dict(self.openings),
-            {name: dict(drops) for name, drops in self.ledger.drops.items()},
-            # None is ever moved, so the plain dictionary has their order, and is far quicker.
+            {name: dict(drops) for name, drops in self.counts.drops.items()},
+            # No id is ever reordered, so dict's own view has their order, and is far quicker.
             {source: list(dict.keys(each.seen)) for source, each in self._ids.items()},
             coverage=dict(self.coverage),
             transfers=dict(dict.items(self.transfers)),
         )
 
     def apply(self, page: Page) -> None:
-        _amend(self.balances, page.balances)
-        _amend(self.openings, page.openings)
-        _amend(self.coverage, page.coverage)
-        _amend(self.transfers, page.transfers)
+        _update(self.balances, page.balances)
+        _update(self.openings, page.openings)
+        _update(self.coverage, page.coverage)
+        _update(self.transfers, page.transfers)
         self._stored = len(self.transfers)
-        _amend(self.ledger.drops, {n: Counter(d) if d else None for n, d in page.drops.items()})
+        _update(self.counts.drops, {n: Counter(d) if d else None for n, d in page.drops.items()})
         for source, ids in page.transfer_ids.items():
             transfers = self._ids.setdefault(source, TransferIds())
             for transfer in ids:
@@ -146,7 +146,7 @@ def units_of(names: Sequence[str], units: Mapping[str, str]) -> dict[str, str]:
     return {name: unit for name in names if (unit := units.get(name))} if units else {}
 
 
-def _strike(
+def _delete(
     entries: dict[str, Any], changes: dict[str, Value | None], names: Collection[str]
 ) -> None:
     for name in entries.keys() & names if entries else ():
@@ -154,7 +154,7 @@ def _strike(
         changes[name] = None
 
 
-def _amend(entries: dict[Key, Value], changes: Mapping[Key, Value | None]) -> None:
+def _update(entries: dict[Key, Value], changes: Mapping[Key, Value | None]) -> None:
     for name, value in changes.items():
         if value is None:
             entries.pop(name, None)

@@ -15,8 +15,12 @@ from ...pipeline.readings import InputError, picked
 
 log = logging.getLogger(__name__)
 
-LOCAL = ""  # the home of feeds that do not come from Kafka
+LOCAL = ""  # the shard of feeds that do not come from Kafka
 _MOST_REPORTS = 20
+_SPLIT = (
+    'The feed "%s" arrives on both %s and %s, so only one worker can serve it. '
+    "Key the messages by feed."
+)
 
 
 def source_of(partition: str) -> str:
@@ -24,11 +28,11 @@ def source_of(partition: str) -> str:
     return partition.partition("/")[0]
 
 
-class Sighting(NamedTuple):
+class RemoteFeeds(NamedTuple):
     """The feeds of a partition that is not held here."""
 
     hashes: NDArray[np.int64]
-    familiar: list[str]  # those that are also here, or that a role listens to
+    shared: list[str]  # those that are also here, or that a role listens to
 
 
 class Placement:
@@ -45,7 +49,7 @@ class Placement:
                 self._listeners.setdefault(feed, []).append(name)
         self._first_inputs: dict[str, tuple[str, str]] = {}  # by role, a feed and its partition
         self._numbers = {LOCAL: 0}
-        self._homes = fleet.column(np.int32)
+        self._owners = fleet.column(np.int32)
         self._elsewhere: dict[str, NDArray[np.int64]] = {}  # by partition, a hash of each name
         self._all_elsewhere: NDArray[np.int64] | None = None
         self.split: set[str] = set()
@@ -53,38 +57,39 @@ class Placement:
 
     @contextmanager
     def arriving_on(self, partition: str) -> Generator[None]:
-        """New feeds are at home there from the start, as they may be evicted at once."""
-        self._homes.fill = self._number(partition)
+        """New feeds belong to it from the start, as they may be evicted at once."""
+        self._owners.fill = self._number(partition)
         try:
             yield
         finally:
-            self._homes.fill = self._numbers[LOCAL]
+            self._owners.fill = self._numbers[LOCAL]
 
     def place(self, names: Sequence[str], slots: Indexes, partition: str) -> None:
         """These feeds have arrived on a partition that is held here. A slot may be negative."""
-        homes, number, known = self._homes.values, self._number(partition), slots[slots >= 0]
-        if len(strangers := known[homes[known] != number]):
-            homes[strangers[homes[strangers] == self._numbers[LOCAL]]] = number
-            self._note_splits(strangers[homes[strangers] != number], partition)
+        owners, number, known = self._owners.values, self._number(partition), slots[slots >= 0]
+        if len(others := known[owners[known] != number]):
+            owners[others[owners[others] == self._numbers[LOCAL]]] = number
+            self._note_splits(others[owners[others] != number], partition)
         for feed in sorted(self._listeners.keys() & names) if self._listeners else ():
             for role in self._listeners[feed]:
                 self._check_role(role, feed, partition)
                 if role in self._fleet.slots:
-                    homes[self._fleet.slots[role]] = number
+                    owners[self._fleet.slots[role]] = number
 
-    def by_home(self, slots: Indexes) -> dict[str, Indexes]:
+    def by_partition(self, slots: Indexes) -> dict[str, Indexes]:
         """These slots, in their order, for every partition that has any."""
         if len(self._numbers) == 1:
             return {LOCAL: slots} if len(slots) else {}
-        homes = self._homes.values[slots]
-        counts = np.bincount(homes, minlength=len(self._numbers))
-        groups = np.split(slots[np.argsort(homes, kind="stable")], np.cumsum(counts)[:-1])
+        owners = self._owners.values[slots]
+        counts = np.bincount(owners, minlength=len(self._numbers))
+        groups = np.split(slots[np.argsort(owners, kind="stable")], np.cumsum(counts)[:-1])
         return {name: each for name, each in zip(self._numbers, groups, strict=True) if len(each)}
 
     def are_local(self, slots: Indexes) -> NDArray[np.bool_]:
         """A negative slot stands for a feed that is just arriving."""
         return (
-            np.where(slots < 0, self._homes.fill, self._homes.cells[slots]) == self._numbers[LOCAL]
+            np.where(slots < 0, self._owners.fill, self._owners.cells[slots])
+            == self._numbers[LOCAL]
         )
 
     def foreign(self, names: Sequence[str]) -> NDArray[np.bool_]:
@@ -92,7 +97,7 @@ class Placement:
         foreign = np.zeros(len(names), np.bool_)
         if len(self._numbers) > 1:
             slots = self._fleet.find(names)
-            foreign[slots >= 0] = self._homes.values[slots[slots >= 0]] != self._numbers[LOCAL]
+            foreign[slots >= 0] = self._owners.values[slots[slots >= 0]] != self._numbers[LOCAL]
         if self._elsewhere:
             if self._all_elsewhere is None:
                 self._all_elsewhere = np.sort(np.concatenate([*self._elsewhere.values()]))
@@ -100,19 +105,21 @@ class Placement:
             foreign |= np.searchsorted(known, hashes) != np.searchsorted(known, hashes, "right")
         return foreign
 
-    def sight(self, names: Sequence[str]) -> Sighting:
+    def sight(self, names: Sequence[str]) -> RemoteFeeds:
         """For any thread, so that the engine need not wait while a million names are looked up."""
         here, heard = self._fleet.slots, self._listeners
-        return Sighting(_hashes(names), [name for name in names if name in here or name in heard])
+        return RemoteFeeds(
+            _hashes(names), [name for name in names if name in here or name in heard]
+        )
 
-    def note_elsewhere(self, partition: str, sighting: Sighting) -> None:
+    def note_elsewhere(self, partition: str, sighting: RemoteFeeds) -> None:
         self._elsewhere[partition], self._all_elsewhere = sighting.hashes, None
-        for feed in sighting.familiar:
+        for feed in sighting.shared:
             for role in self._listeners.get(feed, ()):
                 self._check_role(role, feed, partition)
-        slots = self._fleet.find(sighting.familiar)
+        slots = self._fleet.find(sighting.shared)
         slots = slots[slots >= 0]
-        self._note_splits(slots[self._homes.values[slots] != self._numbers[LOCAL]], partition)
+        self._note_splits(slots[self._owners.values[slots] != self._numbers[LOCAL]], partition)
 
     def note_held(self, partition: str) -> None:
         self._elsewhere.pop(partition, None)
@@ -120,10 +127,10 @@ class Placement:
 
     def remove(self, partition: str) -> list[str]:
         """The feeds that leave with the partition."""
-        slots = np.flatnonzero(self._homes.values == self._numbers.get(partition, -1))
+        slots = np.flatnonzero(self._owners.values == self._numbers.get(partition, -1))
         leaving = picked(self._fleet.names, slots)
         self.split.difference_update(leaving)
-        self.note_elsewhere(partition, Sighting(_hashes(leaving), []))
+        self.note_elsewhere(partition, RemoteFeeds(_hashes(leaving), []))
         return leaving
 
     def _number(self, partition: str) -> int:
@@ -131,26 +138,21 @@ class Placement:
 
     def _note_splits(self, slots: Indexes, partition: str) -> None:
         partitions = list(self._numbers)
-        for slot, home in zip(slots.tolist(), self._homes.values[slots].tolist(), strict=True):
+        for slot, owner in zip(slots.tolist(), self._owners.values[slots].tolist(), strict=True):
             feed = self._fleet.names[slot]
             if feed not in self.split and feed not in self._roles:
                 self.split.add(feed)
-                self._report(
-                    f'The feed "{feed}" arrives on both {partitions[home]} and {partition}'
-                )
+                self._reports += 1
+                if self._reports <= _MOST_REPORTS:
+                    log.warning(_SPLIT, feed, partitions[owner], partition)
 
     def _check_role(self, role: str, feed: str, partition: str) -> None:
-        first, home = self._first_inputs.setdefault(role, (feed, partition))
-        if home != partition:
+        first, owner = self._first_inputs.setdefault(role, (feed, partition))
+        if owner != partition:
             raise InputError(
-                f'the role "{role}" has inputs on several partitions: "{first}" on {home} and '
+                f'the role "{role}" has inputs on several partitions: "{first}" on {owner} and '
                 f'"{feed}" on {partition}. Give their messages one key, in a new topic.'
             )
-
-    def _report(self, finding: str) -> None:
-        self._reports += 1
-        if self._reports <= _MOST_REPORTS:
-            log.warning("%s, so only one worker can serve it. Key the messages by feed.", finding)
 
 
 def _hashes(names: Sequence[str]) -> NDArray[np.int64]:

@@ -1,4 +1,4 @@
-"""One source's progress: its position, what it may send again, and its readings in waiting."""
+"""One source's progress: its position, what it may send again, and its waiting readings."""
 
 from __future__ import annotations
 
@@ -18,16 +18,16 @@ MOST_WAITING = 1_000_000  # readings; past this the oldest stop waiting early
 _NONE = Batch.of([], [], [], [])
 
 
-class Progress:
-    def __init__(self, bookmark: SourceOffset) -> None:
-        self.position = bookmark.position
-        self.opening_balance = bookmark.opening_balance
-        self._receipts = OrderedDict.fromkeys(bookmark.receipts)
-        self.waiting = bookmark.waiting or _NONE
-        self._due = np.array(bookmark.due, np.float64)
+class SourceState:
+    def __init__(self, offset: SourceOffset) -> None:
+        self.position = offset.position
+        self.opening_balance = offset.opening_balance
+        self._receipts = OrderedDict.fromkeys(offset.receipts)
+        self.waiting = offset.waiting or _NONE
+        self._due = np.array(offset.due, np.float64)
         self.earliest = float(self.waiting.times.min(initial=np.inf))  # of those in waiting
 
-    def bookmark(self) -> SourceOffset:
+    def offset(self) -> SourceOffset:
         return SourceOffset(
             self.position,
             list(self._receipts),

@@ -1,4 +1,4 @@
-"""Balances from transfers. A belief can be learned again and a balance cannot, so these stay."""
+"""Balances from transfers. They outlive eviction, as a balance cannot be learned again."""
 
 from __future__ import annotations
 
@@ -30,22 +30,22 @@ MOST_PARTITION_TRANSFERS = 20_000
 
 
 class Wallets:
-    """A balance is in the books of the first partition that had a transfer for it, or the local."""
+    """A balance belongs to the first partition that had a transfer for it, or else is local."""
 
-    def __init__(self, fleet: Fleet, books: Mapping[str, KeyedState]) -> None:
-        self._fleet, self._books = fleet, books
+    def __init__(self, fleet: Fleet, states: Mapping[str, KeyedState]) -> None:
+        self._fleet, self._states = fleet, states
         self.warmed = -math.inf  # a feed last heard by then may be a wallet from history
         self._refusing = False
 
     def __len__(self) -> int:
-        return sum(len(books.balances) + len(books.openings) for books in self._books.values())
+        return sum(len(keyed.balances) + len(keyed.openings) for keyed in self._states.values())
 
     def among(self, names: Collection[str]) -> set[str]:
-        kept = [self._books[LOCAL].openings, *(books.balances for books in self._books.values())]
+        kept = [self._states[LOCAL].openings, *(keyed.balances for keyed in self._states.values())]
         return {name for each in kept if each for name in each.keys() & names}
 
     def on_partitions(self, names: Collection[str]) -> set[str]:
-        kept = (books.balances for partition, books in self._books.items() if partition != LOCAL)
+        kept = (keyed.balances for partition, keyed in self._states.items() if partition != LOCAL)
         return {name for each in kept if each for name in each.keys() & names}
 
     def keep_openings(self, evicted: Evicted, local: NDArray[np.bool_]) -> None:
@@ -54,45 +54,45 @@ class Wallets:
         times, values = evicted.last_times[rows].tolist(), evicted.last_values[rows].tolist()
         lasts = zip(times, values, strict=True)
         openings = dict(zip(picked(evicted.names, rows), lasts, strict=True))
-        for books in self._books.values():
-            for name in books.balances.keys() & openings.keys():
+        for keyed in self._states.values():
+            for name in keyed.balances.keys() & openings.keys():
                 del openings[name]
         if openings and len(self) < MOST_WALLETS:
-            self._books[LOCAL].set_openings(openings)
+            self._states[LOCAL].set_openings(openings)
 
     def admit(self, batch: Batch, delivery: Delivery, partition: str) -> None:
         """Give a reason to each transfer that is not to be added. The rest are for `settle`."""
         usable = self._screen(batch)
         if delivery.ids is not None:
             self._mark_known_ids(batch, delivery.source, delivery.ids, partition)
-        homes = self._homes(batch, partition)
-        opened = self._open(batch, homes, delivery)
-        wallets = {name: copy(self._coverage(name, home)) for name, home in homes.items()}
+        owners = self._owners(batch, partition)
+        opened = self._open(batch, owners, delivery)
+        wallets = {name: copy(self._coverage(name, owner)) for name, owner in owners.items()}
         wallets |= {name: wallet for name, (_, wallet) in opened.items()}
         self._mark_resends(batch, usable, delivery, wallets, partition)
 
-        books, taking = self._books[partition], _usable_feeds(batch)
+        keyed, taking = self._states[partition], _usable_feeds(batch)
         new = {name: balance for name, (balance, _) in opened.items() if name in taking}
-        self._books[LOCAL].forget_wallets(new)
-        books.set_balances(new)
+        self._states[LOCAL].forget_wallets(new)
+        keyed.set_balances(new)
         for name, wallet in wallets.items():
-            if (home := homes.get(name, books)) is not books or name in books.balances:
-                home.set_coverage({name: wallet})
+            if (owner := owners.get(name, keyed)) is not keyed or name in keyed.balances:
+                owner.set_coverage({name: wallet})
 
     def settle(self, batch: Batch, opening_balance: float, partition: str) -> Batch:
         """Admitted transfers, as the balances after them.
 
         One that is older than its feed's last reading changes the balance as of that reading.
         """
-        homes = self._homes(batch, partition)
-        if unopened := [feed for name, feed in _usable_feeds(batch).items() if name not in homes]:
+        owners = self._owners(batch, partition)
+        if unopened := [feed for name, feed in _usable_feeds(batch).items() if name not in owners]:
             rows = np.isin(batch.feeds, unopened)  # an earlier release left them waiting
             self.admit(waiting := batch[rows], Delivery("", opening_balance), partition)
-            batch.outcomes[rows], homes = waiting.outcomes, self._homes(batch, partition)
-        balances = {name: home.balances[name] for name, home in homes.items()}
+            batch.outcomes[rows], owners = waiting.outcomes, self._owners(batch, partition)
+        balances = {name: owner.balances[name] for name, owner in owners.items()}
         settled = running_balances(batch, balances)
-        for name, home in homes.items():
-            home.set_balances({name: balances[name]})
+        for name, owner in owners.items():
+            owner.set_balances({name: balances[name]})
 
         times, latest = batch.times.tolist(), self._last_times(batch.names).tolist()
         rows = np.flatnonzero(batch.outcomes == Outcome.ACCEPTED)
@@ -124,12 +124,12 @@ class Wallets:
         self, batch: Batch, source: str, ids: Sequence[str], partition: str
     ) -> None:
         """Each live source has ids of its own, and a history may show those of any."""
-        for other, known in self._books[LOCAL].ids().items():
+        for other, known in self._states[LOCAL].ids().items():
             if (other == HISTORY) != (source == HISTORY):
                 for row in np.flatnonzero(batch.outcomes == Outcome.ACCEPTED).tolist():
                     if (batch.names[batch.feeds.item(row)], ids[row].strip()) in known:
                         batch.outcomes[row] = Outcome.DUPLICATE
-        self._books[partition].mark_repeats(source, batch, ids)
+        self._states[partition].mark_repeats(source, batch, ids)
 
     def _mark_resends(
         self,
@@ -139,7 +139,7 @@ class Wallets:
         wallets: dict[str, Coverage],
         partition: str,
     ) -> None:
-        books, local, source = self._books[partition], self._books[LOCAL], delivery.source
+        keyed, local, source = self._states[partition], self._states[LOCAL], delivery.source
         most = MOST_TRANSFERS if partition == LOCAL else MOST_PARTITION_TRANSFERS
         rows = np.flatnonzero(usable)
         names = picked(list(batch.names), batch.feeds[rows])
@@ -152,69 +152,69 @@ class Wallets:
             if outcomes[row]:  # known by its id
                 continue
             wallet, has_id = wallets[name], bool(delivery.ids and delivery.ids[row].strip())
-            marks = books.transfers.get(transfer) or local.transfers.get(transfer, ())
+            marks = keyed.transfers.get(transfer) or local.transfers.get(transfer, ())
             if marks and (matched := match(wallet, time, marks, mark, rank, has_id)):
                 outcomes[row], wallet.previous_time = Outcome.DUPLICATE, -math.inf
                 if matched != marks:
-                    books.remember(transfer, matched)
+                    keyed.remember(transfer, matched)
                 continue
             outcomes[row] = judge(wallet, time, source, mark, rank, has_id)
             if outcomes[row]:
                 continue
             cover(wallet, time, source)
             if mark is not None:
-                books.remember(transfer, (*marks, mark))
+                keyed.remember(transfer, (*marks, mark))
                 listing_at = time if mark <= LISTED_WITH_ID else math.nan
-                self._forget_past(most, books, wallets, listing_at)
+                self._forget_past(most, keyed, wallets, listing_at)
         batch.outcomes[:] = outcomes
 
     def _forget_past(
-        self, most: int, books: KeyedState, wallets: dict[str, Coverage], listing_at: float
+        self, most: int, keyed: KeyedState, wallets: dict[str, Coverage], listing_at: float
     ) -> None:
         """A listing may have more transfers of the time that it is at, so those are kept."""
-        while len(books.transfers) > most and next(iter(books.transfers))[1] != listing_at:
-            name, time, _ = books.forget_oldest()
-            if name not in wallets and name in books.coverage:
-                wallets[name] = copy(books.coverage[name])
+        while len(keyed.transfers) > most and next(iter(keyed.transfers))[1] != listing_at:
+            name, time, _ = keyed.forget_oldest()
+            if name not in wallets and name in keyed.coverage:
+                wallets[name] = copy(keyed.coverage[name])
             if wallet := wallets.get(name):
                 wallet.forgotten_until = max(wallet.forgotten_until, time)
 
-    def _homes(self, batch: Batch, partition: str) -> dict[str, KeyedState]:
-        """The books of each wallet that has a balance. A local one moves to the partition."""
-        unknown, homes = set(_usable_feeds(batch)), dict[str, KeyedState]()
-        for keeper in dict.fromkeys([partition, *reversed(list(self._books))]):
-            books = self._books[keeper]
-            names = [name for name in unknown if name in books.balances]
+    def _owners(self, batch: Batch, partition: str) -> dict[str, KeyedState]:
+        """The state that holds each wallet's balance. A local one moves to the partition."""
+        unknown, owners = set(_usable_feeds(batch)), dict[str, KeyedState]()
+        for key in dict.fromkeys([partition, *reversed(list(self._states))]):
+            keyed = self._states[key]
+            names = [name for name in unknown if name in keyed.balances]
             unknown.difference_update(names)
-            if keeper == LOCAL != partition:
-                local, books = books, self._books[partition]
-                books.set_balances({name: local.balances[name] for name in names})
-                books.set_coverage({name: self._coverage(name, local) for name in names})
+            if key == LOCAL != partition:
+                local, keyed = keyed, self._states[partition]
+                keyed.set_balances({name: local.balances[name] for name in names})
+                keyed.set_coverage({name: self._coverage(name, local) for name in names})
                 local.forget_wallets(names)
-            homes |= dict.fromkeys(names, books)
-        return homes
+            owners |= dict.fromkeys(names, keyed)
+        return owners
 
-    def _coverage(self, name: str, books: KeyedState) -> Coverage:
-        if wallet := books.coverage.get(name):
+    def _coverage(self, name: str, keyed: KeyedState) -> Coverage:
+        if wallet := keyed.coverage.get(name):
             return wallet
         last = self._last_times([name]).item()  # earlier releases remembered no transfers
         return Coverage(last, last, live_since=-math.inf, forgotten_until=last)
 
     def _open(
-        self, batch: Batch, homes: Collection[str], delivery: Delivery
+        self, batch: Batch, owners: Collection[str], delivery: Delivery
     ) -> dict[str, tuple[Decimal, Coverage]]:
         """A feed with other history goes on from its last value, which counts all before it."""
-        openings, states = self._books[LOCAL].openings, self._fleet.states
+        openings, feed_rows = self._states[LOCAL].openings, self._fleet.states
         opened: dict[str, tuple[Decimal, Coverage]] = {}
         rows = np.flatnonzero(batch.outcomes == Outcome.ACCEPTED)
         feeds, firsts = np.unique(batch.feeds[rows], return_index=True)
         starts = batch.times[rows[firsts]].tolist()
         for name, start in zip(picked(batch.names, feeds), starts, strict=True):
-            if name in homes:
+            if name in owners:
                 continue
             slot, last = self._fleet.slots.get(name), openings.get(name)
-            if slot is not None and (state := states[slot])["readings"]:
-                last = float(state["cadence"]["last_time"]), float(state["last_value"])
+            if slot is not None and (row := feed_rows[slot])["readings"]:
+                last = float(row["cadence"]["last_time"]), float(row["last_value"])
             if last:
                 opened[name] = Decimal(repr(last[1])), Coverage(last[0], counted_until=last[0])
                 continue

@@ -123,9 +123,9 @@ def test_a_checkpoint_holds_only_the_transfers_that_are_remembered(reopen, send,
     service = reopen()
     for first in (0, 100):
         send(service, *((time, 1) for time in range(first, first + 100)), **REQUEST)
-        assert len(service.shards.held[""].books.changes.transfers) <= 6
+        assert len(service.shards.held[""].keyed.changes.transfers) <= 6
         service.checkpoints.save()
-    kept = reopen().shards.held[""].books.transfers
+    kept = reopen().shards.held[""].keyed.transfers
     assert [time - T for _, time, _ in kept] == [197, 198, 199]
 
 

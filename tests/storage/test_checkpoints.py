@@ -1,4 +1,4 @@
-"""Checkpoints in pieces, with readings, crashes and other workers between any two files."""
+"""Checkpoints in segments, with readings, crashes and other workers between any two files."""
 
 import errno
 import random
@@ -19,7 +19,7 @@ ROW = 3072  # bytes
 
 
 @pytest.fixture(autouse=True)
-def _small_pieces(monkeypatch):
+def _small_segments(monkeypatch):
     for module in (snapshot, manifest):
         monkeypatch.setattr(module, "ROWS_AT_ONCE", 8)
     monkeypatch.setattr(keyed_state, "PAGE", 16)
@@ -58,7 +58,7 @@ def everything(service):
         "policy": (retention.counts, retention.remembered().ghosts),
         "scored": service.view.fleet_tally()["scored"],
         "outcomes": (service.view.ledger.totals.tolist(), service.view.ledger.drops),
-        "balances": [shard.books.balances for shard in shards.held.values()],
+        "balances": [shard.keyed.balances for shard in shards.held.values()],
         "units": shards.units,
     }
 
@@ -94,7 +94,7 @@ def test_a_crash_anywhere_in_a_checkpoint_under_a_flood_loses_nothing(
         traffic()
         copy = shutil.copytree(reopen.folder, tmp_path / f"crash {next(crashes)}")
         assert everything(another(budget, copy)) == everything(service)
-        assert (copy / "evictions.jsonl").read_text() == service.keeper.evictions.path.read_text()
+        assert (copy / "evictions.jsonl").read_text() == service.coordinator.evictions.path.read_text()
 
     for _ in range(9):
         traffic()
@@ -216,7 +216,7 @@ def test_a_partition_that_is_taken_while_it_loads_leaves_nothing_and_loads_again
     owner.checkpoints.claim("kafka.k", [PARTITION])
     save(1)
     with monkeypatch.context() as patch:
-        patch.setattr(late.engine.retention, "enforce", lambda: save(2))  # after each piece
+        patch.setattr(late.engine.retention, "enforce", lambda: save(2))  # after each segment
         with pytest.raises(OSError, match="another worker took"):
             late.checkpoints.claim("kafka.k", [PARTITION])
     assert (late.view.names, late.view.ledger.accepted) == ([], 0)

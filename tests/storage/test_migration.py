@@ -7,9 +7,11 @@ from typing import Annotated
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from stalewise.connectors.parsing.messages import MessageMapping
 from stalewise.pipeline.beliefs.numeric.trackers import LAWS
+from stalewise.pipeline.order.insertion import DEPTH
 from stalewise.pipeline.readings import InputError
 from stalewise.simd.lanes import Lanes
 from stalewise.simd.records import Record
@@ -53,12 +55,12 @@ def temperature(step):
 
 @pytest.fixture
 def stored(reopen, send, monkeypatch):
-    def store(change, component, spoil=True):
+    def store(change, component, spoil=True, steps=300):
         """Checkpoint as a build that differed in one component. Gives the fleet as it was."""
         service = reopen(SETTINGS)
         for name in "pqrstu":
             send(service, *((step, step % 3 + 2, {"feed": name}) for step in range(5)))
-        send(service, *((60 * step, temperature(step)) for step in range(300)))
+        send(service, *((60 * step, temperature(step)) for step in range(steps)))
         send(service, *((60 * step, step % 7 < 2, {"feed": "door"}) for step in range(300)))
         bank = MessageMapping(transfer_in="value")
         send(service, (0, 0.1, {"feed": "w"}), (1, 0.2, {"feed": "w"}), mapping=bank, source="bank")
@@ -74,7 +76,12 @@ def stored(reopen, send, monkeypatch):
             for field in schema.SCHEMA.layout:
                 if spoil and within(field.path, component):
                     table[own, field.offset : field.end] = 0xFF  # NaN, if it were carried over
-            return rows_parts(rows._replace(table=np.pad(table, ((0, 0), (PADDING, 0)))))
+            buffers = {
+                name: replace(each, base=each.base and bytes(PADDING) + each.base)
+                for name, each in rows.buffers.items()
+            }
+            table = np.pad(table, ((0, 0), (PADDING, 0)))
+            return rows_parts(rows._replace(table=table, buffers=buffers))
 
         with monkeypatch.context() as earlier:
             earlier.setattr(format, "SCHEMA", schema.Schema(layout, meanings, set()))
@@ -95,7 +102,7 @@ def facts(service):
         "overall": repr(view.overall().json()),
         "accepted": view.ledger.accepted,
         "position": service.shards.progress("push").position,
-        "balances": dict(service.shards.held[""].books.balances),
+        "balances": dict(service.shards.held[""].keyed.balances),
     }
 
 
@@ -141,6 +148,21 @@ def test_a_renamed_component_carries_over(stored, reopen, monkeypatch):
     assert row(reopen(SETTINGS)).tobytes() == old.tobytes()
 
 
+def test_a_late_reading_is_put_in_its_place_after_a_migration(stored, reopen, send, monkeypatch):
+    """A reorder buffer rewinds its feed to a base row, which was stored in the old layout too."""
+    stored(renamed, TRACKERS, spoil=False, steps=DEPTH + 9)
+    engine = reopen.service.engine
+    assert engine.reordering.buffers.stored(engine.fleet.find(["a"]))["a"].base
+    shutil.copytree(reopen.folder, copy := reopen.folder.with_name("copy"))
+    late = (60 * DEPTH + 30, 25.0)
+    assert send(reopen.service, late) == ["accepted"]
+    expected = row(reopen.service)
+    monkeypatch.setitem(migration.MOVED, "formerly", TRACKERS)
+    service = reopen(SETTINGS, copy)
+    assert send(service, late) == ["accepted"]
+    assert (row(service)["readings"], row(service).tobytes()) == (DEPTH + 10, expected.tobytes())
+
+
 @pytest.mark.parametrize("change", [resized, redefined])
 def test_scores_are_never_started_afresh(stored, reopen, change):
     stored(change, "tally")
@@ -170,7 +192,7 @@ def test_a_kill_at_any_step_of_a_migration_loses_nothing(stored, reopen, monkeyp
             dying.setattr(FileSystem, "write", killed_in_turn(FileSystem.write))
             dying.setattr(FileSystem, "delete", killed_in_turn(FileSystem.delete))
             try:
-                service.keeper.save()
+                service.coordinator.save()
                 survived = True
             except Killed:
                 survived = False

@@ -1,4 +1,4 @@
-"""The declarations that a feed's learning rests on, and journals written under other ones."""
+"""The declarations that a feed's learning depends on, and journals written under other ones."""
 
 from __future__ import annotations
 
@@ -13,21 +13,21 @@ from ...pipeline.readings import Outcome, picked
 from ...pipeline.settings import Settings, matches
 from ...pipeline.wording import listing
 from ..frames import StateError
-from ..journal.segments import Entry, Foundations
+from ..journal.segments import Entry, LearningSettings
 
 log = logging.getLogger(__name__)
 
 ROLE = "role"
 
 
-def foundations_of(settings: Settings) -> Foundations:
+def learning_settings(settings: Settings) -> LearningSettings:
     patterns = {}
     for pattern, its in settings.feeds.items():
         without = None if its.without is None else " ".join(sorted(set(its.without)))
         keys = {"on_off": its.on_off, "rearm": its.rearm, "class": its.feed_class}
         if declared := {k: v for k, v in (keys | {"without": without}).items() if v is not None}:
             patterns[pattern] = declared
-    return Foundations(list(patterns.items()), sorted(settings.roles))
+    return LearningSettings(list(patterns.items()), sorted(settings.roles))
 
 
 def allow_relearning(
@@ -52,43 +52,45 @@ def redeclared(
     entries: Iterable[Entry], fleet: Fleet, place: str, relearn: bool
 ) -> Iterator[Entry]:
     """The entries, with their feeds under the same guard as those of a checkpoint."""
-    then = today = foundations_of(fleet.settings)
-    unsettled: dict[str, list[str]] = {}  # each feed's keys that have changed
+    then = today = learning_settings(fleet.settings)
+    changed_feeds: dict[str, list[str]] = {}  # each feed's keys that have changed
 
     def start_afresh() -> None:
-        if unsettled:
-            keys = sorted({key for changed in unsettled.values() for key in changed})
-            allow_relearning(place, keys, list(unsettled), relearn)
-            names = [name for name in unsettled if name in fleet.slots and name not in today.roles]
+        if changed_feeds:
+            keys = sorted({key for changed in changed_feeds.values() for key in changed})
+            allow_relearning(place, keys, list(changed_feeds), relearn)
+            names = [
+                name for name in changed_feeds if name in fleet.slots and name not in today.roles
+            ]
             fleet.announce(slots := fleet.find(names))
             fleet.table[slots] = 0
             declare(fleet.states, names, fleet.settings, slots)
-            unsettled.clear()
+            changed_feeds.clear()
 
     for entry in entries:
-        if entry.foundations and entry.foundations != then:
+        if entry.learning and entry.learning != then:
             start_afresh()
-            then = entry.foundations
+            then = entry.learning
         if then != today:
             batch = entry.batch
             feeds = np.unique(batch.feeds[batch.outcomes == Outcome.ACCEPTED])
             for name in picked(batch.names, feeds):
-                if name not in then.roles and name not in unsettled:
+                if name not in then.roles and name not in changed_feeds:
                     old, new = _for_feed(then, name), _for_feed(today, name)
                     if changed := [key for key in new if old[key] != new[key]]:
-                        unsettled[name] = changed
-        if relearn or not unsettled:
+                        changed_feeds[name] = changed
+        if relearn or not changed_feeds:
             yield entry
     start_afresh()
 
 
-def _for_feed(foundations: Foundations, name: str) -> dict[str, object]:
+def _for_feed(learning: LearningSettings, name: str) -> dict[str, object]:
     declared: dict[str, bool | str] = {}
-    for pattern, its in foundations.patterns:
+    for pattern, its in learning.patterns:
         declared |= its if matches(pattern, name) else {}
     return {
         "on_off": declared.get("rearm") or declared.get("on_off"),
         "class": declared.get("class"),
         "without": declared.get("without", ""),
-        ROLE: name in foundations.roles,
+        ROLE: name in learning.roles,
     }
