@@ -22,7 +22,7 @@ _RETRY = 5  # seconds after a failure
 
 
 class Checkpoints:
-    """For any thread but the engine's, which `at_rest` borrows."""
+    """For any thread but the engine's, on which `at_rest` runs work."""
 
     def __init__(
         self,
@@ -35,7 +35,7 @@ class Checkpoints:
     ) -> None:
         self._coordinator, self._shards, self._flush_sinks = coordinator, shards, flush_sinks
         self._kafka_sources, self._at_rest, self._now = kafka_sources, at_rest, now
-        self._turn = RLock()
+        self._lock = RLock()
         self.working = True
 
     def keep_saving(self, every: float, stopping: Event) -> None:
@@ -51,7 +51,7 @@ class Checkpoints:
         """Whether it worked. If not, the journal and Kafka still hold all since the last one."""
         if self._coordinator is None:
             return True
-        with self._turn:
+        with self._lock:
             try:
                 self._coordinator.save(self._at_rest, self._now, self._flush_sinks)
             except OSError as error:
@@ -64,32 +64,30 @@ class Checkpoints:
 
     def claim(self, source: str, partitions: Sequence[str]) -> list[str | None]:
         """Hold these of the source's partitions and no others, and give their positions."""
-        shards = self._shards
-        with self._turn:
+        shards, coordinator = self._shards, self._coordinator
+        with self._lock:
             for partition in list(shards.held):
                 if source_of(partition) == source and partition not in partitions:
                     self._at_rest(partial(shards.remove, partition))  # saved when it was revoked
             fresh = []
             for partition in partitions:
                 if partition not in shards.held:
-                    if not (
-                        self._coordinator and self._coordinator.take_over(partition, self._at_rest)
-                    ):
+                    if not (coordinator and coordinator.take_over(partition, self._at_rest)):
                         self._at_rest(partial(shards.hold, partition, Shard()))
                         fresh.append(partition.partition("/")[2])
                     self._at_rest(partial(shards.placement.note_held, partition))
-            if fresh and self._coordinator:
+            if fresh and coordinator:
                 log.warning(
                     "%s: no checkpoint yet for %s; starting afresh.", source, listing(fresh)
                 )
             return self._at_rest(lambda: [shards.progress(source, p).position for p in partitions])
 
     def survey(self) -> None:
-        """Learn the feeds of other workers: none alone would notice one that arrives at two."""
+        """Read the names of other workers' feeds, to notice one that arrives at two workers."""
         coordinator, shards, sources = self._coordinator, self._shards, self._kafka_sources
         if coordinator is None:
             return
-        with self._turn, suppress(OSError):  # the next checkpoint tells of a store that is down
+        with self._lock, suppress(OSError):  # the next checkpoint tells of a store that is down
             for partition, feeds in coordinator.feeds_elsewhere(sources, list(shards.held)):
-                sighting = shards.placement.sight(feeds)
-                self._at_rest(partial(shards.placement.note_elsewhere, partition, sighting))
+                remote = shards.placement.remote_feeds(feeds)
+                self._at_rest(partial(shards.placement.note_elsewhere, partition, remote))

@@ -105,19 +105,19 @@ class Placement:
             foreign |= np.searchsorted(known, hashes) != np.searchsorted(known, hashes, "right")
         return foreign
 
-    def sight(self, names: Sequence[str]) -> RemoteFeeds:
+    def remote_feeds(self, names: Sequence[str]) -> RemoteFeeds:
         """For any thread, so that the engine need not wait while a million names are looked up."""
         here, heard = self._fleet.slots, self._listeners
         return RemoteFeeds(
             _hashes(names), [name for name in names if name in here or name in heard]
         )
 
-    def note_elsewhere(self, partition: str, sighting: RemoteFeeds) -> None:
-        self._elsewhere[partition], self._all_elsewhere = sighting.hashes, None
-        for feed in sighting.shared:
+    def note_elsewhere(self, partition: str, remote: RemoteFeeds) -> None:
+        self._elsewhere[partition], self._all_elsewhere = remote.hashes, None
+        for feed in remote.shared:
             for role in self._listeners.get(feed, ()):
                 self._check_role(role, feed, partition)
-        slots = self._fleet.find(sighting.shared)
+        slots = self._fleet.find(remote.shared)
         slots = slots[slots >= 0]
         self._note_splits(slots[self._owners.values[slots] != self._numbers[LOCAL]], partition)
 

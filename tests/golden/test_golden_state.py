@@ -85,7 +85,7 @@ def test_all_that_a_release_learned_carries_over(release):
     assert Migration(head, release).restarted == set()
 
 
-def test_format_1_is_read_in_pieces_and_stands_until_its_successor_is_whole(tmp_path, monkeypatch):
+def test_format_1_is_read_in_parts_and_stands_until_its_successor_is_whole(tmp_path, monkeypatch):
     def rows():
         with closing(opened(folder)) as service:
             fleet = service.engine.fleet

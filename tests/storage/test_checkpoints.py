@@ -94,7 +94,9 @@ def test_a_crash_anywhere_in_a_checkpoint_under_a_flood_loses_nothing(
         traffic()
         copy = shutil.copytree(reopen.folder, tmp_path / f"crash {next(crashes)}")
         assert everything(another(budget, copy)) == everything(service)
-        assert (copy / "evictions.jsonl").read_text() == service.coordinator.evictions.path.read_text()
+        assert (
+            copy / "evictions.jsonl"
+        ).read_text() == service.coordinator.evictions.path.read_text()
 
     for _ in range(9):
         traffic()

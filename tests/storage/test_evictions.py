@@ -105,7 +105,7 @@ def test_a_wallet_from_history_that_is_evicted_before_its_first_transfer_goes_on
 
 
 def test_a_flood_too_large_for_rows_is_logged_and_keeps_its_balances(reopen, send, monkeypatch):
-    for module in ("intake", "retention.budget"):
+    for module in ("engine.admission", "retention.budget"):
         monkeypatch.setattr(f"stalewise.pipeline.{module}.OVERFLOW", 4)
     send(reopen("max_feeds = 2"), *flood(0), mapping=TRANSFERS)
     reopen.service.checkpoints.save()
