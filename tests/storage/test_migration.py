@@ -10,7 +10,7 @@ import pytest
 from msgspec.structs import replace
 
 from stalewise.connectors.parsing.messages import MessageMapping
-from stalewise.pipeline.beliefs.numeric.trackers import LAWS
+from stalewise.pipeline.beliefs.numeric.trackers import PROCESSES
 from stalewise.pipeline.order.insertion import DEPTH
 from stalewise.pipeline.readings import InputError
 from stalewise.simd.lanes import Lanes
@@ -132,10 +132,10 @@ def test_a_changed_component_starts_from_its_prior_and_forecasts_go_on(
 
 
 def test_an_on_off_feed_gets_its_own_prior(stored, reopen, feed):
-    before = stored(redefined, "model.on_off.switch.coins")
+    before = stored(redefined, "model.on_off.switch.bernoulli")
     service = reopen(SETTINGS)
     assert facts(service) == before
-    assert row(service, "door")["model"]["switch"]["coins"]["slow"] == pytest.approx(1 / 16)
+    assert row(service, "door")["model"]["switch"]["bernoulli"]["slow"] == pytest.approx(1 / 16)
     assert 0 <= feed(service, "door")["belief"]["mean"] <= 1
 
 
@@ -210,6 +210,8 @@ def test_reordering_the_trackers_changes_what_their_weights_mean():
 
         return schema.describe(Weights).meanings["weights"]
 
-    assert meaning(constants=LAWS) == schema.SCHEMA.meanings[f"{TRACKERS}.weights"]
-    assert meaning(constants=LAWS) != meaning(constants=[LAWS[1], LAWS[0], *LAWS[2:]])
-    assert meaning(constants=LAWS) != meaning(constants=LAWS, version=2)
+    assert meaning(constants=PROCESSES) == schema.SCHEMA.meanings[f"{TRACKERS}.weights"]
+    assert meaning(constants=PROCESSES) != meaning(
+        constants=[PROCESSES[1], PROCESSES[0], *PROCESSES[2:]]
+    )
+    assert meaning(constants=PROCESSES) != meaning(constants=PROCESSES, version=2)
