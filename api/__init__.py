@@ -5,8 +5,7 @@ The River estimators are in `stalewise.api.river`.
 
 from ..pipeline.alerts.findings import Finding
 from ..pipeline.readings import InputError
-from ..pipeline.retention.settings import RetentionSettings
-from ..pipeline.settings import FeedSettings, RoleInput, RoleSettings, Settings
+from ..pipeline.settings import FeedSettings, RetentionSettings, RoleInput, RoleSettings, Settings
 from .advice import Advice, PollPlan
 from .history import Replay, replay
 from .tracker import Belief, Tracker, Update

@@ -11,13 +11,13 @@ import msgspec
 import numpy as np
 
 from .readings import LARGEST_VALUE, LONGEST_FEED_NAME, InputError
-from .retention.settings import RetentionSettings
 
 MOST_ROLE_INPUTS = 16
 
 Limit = Annotated[float, msgspec.Meta(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
 Cost = Annotated[float, msgspec.Meta(ge=1e-12, le=1e12)]
 FeedClass = Literal["accumulator", "event", "regime"]
+PolicyName = Literal["lfu", "lru", "exponential", "power_law", "value_aware"]
 # fmt: off
 FamilyName = Literal[
     "reversion", "trend", "regime", "momentum", "daily", "cycles", "analogues", "volatility",
@@ -83,6 +83,11 @@ class ChallengerSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unkno
     parameters: dict[str, Any] = {}
     before: tuple[str, ...] = ()  # transformers to put in front of it
     feeds: str = "*"
+
+
+class RetentionSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    policy: PolicyName = "value_aware"
+    half_life: Annotated[float, msgspec.Meta(gt=0)] = 7 * 86400.0  # of a use, for "exponential"
 
 
 class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -11,9 +11,8 @@ import pandas as pd
 
 from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch
-from stalewise.pipeline.retention.settings import PolicyName, RetentionSettings
-from stalewise.pipeline.retention.stakes import UNFORECAST
-from stalewise.pipeline.settings import Settings
+from stalewise.pipeline.retention.eviction_cost import UNFORECAST
+from stalewise.pipeline.settings import PolicyName, RetentionSettings, Settings
 from stalewise.scoring.distribution import QUANTILES
 
 from .traffic import Floats, heavy_tailed, periodic, real, shifting, simulated

@@ -1,4 +1,4 @@
-"""Keep a fleet within its budget: choose who goes, and account for them."""
+"""Keep a fleet within its budget: choose the feeds to evict, and account for them."""
 
 from __future__ import annotations
 
@@ -16,14 +16,14 @@ from ..fleet.declarations import take_any_reading
 from ..fleet.table import OVERFLOW, Fleet, Indexes
 from ..readings import EARLIEST_TIME, Outcome, picked
 from ..recurrence.sorting import ByFeed
-from .evicted import Counts, Evicted, Reason, Remembered
-from .ghosts import USE, Ghosts
+from .evicted import Counts, Evicted, Reason, RetentionState
+from .eviction_cost import UNFORECAST, belief_value, cost, loss_ratio
 from .keys import Keys, keys, may_be_among
 from .policies import Exponential, Floats, Uses, chosen
-from .stakes import UNFORECAST, cost, loss_ratio, stakes
+from .usage import USE, EvictedUsage
 
 ESTABLISHED = 3  # readings, with those before an eviction
-_SAMPLE = 256  # names of a batch, by which a flood is told
+_SAMPLE = 256  # names of a batch, from which a flood is recognised
 _SPARE = 64  # a search of the fleet frees this part of the budget, so that searches are rare
 
 
@@ -42,19 +42,19 @@ class Retention:
         self.totals = np.zeros(1, Tally.dtype)  # of the evicted feeds
         self.listeners: list[Callable[[Evicted], object]] = []
         # A newcomer's last time, infinity for any other feed, and NaN until it has been looked up.
-        self._standing = fleet.column(np.float64, np.nan)
-        self._ghosts = Ghosts(self.budget)
+        self._newcomer_time = fleet.column(np.float64, np.nan)
+        self._evicted_usage = EvictedUsage(self.budget)
         self._time = -math.inf
         keys([])  # so that no flood waits for the compiler
 
-    def remembered(self) -> Remembered:
-        ghosts = self._ghosts.entries.view(np.uint8).data if self.counts.evicted else b""
-        return Remembered(deepcopy(self.counts), self._time, self.totals.tobytes(), ghosts)
+    def snapshot(self) -> RetentionState:
+        usage = self._evicted_usage.entries.view(np.uint8).data if self.counts.evicted else b""
+        return RetentionState(deepcopy(self.counts), self._time, self.totals.tobytes(), usage)
 
-    def recall(self, stored: Remembered) -> None:
+    def restore(self, stored: RetentionState) -> None:
         self.counts, self._time = deepcopy(stored.counts), stored.time
         self.totals = np.frombuffer(stored.totals, Tally.dtype).copy()
-        self._ghosts.add(np.frombuffer(stored.ghosts, USE))
+        self._evicted_usage.add(np.frombuffer(stored.usage, USE))
 
     def welcome(self, slots: Indexes, names: Sequence[str]) -> None:
         """These feeds are new. Those that were here before get their record of use back."""
@@ -62,14 +62,14 @@ class Retention:
             return
         uses, hashed = self.uses.values, keys(names)
         uses["key"][slots] = hashed
-        returning, earlier = self._ghosts.take(hashed)
+        returning, earlier = self._evicted_usage.take(hashed)
         uses[slots[returning]] = earlier
         self.counts.returns += len(returning)
         self.counts.loss += float(earlier["cost"].sum(dtype=np.float64))
 
     def note(self, slots: Indexes, by_feed: ByFeed, outcomes: NDArray[np.uint8]) -> None:
         """These feeds have taken readings. Only the exponential policy needs their times."""
-        self._standing.cells[slots] = np.nan
+        self._newcomer_time.cells[slots] = np.nan
         if isinstance(self.policy, Exponential) and len(slots):
             rows = by_feed.span
             accepted = outcomes[by_feed.rows[rows]] == Outcome.ACCEPTED
@@ -78,7 +78,7 @@ class Retention:
             weighted[slots] = self.policy.after(weighted[slots], times, starts)
 
     def pass_through(self, names: Sequence[str], by_feed: ByFeed) -> ByFeed:
-        """Evict at once the one-off names of a flood, which spares each a row. Give the others.
+        """Evict a flood's one-off names without giving them rows, and return the other feeds.
 
         Each such reading counts as accepted, since a feed's first has no forecast to be made.
         """
@@ -93,19 +93,19 @@ class Retention:
         hashed = keys(names)[feeds]
         passing = (np.diff(by_feed.starts) == 1) & take_any_reading(names, fleet.settings)[feeds]
         present = self._keys(np.arange(len(fleet)))
-        passing &= ~(self._ghosts.knows(hashed) | may_be_among(hashed, present))
+        passing &= ~(self._evicted_usage.knows(hashed) | may_be_among(hashed, present))
         latest = max(math.ceil(OVERFLOW / 4), vacancies)  # these still get a row
         passing[np.flatnonzero(passing)[-latest:]] = False
         chosen = np.flatnonzero(passing)
         rows = by_feed.starts[chosen]
         times, values = by_feed.times[rows], by_feed.values[rows]
-        ghosts, ones = np.zeros(len(chosen), USE), np.ones(len(chosen), np.int64)
-        ghosts["key"], ghosts["since"], ghosts["earlier"] = hashed[chosen], times, ones
-        ghosts["weighted"], ghosts["cost"] = times - EARLIEST_TIME, UNFORECAST - 1
-        self._ghosts.add(ghosts)
+        usage, ones = np.zeros(len(chosen), USE), np.ones(len(chosen), np.int64)
+        usage["key"], usage["since"], usage["earlier"] = hashed[chosen], times, ones
+        usage["weighted"], usage["cost"] = times - EARLIEST_TIME, UNFORECAST - 1
+        self._evicted_usage.add(usage)
         self._time = float(times.max(initial=self._time))
         unranked = np.full(len(chosen), np.nan)
-        self._tell("newcomer", names, feeds[chosen], ones, times, values, unranked)
+        self._report("newcomer", names, feeds[chosen], ones, times, values, unranked)
         return by_feed.only(~passing)
 
     def enforce(self, watch: Callable[[Indexes], object] | None = None) -> None:
@@ -130,13 +130,13 @@ class Retention:
         excess, spare = len(self._fleet) - self.budget, self.budget // _SPARE
         if excess <= 0:
             return
-        standing = self._standings()
-        newcomers = np.flatnonzero(standing < np.inf)
-        oldest = newcomers[_lowest(standing[newcomers], excess + spare)]
+        times = self._newcomer_times()
+        newcomers = np.flatnonzero(times < np.inf)
+        oldest = newcomers[_lowest(times[newcomers], excess + spare)]
         yield "newcomer", oldest, np.full(len(oldest), np.nan)
         if len(oldest) >= excess:
             return
-        slots = np.flatnonzero((standing == np.inf) & ~self._fleet.pinned.values)
+        slots = np.flatnonzero((times == np.inf) & ~self._fleet.pinned.values)
         if not len(slots):
             return
         if watch:
@@ -145,19 +145,19 @@ class Retention:
         worth = self.policy.worth(uses)
         order = np.lexsort((uses.last, worth))
         alerting = self._fleet.states["health"]["active"][slots[order]] > 0
-        # Every feed that dies goes stale, so without a cap the dead would take the whole budget.
+        # Dead feeds are all stale, so alerting feeds are protected only up to half the budget.
         shielded = alerting & (np.cumsum(alerting[::-1])[::-1] <= math.ceil(self.budget / 2))
         going = np.argsort(shielded, kind="stable")[: excess - len(oldest) + spare]
-        quiet, loud = order[going[~alerting[going]]], order[going[alerting[going]]]
-        yield "least_worth", slots[quiet], worth[quiet]
-        yield "alerting", slots[loud], worth[loud]
+        calm, alarmed = order[going[~alerting[going]]], order[going[alerting[going]]]
+        yield "least_worth", slots[calm], worth[calm]
+        yield "alerting", slots[alarmed], worth[alarmed]
 
-    def _standings(self) -> Floats:
-        standing = self._standing.values
-        slots = np.flatnonzero(np.isnan(standing))
+    def _newcomer_times(self) -> Floats:
+        times = self._newcomer_time.values
+        slots = np.flatnonzero(np.isnan(times))
         safe = self._fleet.pinned.values[slots] | (self._count(slots) >= ESTABLISHED)
-        standing[slots] = np.where(safe, np.inf, self._last_times(slots))
-        return standing
+        times[slots] = np.where(safe, np.inf, self._last_times(slots))
+        return times
 
     def _keys(self, slots: Indexes) -> Keys:
         """Names are hashed only once the budget has been reached."""
@@ -186,24 +186,24 @@ class Retention:
             np.minimum(self._first_times(slots), last),
             last,
             self.uses.values["weighted"][slots] + EARLIEST_TIME,
-            stakes(self._fleet.states, slots),
+            belief_value(self._fleet.states, slots),
         )
 
     def _account(self, reason: Reason, slots: Indexes, worth: Floats) -> None:
         states, known = self._fleet.states, self._fleet.names
-        readings, ghosts = states["readings"][slots], self.uses.values.take(slots)
+        readings, usage = states["readings"][slots], self.uses.values.take(slots)
         scored = readings > 1
         self.totals = added_up(np.r_[self.totals, states["tally"][slots[scored]]])
         ratio = np.ones(len(slots))
         ratio[scored] = loss_ratio(states, slots[scored])
-        ghosts["key"] = self._keys(slots)
-        ghosts["since"], ghosts["cost"] = self._first_times(slots), cost(ratio, readings)
-        ghosts["earlier"] = np.minimum(readings + ghosts["earlier"], 2**32 - 1)
-        self._ghosts.add(ghosts.compress(ghosts["earlier"] > 0))
+        usage["key"] = self._keys(slots)
+        usage["since"], usage["cost"] = self._first_times(slots), cost(ratio, readings)
+        usage["earlier"] = np.minimum(readings + usage["earlier"], 2**32 - 1)
+        self._evicted_usage.add(usage.compress(usage["earlier"] > 0))
         last = self._last_times(slots), states["last_value"][slots]
-        self._tell(reason, known, slots, readings, *last, worth)
+        self._report(reason, known, slots, readings, *last, worth)
 
-    def _tell(self, reason: Reason, names: Sequence[str], rows: Indexes, *evidence: Any) -> None:
+    def _report(self, reason: Reason, names: Sequence[str], rows: Indexes, *evidence: Any) -> None:
         self.counts.evictions[reason] += len(rows)
         if self.listeners and len(rows):
             policy = self._fleet.settings.retention.policy

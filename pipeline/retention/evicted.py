@@ -1,4 +1,4 @@
-"""What is told, counted and stored about evictions."""
+"""What is reported, counted and stored about evictions."""
 
 from __future__ import annotations
 
@@ -37,10 +37,11 @@ class Counts(msgspec.Struct):
         return sum(self.evictions.values())
 
 
-class Remembered(msgspec.Struct):
+class RetentionState(msgspec.Struct):
     """What a restart must keep, beside each feed's entry in `Retention.uses`."""
 
     counts: Counts
     time: float
     totals: bytes  # a Tally
-    ghosts: Any  # the bytes of USE entries, which are too many to copy once more
+    # The bytes of USE entries, which are too many to copy once more.
+    usage: Any = msgspec.field(name="ghosts")

@@ -9,13 +9,13 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .settings import RetentionSettings
+from ..settings import RetentionSettings
 
 Floats = NDArray[np.float64]
 
 
-class Stakes(NamedTuple):
-    """What each feed's belief says about itself."""
+class BeliefValue(NamedTuple):
+    """What each feed's scores say about the worth of its belief."""
 
     cost: Floats  # of losing it, if the feed is heard again, in persistence's losses
     contradiction: Floats  # from 0 to 1: its intervals have lately missed
@@ -32,7 +32,7 @@ class Uses:
     first: Floats
     last: Floats
     weighted: Floats | None = None  # see `Exponential`, which alone needs it
-    stakes: Stakes | None = None  # for `ValueAware` alone
+    beliefs: BeliefValue | None = None  # for `ValueAware` alone
 
 
 class Policy(Protocol):
@@ -114,17 +114,17 @@ class ValueAware:
     """The expected life under APOHA's hazard, where value is the loss that eviction would cost."""
 
     def worth(self, uses: Uses) -> Floats:
-        assert uses.stakes is not None
-        stakes, silence, life = uses.stakes, uses.now - uses.last, uses.now - uses.first
+        assert uses.beliefs is not None
+        beliefs, silence, life = uses.beliefs, uses.now - uses.last, uses.now - uses.first
         usual_life = max(float(np.average(life, weights=uses.count)), 1e-3)
         mean_gap = (uses.last - uses.first) / np.maximum(uses.count - 1, 1)
         overdue = silence / (mean_gap + usual_life / 100)
-        surprise = float(np.mean(stakes.surprised | (overdue > 1)))
+        surprise = float(np.mean(beliefs.surprised | (overdue > 1)))
         # A short life proves little, so a burst does not pass for a high rate.
-        loss_rate = stakes.cost * uses.count / (life + usual_life / 10)
+        loss_rate = beliefs.cost * uses.count / (life + usual_life / 10)
         return 1 / hazard(
-            stakes.contradiction,
-            stakes.redundancy,
+            beliefs.contradiction,
+            beliefs.redundancy,
             age=100 * np.log1p(overdue * plasticity(surprise)),
             value=np.log(loss_rate / np.median(loss_rate)),
             consolidation=np.minimum(np.log10(uses.count), 3),

@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 
 from ...pipeline.order.buffers import StoredBuffer
 from ...pipeline.readings import Batch
-from ...pipeline.retention.evicted import Remembered
+from ...pipeline.retention.evicted import RetentionState
 from ..frames import Damaged, Parts, StateError, framed_record, read_record
 from .schema import SCHEMA, Field
 
 # Rows are migrated by name (see `migrations`), and a new field of the records below needs only a
-# default. Any other change to them, to `USE` or to `Remembered` needs a reader like `format1`.
+# default. Any other change to them, to `USE` or to `RetentionState` needs a reader like `format1`.
 # Raise this in each release that changes what is stored, so that earlier releases refuse it.
 VERSION = 3
 
@@ -127,7 +127,7 @@ class Checkpoint:
     names: list[str]  # in the order of their slots
     pages: Iterable[tuple[Page, Segment | None]]
     row_segments: Iterable[RowSegment]
-    retention: tuple[Remembered, str] | None = None  # with its file
+    retention: tuple[RetentionState, str] | None = None  # with its file
 
 
 def head_parts() -> Parts:

@@ -12,8 +12,8 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from ...pipeline.order.buffers import StoredBuffer
-from ...pipeline.retention.evicted import Remembered
-from ...pipeline.retention.ghosts import USE
+from ...pipeline.retention.evicted import RetentionState
+from ...pipeline.retention.usage import USE
 from ..frames import Parts, framed, framed_record, read_frame, read_record
 from .format import FormatHeader, Metadata, StoredRows, head_parts, read_head
 
@@ -73,10 +73,10 @@ def read_rows(file: IO[bytes]) -> StoredRows:
     return StoredRows(names, table.reshape(len(names), -1), uses, units, buffers)
 
 
-def retention_parts(remembered: Remembered) -> Parts:
+def retention_parts(state: RetentionState) -> Parts:
     """The table of evicted names is large, so it goes as it is."""
-    return [*framed_record(replace(remembered, ghosts=b"")), *framed(remembered.ghosts)]
+    return [*framed_record(replace(state, usage=b"")), *framed(state.usage)]
 
 
-def read_retention(file: IO[bytes]) -> Remembered:
-    return replace(read_record(file, Remembered), ghosts=read_frame(file))
+def read_retention(file: IO[bytes]) -> RetentionState:
+    return replace(read_record(file, RetentionState), usage=read_frame(file))

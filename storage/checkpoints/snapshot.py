@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from ...pipeline.engine.core import Engine
 from ...pipeline.fleet.table import Indexes
 from ...pipeline.readings import picked
-from ...pipeline.retention.ghosts import USE
+from ...pipeline.retention.usage import USE
 from ..shards.keyed_state import units_of
 from .format import StoredRows
 from .segments import PLACE_BITS, ROWS_AT_ONCE

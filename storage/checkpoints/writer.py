@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from ...pipeline.fleet.table import Indexes
-from ...pipeline.retention.evicted import Remembered
+from ...pipeline.retention.evicted import RetentionState
 from ..frames import framed_record
 from ..shards.held import Shard, Shards
 from ..shards.keyed_state import in_pages
@@ -30,7 +30,7 @@ class PendingCheckpoint:
     metadata: Metadata
     frozen: ShardSnapshot
     changes: Page
-    retention: Remembered | None
+    retention: RetentionState | None
     manifest: Manifest  # gains the segments that are written
 
 
@@ -61,7 +61,7 @@ class ShardWriter:
             manifest.pages, shard.keyed.changes = pages, Page()
             manifest.deliveries = shard.deliveries if self._partition != LOCAL else -1
         if checkpoint.retention:
-            self._retention.recall(checkpoint.retention[0])
+            self._retention.restore(checkpoint.retention[0])
             manifest.retention, manifest.turnover = checkpoint.retention[1], self._turnover
             checkpoint.retention = None
         at_rest(partial(self._hold, shard, checkpoint.names, units))
@@ -98,7 +98,7 @@ class ShardWriter:
             shard.metadata(self._shards.units),
             self._snapshot.freeze(slots, addresses, ~upcoming.holds(addresses)),
             keyed.take_changes(),
-            self._retention.remembered() if turnover != manifest.turnover else None,
+            self._retention.snapshot() if turnover != manifest.turnover else None,
             upcoming,
         )
 

@@ -10,7 +10,7 @@ from typing import IO
 import msgspec
 import numpy as np
 
-from ...pipeline.retention.ghosts import USE
+from ...pipeline.retention.usage import USE
 from ..checkpoints.format import Checkpoint, Metadata, Page, RowSegment, StoredRows, read_head
 from ..checkpoints.segments import ROWS_AT_ONCE
 from ..frames import check_frame, read_frame, unpacked

@@ -55,7 +55,7 @@ def everything(service):
         "names": list(fleet.names),
         "rows": fleet.table[: len(fleet)].tobytes(),
         "uses": retention.uses.values.tobytes(),
-        "policy": (retention.counts, retention.remembered().ghosts),
+        "policy": (retention.counts, retention.snapshot().usage),
         "scored": service.view.fleet_tally()["scored"],
         "outcomes": (service.view.ledger.totals.tolist(), service.view.ledger.drops),
         "balances": [shard.keyed.balances for shard in shards.held.values()],

@@ -16,8 +16,7 @@ from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.engine.recording import RecordingEngine
 from stalewise.pipeline.readings import Batch, PackedNames
 from stalewise.pipeline.retention.keys import keys
-from stalewise.pipeline.retention.settings import PolicyName, RetentionSettings
-from stalewise.pipeline.settings import RoleInput, RoleSettings
+from stalewise.pipeline.settings import PolicyName, RetentionSettings, RoleInput, RoleSettings
 from stalewise.pipeline.views.view import View
 
 POLICIES = get_args(PolicyName)

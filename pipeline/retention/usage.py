@@ -23,8 +23,8 @@ _FEWEST, _MOST = 2**14, 2**21
 _FOR_EACH_FEED = 8
 
 
-class Ghosts:
-    """Each name has one place. A much-used name holds it against rarer ones, but wears down."""
+class EvictedUsage:
+    """A direct-mapped table. On a collision the name with more readings stays, and loses one."""
 
     def __init__(self, budget: int) -> None:
         self._size = min(max(_FOR_EACH_FEED * budget, _FEWEST), _MOST)

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...scoring.scores import PROMISED_COVERAGE
-from .policies import Floats, Stakes
+from .policies import BeliefValue, Floats
 
 # Losses are in units of persistence's on one reading of the same feed.
 UNFORECAST = 2.0  # what a reading with no forecast is charged
 _RELEARNING = 20  # readings, over which a belief regains its lead
-_DOUBT = 3.0  # readings on which the belief is taken to have tied with persistence
+_PRIOR_TIES = 3.0  # readings on which the belief is taken to have tied with persistence
 _MISSES = 1 - PROMISED_COVERAGE
 
 
@@ -22,7 +22,7 @@ def loss_ratio(states: NDArray[np.void], slots: NDArray[np.intp]) -> Floats:
     ours, theirs = (
         states["tally"][side]["scaled_pinball"][slots] for side in ("model", "persistence")
     )
-    return np.minimum((ours + _DOUBT) / (theirs + _DOUBT), 1.0)
+    return np.minimum((ours + _PRIOR_TIES) / (theirs + _PRIOR_TIES), 1.0)
 
 
 def cost(ratio: Floats, readings: NDArray[np.int64]) -> Floats:
@@ -30,9 +30,9 @@ def cost(ratio: Floats, readings: NDArray[np.int64]) -> Floats:
     return UNFORECAST - ratio + (1 - ratio) * np.minimum(readings, _RELEARNING)
 
 
-def stakes(states: NDArray[np.void], slots: NDArray[np.intp]) -> Stakes:
+def belief_value(states: NDArray[np.void], slots: NDArray[np.intp]) -> BeliefValue:
     ratio, missed = loss_ratio(states, slots), states["health"]["misses"]["lately"][slots]
-    return Stakes(
+    return BeliefValue(
         cost=cost(ratio, states["readings"][slots]),
         contradiction=np.clip((missed - _MISSES) / PROMISED_COVERAGE, 0, 1).astype(np.float64),
         redundancy=ratio,
