@@ -52,6 +52,7 @@ golden-state: $(INSTALLED)
 
 dashboards: $(INSTALLED_DEV)
 	$(BIN)/python -m stalewise.dashboards.grafana dashboards/grafana/json
+	$(BIN)/python -m stalewise.dashboards.rules > dashboards/prometheus/rules/feeds.yml
 
 # Run this after changing a dependency. One file serves every platform and Python version.
 pins: $(INSTALLED_DEV)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..pipeline.settings import matches
 from ..pipeline.views.view import View
-from .severity import RANKS, Roll
+from .alert_index import AlertIndex, ranks
 
 _MOST_MATCHES = 100_000  # of a name against a pattern, in one scrape
 
@@ -27,13 +27,13 @@ class Cap:
         self._matching: dict[str, None] = {}
         self._next_slot = 0
 
-    def choose(self, roll: Roll, roles: Iterable[str]) -> dict[str, int]:
+    def choose(self, index: AlertIndex, roles: Iterable[str]) -> dict[str, int]:
         """Names, with their alert bits."""
-        slots, rows = self._view.slots, np.flatnonzero(roll.bits)
+        slots, rows = self._view.slots, np.flatnonzero(index.bits)
         newcomer = ~np.isin(rows, [slots[name] for name in self._alerting if name in slots])
-        ranks = (2 * RANKS[roll.bits[rows]] + newcomer).astype(np.uint8)  # bytes sort quickest
-        rows = rows[np.argsort(ranks, kind="stable")[: self._size]]
-        chosen = {roll.name(row): int(roll.bits[row]) for row in map(int, rows)}
+        order = 2 * ranks(index.bits[rows]) + newcomer
+        rows = rows[np.argsort(order, kind="stable")[: self._size]]
+        chosen = {index.name(row): int(index.bits[row]) for row in map(int, rows)}
         self._alerting = list(chosen)
         for name in chain(filter(self._matches, roles), self._first_matching()):
             if len(chosen) < self._size:

@@ -25,8 +25,8 @@ from ..pipeline.views.view import View
 from ..scoring.distribution import QUANTILES
 from ..scoring.scores import GAP_LABELS
 from ..scoring.tally import PIT_BINS, Tally
+from .alert_index import AlertIndex, alerts_in, count_alerts
 from .cap import Cap
-from .severity import Roll, alerts_in, count_alerts
 
 FORECASTERS = ("model", "persistence")
 EXPORTED_LEVELS = (0.05, 0.5, 0.95)
@@ -57,14 +57,14 @@ class BeliefCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         view, now = self._view, self._now()
-        roll, roles = Roll(view, now), view.roles(now)
-        chosen = self._cap.choose(roll, roles)
+        index, roles = AlertIndex(view, now), view.roles(now)
+        chosen = self._cap.choose(index, roles)
         feeds = [name for name in chosen if name in view.slots and name not in roles]
         slots = np.array([view.slots[name] for name in feeds], np.intp)
         beliefs = view.beliefs(now, slots)
         yield from self._accounts(len(feeds))
         yield from self._budget()
-        yield from _alerts(roll, chosen)
+        yield from _alerts(index, chosen)
         yield from self._fleet_scores()
         yield from self._beliefs(slots, feeds, beliefs)
         yield from self._explanations(slots, feeds)
@@ -191,13 +191,13 @@ class BeliefCollector(Collector):
             yield _family(f"feed_{name}_total", words, sums, feed=feeds, forecaster=FORECASTERS)
 
 
-def _alerts(roll: Roll, chosen: Mapping[str, int]) -> Iterator[Metric]:
+def _alerts(index: AlertIndex, chosen: Mapping[str, int]) -> Iterator[Metric]:
     active = GaugeMetricFamily("stalewise_alert", "1 while active.", labels=["feed", "alert"])
     for name, bits in chosen.items():
         for alert in alerts_in(bits):
             active.add_metric([name, alert.label], 1)
     yield active
-    totals, shown = count_alerts(roll.bits), count_alerts(np.array([*chosen.values()], np.uint8))
+    totals, shown = count_alerts(index.bits), count_alerts(np.array([*chosen.values()], np.uint32))
     yield _family("alerts", "Feeds and roles with this alert.", [*totals.values()], alert=totals)
     omitted = [total - shown[alert] for alert, total in totals.items()]
     yield _family("alerts_omitted", "Those that the cap left no series.", omitted, alert=totals)

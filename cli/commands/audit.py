@@ -14,6 +14,7 @@ from rich.padding import Padding
 
 from ...connectors.files import open_history
 from ...connectors.sinks.terminals import terminal_safe
+from ...pipeline.alerts.alert import Alert, Severity
 from ...pipeline.alerts.findings import Finding
 from ...pipeline.engine.core import Engine
 from ...pipeline.engine.playback import play
@@ -68,13 +69,14 @@ def run(args: Namespace) -> int:
         _print_cases(console, cases, len(view.feed_slots))
         for suggestion in suggestions[:_MOST_SHOWN]:
             console.print(f"\n{printable(suggestion)}")
-    return FOUND if any(case.active or not args.active for case in cases) else 0
+    faults = (case for case in cases if case.latest.alert.severity != Severity.NOTICE)
+    return FOUND if any(case.active or not args.active for case in faults) else 0
 
 
 def _cases(raised: Sequence[Finding], active: Sequence[Finding]) -> list[Case]:
-    """Those still active first, in words as of the history's end, and the gravest first."""
+    """Those still active first, in words as of the history's end, and then by alert."""
     now = {(each.feed, each.alert): each.evidence for each in active}
-    cases: dict[tuple[str, int], Case] = {}
+    cases: dict[tuple[str, Alert], Case] = {}
     for each in raised:
         key = each.feed, each.alert
         times = cases[key].times + 1 if key in cases else 1

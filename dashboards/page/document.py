@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from ...pipeline.alerts.table import ALERTS
+
 _STATIC = files(__package__ or "") / "static"
 _SCRIPTS = ("text", "parts", "plots", "sources", "fleet", "feed", "advice", "sweep", "main")
 _MAP_STYLES = re.compile(rb'\.id="([0-9a-f]{64})"')  # the id changes with the library's version
@@ -46,7 +48,9 @@ def _document(elements: str, connections: str) -> Document:
         return (_STATIC / name).read_text("utf-8")
 
     style = read("style.css")
-    script = "\n".join(['"use strict";', *(read(f"{name}.js") for name in _SCRIPTS)])
+    severities = msgspec.json.encode({alert.label: alert.severity for alert in ALERTS}).decode()
+    head = f'"use strict";\nconst SEVERITIES = {severities};'
+    script = "\n".join([head, *(read(f"{name}.js") for name in _SCRIPTS)])
     policy = (
         f"default-src 'none'; script-src '{_hash(plot_library())}' '{_hash(script.encode())}'; "
         # The library adds an empty style element, and fills it through the DOM.

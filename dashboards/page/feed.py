@@ -12,18 +12,18 @@ _RAISED_SHOWN = 20
 def describe_feed(view: Traces, at: float, name: str) -> dict[str, Any] | None:
     """None if nothing has this name. `feed` and `role` are the JSON of `GET /feeds/NAME`."""
     slot, roles = view.slots.get(name), view.settings.roles
-    starved = [
+    staged = [
         {"alert": each.alert.label, "message": each.message}
-        for each in view.starved(at)
+        for each in view.staged_alerts(at)
         if each.feed == name
     ]
-    if slot is None and name not in roles and not starved:
+    if slot is None and name not in roles and not staged:
         return None
     raised = [each for each in view.history.raised if each.feed == name][-_RAISED_SHOWN:]
     described: dict[str, Any] = {
         "name": name,
         "time": at,
-        "alerts": starved,
+        "alerts": staged,
         "raised": [
             {"time": each.time, "alert": each.alert.label, "message": each.message}
             for each in sorted(raised, reverse=True)

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.alerts.record import Alert
+from ...pipeline.alerts.alert import Alert
 from ...pipeline.views.traces import Traces
 from ...scoring.scores import overall_scores, ratio
-from ..severity import RANKS, Roll, alerts_in, count_alerts
+from ..alert_index import AlertIndex, alerts_in, count_alerts, ranks
 
 ROWS_AT_ONCE = 50
 ENOUGH_TO_RANK = 30  # forecasts; with fewer, the worst are just the unluckiest
@@ -26,9 +26,9 @@ class Query(NamedTuple):
 
 
 def describe_fleet(view: Traces, at: float, query: Query) -> dict[str, Any]:
-    roll, roles = Roll(view, at), view.roles(at)
-    found = _matching(roll, view.names, query)
-    shown = _worst(view, roll, found, query.first + query.size)[query.first :]
+    index, roles = AlertIndex(view, at), view.roles(at)
+    found = _matching(index, view.names, query)
+    shown = _worst(view, index, found, query.first + query.size)[query.first :]
     return {
         "time": at,
         "feeds": len(view.feed_slots),
@@ -38,31 +38,31 @@ def describe_fleet(view: Traces, at: float, query: Query) -> dict[str, Any]:
         "budget": view.budget,
         "evicted": view.evictions.evicted,
         "returns": view.evictions.returns,
-        "alerting": int(np.count_nonzero(roll.bits)),
-        "alerts": count_alerts(roll.bits),
+        "alerting": int(np.count_nonzero(index.bits)),
+        "alerts": count_alerts(index.bits),
         # Ratios of sums need no feed's own scores, which would take ten times as long.
         "scores": overall_scores(np.array([view.fleet_tally()])).json(),
         "found": len(found),
         "at_once": ROWS_AT_ONCE,
-        "rows": _rows(view, at, roll, shown, roles),
+        "rows": _rows(view, at, index, shown, roles),
     }
 
 
-def _matching(roll: Roll, names: Sequence[str], query: Query) -> NDArray[np.intp]:
-    wanted = np.ones(len(roll.bits), np.bool_)
+def _matching(index: AlertIndex, names: Sequence[str], query: Query) -> NDArray[np.intp]:
+    wanted = np.ones(len(index.bits), np.bool_)
     if query.alert is not None:
-        wanted &= roll.bits & 1 << query.alert > 0
+        wanted &= index.bits & query.alert.mask > 0
     if text := query.search.lower():
-        wanted &= np.array([text in name.lower() for name in (*names, *roll.unslotted)], np.bool_)
+        wanted &= np.array([text in name.lower() for name in (*names, *index.unslotted)], np.bool_)
     return np.flatnonzero(wanted)
 
 
-def _worst(view: Traces, roll: Roll, rows: NDArray[np.intp], count: int) -> NDArray[np.intp]:
-    """By the gravest alert, and then by pinball loss against persistence."""
+def _worst(view: Traces, index: AlertIndex, rows: NDArray[np.intp], count: int) -> NDArray[np.intp]:
+    """By the most urgent alert, and then by pinball loss against persistence."""
     tallies = view.tallies()
     ours, theirs = tallies["model"]["pinball"], tallies["persistence"]["pinball"]
     loss = np.nan_to_num(ratio(ours, ours + theirs)) * (tallies["scored"] >= ENOUGH_TO_RANK)
-    keys = (2.0 * RANKS[roll.bits] - np.pad(loss, (0, len(roll.unslotted))))[rows]
+    keys = (2.0 * ranks(index.bits) - np.pad(loss, (0, len(index.unslotted))))[rows]
     if len(rows) > count:
         near = keys <= np.partition(keys, count)[count]
         rows, keys = rows[near], keys[near]
@@ -70,10 +70,13 @@ def _worst(view: Traces, roll: Roll, rows: NDArray[np.intp], count: int) -> NDAr
 
 
 def _rows(
-    view: Traces, at: float, roll: Roll, rows: NDArray[np.intp], roles: Mapping[str, Any]
+    view: Traces, at: float, index: AlertIndex, rows: NDArray[np.intp], roles: Mapping[str, Any]
 ) -> list[dict[str, Any]]:
     listed = [
-        {"name": roll.name(row), "alerts": [each.label for each in alerts_in(int(roll.bits[row]))]}
+        {
+            "name": index.name(row),
+            "alerts": [each.label for each in alerts_in(int(index.bits[row]))],
+        }
         for row in map(int, rows)
     ]
     feeds = []

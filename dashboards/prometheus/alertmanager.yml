@@ -6,7 +6,7 @@ route:
   group_interval: 5m
   repeat_interval: 12h
   routes:
-    - matchers: [severity="info"]
+    - matchers: [severity=~"info|notice"]
       receiver: nobody
 
 inhibit_rules:

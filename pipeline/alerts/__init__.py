@@ -1,1 +1,1 @@
-"""Alerts, judged against each feed's own history."""
+"""Alerts. Each has a file in `kinds` and a line in `table`."""

@@ -12,8 +12,8 @@ from ...simd.compiling import kernel
 from ...simd.lanes import count, minimum, total, where
 from ..beliefs.cadence import log_gap_at
 from ..beliefs.clock import DAY
+from ..detectors.durations import KEPT
 from ..fleet.row import Feed
-from .spells import KEPT
 
 _YEAR = 365 * DAY
 _APART = 100.0  # times the fourth longest gap, so up to three wrong dates are found

@@ -7,7 +7,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..alerts.findings import Finding, read_logs
+from ..alerts.findings import Finding
+from ..alerts.table import read_logs
 from ..fleet.table import OVERFLOW, Fleet, Indexes
 from ..order.reordering import Reordering
 from ..readings import picked

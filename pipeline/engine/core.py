@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...scoring.distribution import QUANTILES
-from ..alerts.findings import Finding, read_logs
-from ..alerts.record import Alert, new_log
-from ..alerts.starving import Starving
+from ..alerts.findings import Finding
+from ..alerts.kinds.starved import FirstReadings
+from ..alerts.table import ALERTS, log_active, read_logs
+from ..detectors.state import new_log
 from ..fleet.counts import OutcomeCounts
 from ..fleet.table import UNKNOWN, Fleet
 from ..order.reordering import Reordering
@@ -22,7 +23,6 @@ from ..readings import Batch, Outcome, picked
 from ..recurrence.arguments import FORECAST_COLUMNS, NONE, Query, RowColumns
 from ..recurrence.calls import Beliefs, look, pass_time
 from ..recurrence.sorting import ByFeed, sort_by_feed
-from ..recurrence.step import active_alerts
 from ..retention.budget import Retention
 from ..roles.routing import Roles
 from ..settings import Settings
@@ -54,7 +54,7 @@ class Engine:
     def __init__(self, settings: Settings | None = None, *, threads: int | None = None) -> None:
         self.fleet = Fleet((settings or Settings()).checked())
         self.ledger = OutcomeCounts()
-        self.derived, self.starving = self.fleet.settings.derived, Starving(self.fleet)
+        self.derived, self.first_readings = self.fleet.settings.derived, FirstReadings(self.fleet)
         self._stages = [make(self.fleet) for make in STAGES]
         self.stages = [stage for stage in self._stages if stage.inputs]  # those that have work
         self.retention = Retention(self.fleet)
@@ -137,21 +137,26 @@ class Engine:
         raised = pass_time(self.fleet, self.threads, np.flatnonzero(watched), now)
         for stage in self.stages:
             raised += stage.pass_time(now, watched)
-        return sorted([*raised, *self.starving.due(now)])
+        return sorted([*raised, *self.first_readings.due(now)])
 
     def alerts(self, at: float, slots: ArrayLike | None = None) -> list[Finding]:
         """The active alerts of these feeds, or else all, with their evidence as of this time."""
         states, chosen = self.fleet.states, self.slots(slots)
         chosen = chosen[states["health"]["active"][chosen] > 0]
         chosen = chosen[~states["is_role"][chosen]]
-        log = new_log(len(Alert) * len(chosen))
+        log = new_log(len(ALERTS) * len(chosen))
         if len(chosen):
-            active_alerts(self.fleet.table, chosen, float(at), log)
-        found = read_logs([log], self.fleet.names)
-        if slots is None:
-            found += [each for stage in self.stages for each in stage.active_alerts(at)]
-            return sorted(found) + self.starving.active(at)
-        return found
+            log_active(self.fleet.table, chosen, float(at), log)
+        staged, names = self.staged_alerts(at), self.fleet.names
+        if slots is not None and staged:
+            wanted = set(picked(names, self.slots(slots)))
+            staged = [each for each in staged if each.feed in wanted]
+        return sorted(read_logs([log], names) + staged)
+
+    def staged_alerts(self, at: float) -> list[Finding]:
+        """The active alerts that the recurrence does not raise. Their names may have no slot."""
+        found = [each for stage in self.stages for each in stage.active_alerts(at)]
+        return found + self.first_readings.active(at)
 
     def beliefs(
         self,

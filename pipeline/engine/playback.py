@@ -83,7 +83,7 @@ def play(
         # A row with no usable value still shows that time has passed.
         timed = batch.times[(batch.times >= EARLIEST_TIME) & (batch.times <= LATEST_TIME)]
         if len(timed):
-            engine.starving.note_time(float(timed.min()))
+            engine.first_readings.note_time(float(timed.min()))
             end = max(end, float(timed.max()))
         if grid is None:
             ingest(batch, np.empty(0))

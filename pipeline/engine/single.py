@@ -9,8 +9,9 @@ from functools import cached_property
 import numpy as np
 
 from ...simd.compiling import specialised
-from ..alerts.findings import Finding, read_logs
-from ..alerts.record import Alert, new_log
+from ..alerts.findings import Finding
+from ..alerts.table import ALERTS, read_logs
+from ..detectors.state import new_log
 from ..fleet.row import Feed
 from ..order.insertion import AHEAD
 from ..order.reordering import BY_HAND, leaps
@@ -46,7 +47,7 @@ class Single:
         self._by_feed = ByFeed(row, np.arange(2), row, self._times, self._values)
         forecasts, looks = np.empty((1, len(FORECAST_COLUMNS))), np.empty((1, 1, LOOK_WIDTH))
         self._forecast, self._look = forecasts[0], looks[0, 0, : len(FORECAST_COLUMNS)]
-        self._log = new_log(2 * len(Alert))
+        self._log = new_log(2 * len(ALERTS))
         columns = RowColumns(self._worded, self._outcomes, forecasts)
         self._taking = self._by_feed, columns, NO_QUERY, looks, NO_OUTAGES, self._log
         self._looking = [

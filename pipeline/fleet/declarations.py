@@ -9,9 +9,9 @@ from itertools import filterfalse, repeat
 import numpy as np
 from numpy.typing import NDArray
 
-from ..alerts.record import THRESHOLD
 from ..beliefs.families import Family
 from ..beliefs.numeric.trackers import ACCUMULATOR, ANY_CLASS, EVENT, REGIME
+from ..detectors.state import THRESHOLD_BIT
 from ..readings import LONGEST_FEED_NAME, spelled
 from ..settings import FeedSettings, Settings, matches
 from .row import INFER, NO, YES
@@ -96,7 +96,7 @@ def _write(states: NDArray[np.void], rows: Indexes, declared: FeedSettings) -> N
     above = np.inf if declared.above is None else declared.above
     limited = declared.below is not None or declared.above is not None
     if not limited:
-        states["health"]["active"][rows] &= ~np.uint8(1 << THRESHOLD)
+        states["health"]["active"][rows] &= ~np.uint32(1 << THRESHOLD_BIT)
     states["declared"][rows] = (
         sum(Family[name.upper()] for name in set(declared.without or ())),
         _CLASSES[declared.feed_class],

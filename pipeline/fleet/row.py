@@ -5,8 +5,6 @@ from __future__ import annotations
 from ...scoring.persistence import Persistence
 from ...scoring.tally import Tally
 from ...simd.records import Count, Flag, Record, Short, Single, Small, reader
-from ..alerts.rearm import Rearm
-from ..alerts.record import AlertState
 from ..beliefs.cadence import Cadence
 from ..beliefs.counters import Counter
 from ..beliefs.numeric.glitches import Glitches
@@ -16,6 +14,8 @@ from ..beliefs.numeric.resets import Resets
 from ..beliefs.on_off.role import Drive
 from ..beliefs.on_off.role_score import Truth
 from ..beliefs.on_off.switch import Switch
+from ..detectors.rearm import Rearm
+from ..detectors.state import AlertState
 
 INFER, YES, NO = range(3)
 

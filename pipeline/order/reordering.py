@@ -14,8 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..alerts.findings import Finding, read_logs
-from ..alerts.record import SATURATED, STALE, THRESHOLD, Log
+from ..alerts.findings import Finding
+from ..alerts.table import read_logs
+from ..alerts.watch import RAISED_IN_SILENCE
+from ..detectors.state import Log
 from ..fleet.counts import OutcomeCounts
 from ..fleet.table import Fleet, Indexes
 from ..readings import Outcome
@@ -28,8 +30,6 @@ from .insertion import AHEAD, COUNT, DEFERRED, READING, REPLAYED, SETTLED, YEAR,
 Times = float | NDArray[np.float64]
 
 CONFIRMING = 8  # readings after a leap ahead, by which it has proved right or wrong
-
-_RAISED_IN_SILENCE = np.uint8(1 << STALE | 1 << THRESHOLD | 1 << SATURATED)
 
 
 class Buffering(NamedTuple):
@@ -139,12 +139,12 @@ class Reordering:
 
         # A silence that still lasts keeps its alerts, and what was told is not told again.
         silent = states["cadence"]["last_time"][chosen] == last_times
-        health["active"][chosen[silent]] |= active[silent] & _RAISED_IN_SILENCE
+        health["active"][chosen[silent]] |= active[silent] & RAISED_IN_SILENCE
         health["checks"][chosen[silent]] = checks[silent]
         ranks = {slot: rank for rank, slot in enumerate(chosen.tolist())}
 
         def is_news(alert: Finding) -> bool:
-            slot, bit = fleet.slots[alert.feed], 1 << alert.alert
+            slot, bit = fleet.slots[alert.feed], alert.alert.mask
             stands = alert.time > last_times[ranks[slot]] or health["active"][slot] & bit
             return bool(stands and not active[ranks[slot]] & bit)
 

@@ -10,8 +10,9 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from ..alerts.findings import Finding, read_logs
-from ..alerts.record import Alert, Log, new_log
+from ..alerts.findings import Finding
+from ..alerts.table import ALERTS, read_logs
+from ..detectors.state import Log, new_log
 from ..fleet.table import Fleet
 from .arguments import (
     ABOVE,
@@ -111,7 +112,7 @@ def run(
     def work(span: tuple[int, int]) -> Log:
         feeds = slice(*span)
         some, asked = readings.part(feeds), query._replace(ages=query.ages[feeds])
-        log = new_log(len(Alert) * int(some.starts[-1] - some.starts[0] + span[1] - span[0]))
+        log = new_log(len(ALERTS) * int(some.starts[-1] - some.starts[0] + span[1] - span[0]))
         advance(table, slots[feeds], some, columns, asked, looks[feeds], outages, log)
         return log[: int(log[0, 0]) + 1].copy()
 

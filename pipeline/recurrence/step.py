@@ -20,11 +20,13 @@ from ...scoring.tally import count_pit, score
 from ...simd.compiling import entry, kernel
 from ...simd.lanes import Lanes, pack
 from ...simd.records import prefetch
-from ..alerts import raising, skill, thresholds, watch
-from ..alerts.record import Log
+from ..alerts import watch
+from ..alerts.kinds import saturated
+from ..alerts.kinds import threshold as limits
 from ..beliefs.cadence import hold
 from ..beliefs.on_off import role
 from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK
+from ..detectors.state import Log
 from ..engine.listening import UNDATED, Outages, after_a_chance, unheard
 from ..fleet.row import NO, YES, Feed, feed_at
 from ..readings import Outcome
@@ -84,7 +86,7 @@ def _write(row: Floats, expected: float, predicted: Lanes) -> None:
 @kernel
 def _own_role(feed: Feed, age: float) -> float:
     """The z of the dissipative role that an on/off feed is by itself."""
-    if not watch.is_own_role(feed):
+    if not saturated.is_own_role(feed):
         return math.nan
     switch, cadence = feed.model.switch, feed.cadence
     life = cadence.last_time - feed.health.first_time
@@ -119,7 +121,7 @@ def _score(
     ours, theirs = tally.model.pinball - ours, tally.persistence.pinball - theirs
     below, at_or_below = probability_below(law, value, False), probability_below(law, value, True)
     count_pit(tally, below, at_or_below)
-    skill.note_scores(feed, slot, below, at_or_below, ours, theirs, log)
+    watch.note_scores(feed, slot, below, at_or_below, ours, theirs, log)
     return tail_chance(law, below, at_or_below)
 
 
@@ -162,7 +164,7 @@ def advance(
             missed = 0.0
             coming, check = (
                 times[position] if position < end else until,
-                thresholds.next_check(feed),
+                limits.next_check(feed),
             )
             ending = coming if position < end else math.inf
             if check < coming and len(outages):
@@ -170,7 +172,7 @@ def advance(
             if check < coming or (
                 heard and check == feed.cadence.last_time and not feed.health.checks
             ):
-                task, time, value, row = _CHECK, check + thresholds.foresight(feed), math.nan, 0
+                task, time, value, row = _CHECK, check + limits.foresight(feed), math.nan, 0
             elif tick < len(ticks) and (position == end or ticks[tick] < coming):
                 task, time, value, row = _LOOK, origin + ticks[tick], math.nan, tick
                 tick += 1
@@ -213,7 +215,7 @@ def advance(
             if task == _CHECK:
                 past = probability_below(law, feed.declared.below, False)
                 past += 1.0 - probability_below(law, feed.declared.above, True)
-                thresholds.note_check(feed, slot, check, past, log)
+                limits.note_check(feed, slot, check, past, log)
                 continue
             expected = mean(law)
             predicted, theirs = quantiles(law, usual, levels if task == _LOOK else LEVELS)
@@ -231,9 +233,3 @@ def advance(
             feed.surprise = 0.0 - math.log2(tail)
         if feed.readings and until > feed.cadence.last_time:
             watch.pass_time(feed, slot, until, outages, math.inf, log)
-
-
-@entry
-def active_alerts(table: NDArray[np.uint8], slots: NDArray[np.intp], time: float, log: Log) -> None:
-    for slot in slots:
-        raising.write_active(feed_at(table, slot), slot, time, log)

@@ -11,8 +11,9 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..alerts.findings import Finding, read_logs
-from ..alerts.record import Log, new_log
+from ..alerts.findings import Finding
+from ..alerts.table import ALERTS, log_active, read_logs
+from ..detectors.state import new_log
 from ..fleet.table import Fleet
 from ..recurrence.arguments import NO_PROVENANCE
 from ..stages import Stage, Taken
@@ -108,15 +109,18 @@ class Roles(Stage):
         return self._advance(Votes(slots, slots, zeros, zeros + until, zeros))
 
     def active_alerts(self, at: float) -> list[Finding]:
-        return read_logs([self.look(at)[1]], self._fleet.names)
-
-    def look(self, at: float) -> tuple[Floats, Log]:
-        """For each of `slots`, z and the rate of relaxing. And the roles' active alerts."""
-        slots = self.slots
-        looks, log = np.empty((len(slots), 2)), new_log(2 * len(slots))
+        log = new_log(len(ALERTS) * len(slots := self.slots))
         if len(slots):
-            look_at_roles(self._fleet.table, slots, float(at), looks, log)
-        return looks, log
+            log_active(self._fleet.table, slots, float(at), log)
+        return read_logs([log], self._fleet.names)
+
+    def look(self, at: float) -> Floats:
+        """For each of `slots`, z and the rate of relaxing."""
+        slots = self.slots
+        looks = np.empty((len(slots), 2))
+        if len(slots):
+            look_at_roles(self._fleet.table, slots, float(at), looks)
+        return looks
 
     def _slot(self, name: str) -> int:
         """The role's row. What it learned under another declaration is dropped."""

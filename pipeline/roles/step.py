@@ -8,22 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...simd.compiling import entry, kernel
-from ..alerts import spells
-from ..alerts.record import (
-    DISSIPATIVE,
-    INVERTED,
-    SATURATED,
-    Evidence,
-    Log,
-    activate,
-    clear_alert,
-    is_active,
-    write,
-)
-from ..alerts.watch import ONE_SIDED, run_due
+from ..alerts.kinds import inverted, saturated
 from ..beliefs.cadence import note_gap
 from ..beliefs.on_off import role as dynamics
 from ..beliefs.on_off import role_score
+from ..detectors import durations
+from ..detectors.state import Log, clear_alert
 from ..engine.listening import UNDATED, Outages, gap_to_learn, postponed, unheard
 from ..fleet.row import Feed, feed_at
 
@@ -32,7 +22,6 @@ Floats = NDArray[np.float64]
 REFERENCE = -1  # in place of an input's number
 PINNED = 0.9
 LONE_WAIT = 2 * 86400.0  # how long a unitary role may stay on the only thing it has ever heard
-FEWEST_OF_EACH = 30
 
 
 @kernel
@@ -50,22 +39,6 @@ def belief(row: Feed, time: float) -> float:
 
 
 @kernel
-def evidence(row: Feed, alert: int, time: float) -> Evidence:
-    role, health = row.model.role, row.health
-    if alert == INVERTED:
-        auc, rounded = role_score.aucs(role.truth)
-        return auc, rounded, role.truth.ons + role.truth.offs, 0.0
-    kind = math.copysign(1.0, role.drive.z) if role.drive.unitary else DISSIPATIVE
-    return time - health.run_start, health.runs.longest[0], float(health.run_readings), kind
-
-
-@kernel
-def _raise(row: Feed, slot: int, alert: int, time: float, log: Log) -> None:
-    if activate(row.health, alert):
-        write(log, slot, time, alert, evidence(row, alert, time))
-
-
-@kernel
 def _one_sided(row: Feed) -> bool:
     role = row.model.role
     return role.drive.unitary and row.health.run_readings >= 0.9 * role.heard
@@ -74,15 +47,15 @@ def _one_sided(row: Feed) -> bool:
 @kernel
 def _pass_time(row: Feed, slot: int, until: float, outages: Outages, log: Log) -> None:
     role, health = row.model.role, row.health
-    due = run_due(row, role.heard, until) if role.drive.z > 0.0 else math.inf
+    due = saturated.run_due(row, role.heard, until) if role.drive.z > 0.0 else math.inf
     if _one_sided(row) and health.runs.count == 0:
         due = max(health.run_start + LONE_WAIT, row.cadence.last_time)
     if due < until:
         due = postponed(row, outages, due, math.inf)
     if role.heard and due < until and abs(belief(row, due)) > PINNED:
-        _raise(row, slot, SATURATED, due, log)
+        saturated.raise_at(row, slot, due, log)
     if not role.drive.unitary and belief(row, until) < 0.5:
-        clear_alert(health, SATURATED)
+        clear_alert(health, saturated.BIT)
 
 
 @kernel
@@ -98,33 +71,16 @@ def _hear(
     if not (pinned and y * role.drive.z > 0.0):
         if role.drive.z > 0.0:
             ended = time if belief(row, time) > 0.5 else cadence.last_time
-            spells.note(health.runs, max(ended - health.run_start, 0.0), time - health.run_start)
-        clear_alert(health, SATURATED)
+            durations.note(health.runs, max(ended - health.run_start, 0.0), time - health.run_start)
+        clear_alert(health, saturated.BIT)
         health.run_start, health.run_readings = time, 0
     dynamics.hear(role.drive, which, y, time + hold)
     note_gap(cadence, gap_to_learn(row, time - cadence.last_time, missed))
     cadence.last_time = time
     health.run_readings += 1
     role.heard += 1
-    if _one_sided(row) and health.run_readings >= ONE_SIDED:
-        _raise(row, slot, SATURATED, time, log)
-
-
-@kernel
-def _judge(row: Feed, slot: int, y: float, time: float, log: Log) -> None:
-    scores = row.model.role.truth
-    role_score.score(scores, belief(row, time), y)
-    # One spell of each state proves nothing, however many readings it has.
-    if (
-        min(scores.ons, scores.offs) < FEWEST_OF_EACH
-        or min(scores.turned_on, scores.turned_off) < 3
-    ):
-        return
-    auc, rounded = role_score.aucs(scores)
-    if auc < 0.35 or (auc > 0.7 and rounded < 0.55):
-        _raise(row, slot, INVERTED, time, log)
-    elif auc > 0.45 and (auc < 0.6 or rounded > 0.6):
-        clear_alert(row.health, INVERTED)
+    if _one_sided(row) and health.run_readings >= saturated.ONE_SIDED:
+        saturated.raise_at(row, slot, time, log)
 
 
 @entry
@@ -153,17 +109,15 @@ def advance_roles(
             _hear(row, slot, inputs[event], ys[event], time, holds[event], missed, log)
             row.provenance = its
         elif ys[event] != 0.0 and not its & UNDATED:
-            _judge(row, slot, ys[event], time, log)
+            role_score.score(row.model.role.truth, belief(row, time), ys[event])
+            inverted.note_reference(row, slot, time, log)
 
 
 @entry
 def look_at_roles(
-    table: NDArray[np.uint8], slots: NDArray[np.intp], time: float, looks: Floats, log: Log
+    table: NDArray[np.uint8], slots: NDArray[np.intp], time: float, looks: Floats
 ) -> None:
-    """Each role's z and rate at this time, and its active alerts."""
+    """Each role's z and rate at this time."""
     for place, slot in enumerate(slots):
         row = feed_at(table, slot)
         looks[place, 0], looks[place, 1] = belief(row, time), rate(row)
-        for alert in (SATURATED, INVERTED):
-            if is_active(row.health, alert):
-                write(log, slot, time, alert, evidence(row, alert, time))

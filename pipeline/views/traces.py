@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...scoring.distribution import QUANTILES
-from ..alerts.record import new_log
+from ..detectors.state import new_log
 from ..engine.core import Engine
 from ..engine.recent import RecentReadings
 from ..recurrence.arguments import NO_OUTAGES
@@ -87,7 +87,7 @@ class Traces(View):
             return RoleTrace(times, votes, times, votes)
 
         slots, look, log = np.array([slot]), np.empty((1, 2)), new_log(2 * _ROLE_READINGS + 2)
-        look_at_roles(self._engine.fleet.table, slots, at, look, log)
+        look_at_roles(self._engine.fleet.table, slots, at, look)
         table = np.zeros_like(self._engine.fleet.table[:1])
         blank = table.view(self._engine.fleet.states.dtype)[0, 0]["model"]["role"]["drive"]
         blank["unitary"], blank["declared_rate"] = drive["unitary"], look[0, 1]
@@ -102,7 +102,7 @@ class Traces(View):
                 new = slice(done, due)
                 some = Votes(only[new], inputs[new], votes[new], times[new], holds[new])
                 advance_roles(table, *some, NO_OUTAGES, log)
-            look_at_roles(table, only[:1], ticks[place], look, log)
+            look_at_roles(table, only[:1], ticks[place], look)
             z[place], done = look[0, 0], due
         return RoleTrace(times, votes, ticks, z)
 

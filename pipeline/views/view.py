@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...scoring.scores import Scores, added_up, feed_scores, finite, overall_scores
-from ..alerts.findings import Finding, read_logs
-from ..alerts.rearm import suggested_delay
+from ..alerts.findings import Finding
+from ..detectors.rearm import suggested_delay
 from ..engine.challengers import Challenger
 from ..engine.core import Beliefs, Engine
 from ..fleet.row import YES
@@ -86,17 +86,28 @@ class View:
         return np.flatnonzero(~self._field(None, "is_role"))
 
     @property
-    def alert_bits(self) -> NDArray[np.uint8]:
-        """For each feed or role, `1 << alert` for every active Alert but STARVED."""
+    def alert_bits(self) -> NDArray[np.uint32]:
+        """For each feed or role, the bits of the active alerts that its row holds."""
         return self._field(None, "health", "active")
 
-    def starved(self, at: float) -> list[Finding]:
-        """Declared feeds and roles that have never been heard. They have no slot."""
-        return self._engine.starving.active(at)
+    def staged_alerts(self, at: float) -> list[Finding]:
+        """The active alerts that the recurrence does not raise. Their names may have no slot."""
+        return self._engine.staged_alerts(at)
 
     def alerts(self, at: float, slots: ArrayLike | None = None) -> list[Finding]:
         """The active alerts of these feeds, or else of all feeds and roles, the starved too."""
         return self._engine.alerts(at, slots)
+
+    def cleared(self, raised: Sequence[Finding], at: float) -> list[Finding]:
+        """Those that no longer hold, whatever ended them: a reading, an eviction or a setting."""
+        staged = {(each.feed, each.alert) for each in self.staged_alerts(at)}
+        bits, slots = self.alert_bits, self.slots
+        return [
+            each
+            for each in raised
+            if (each.feed, each.alert) not in staged
+            and not (each.feed in slots and bits[slots[each.feed]] & each.alert.mask)
+        ]
 
     def rearm_delays(self) -> NDArray[np.float64]:
         """For each feed, the timeout that its OFFs look like, or NaN."""
@@ -105,8 +116,7 @@ class View:
     def roles(self, at: float) -> dict[str, dict[str, Any]]:
         """Each declared role's JSON."""
         roles, states = self._engine.stage(Roles), self._field(None)
-        looks, log = roles.look(at)
-        alerts = _by_feed([*read_logs([log], self.names), *self.starved(at)])
+        looks, alerts = roles.look(at), _by_feed(self.staged_alerts(at))
         heard = dict(zip(roles.slots.tolist(), looks.tolist(), strict=True))
         described = {}
         for name, declared in roles.declared.items():

@@ -15,12 +15,12 @@ from ...dashboards.page.absence import similar_names, why_absent
 from ...dashboards.page.document import Document, live_document, plot_library
 from ...dashboards.page.feed import describe_feed
 from ...dashboards.page.fleet import Query, describe_fleet
-from ...pipeline.alerts.record import Alert
+from ...pipeline.alerts.table import ALERTS
 from ...pipeline.views.traces import Traces
 from ..core import Service
 from .access import refusal
 
-_ALERTS = {"": None} | {alert.label: alert for alert in Alert}
+_ALERTS = {"": None} | {alert.label: alert for alert in ALERTS}
 
 
 def page_routes(service: Service) -> list[web.RouteDef]:

@@ -56,7 +56,7 @@ class DowntimeTracker:
         else:
             self.missed("", since, now)
             self._count_losses()
-        shards.engine.starving.note_time(now)
+        shards.engine.first_readings.note_time(now)
 
     def end(self) -> None:
         """The service no longer takes requests, so from here on no silence counts."""
@@ -75,7 +75,7 @@ class DowntimeTracker:
             if step:
                 self._step(step, now)
             self._resumed = now if pause else -math.inf
-            self._shards.engine.starving.postpone(pause + step)
+            self._shards.engine.first_readings.postpone(pause + step)
         if self._clock.watched:
             self._shards.listened = checked
 

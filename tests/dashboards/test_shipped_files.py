@@ -5,7 +5,8 @@ import sys
 import yaml
 
 from stalewise.connectors.simulator import SETTINGS
-from stalewise.pipeline.alerts.record import Alert
+from stalewise.dashboards.rules import feed_rules, rule_name
+from stalewise.pipeline.alerts.table import ALERTS
 from stalewise.service.settings import load_config
 
 
@@ -20,13 +21,51 @@ def test_the_rules_pass_their_unit_tests(checkout, program):
     succeeds(program("promtool"), "test", "rules", *tests)
 
 
+def test_the_rules_for_feeds_are_current(checkout):
+    committed = (checkout / "dashboards/prometheus/rules/feeds.yml").read_text()
+    assert committed == feed_rules(), "run: make dashboards"
+
+
+def test_each_alert_fires_its_rule_for_its_own_feed_until_it_clears(checkout, program, tmp_path):
+    def case(alert):
+        name, labels = rule_name(alert), {"job": "stalewise", "feed": "hall", "alert": alert.label}
+        series = f'{{job="stalewise", instance="a", feed="hall", alert="{alert.label}"}}'
+        fired = {
+            "exp_labels": labels | {"severity": str(alert.severity)},
+            "exp_annotations": {
+                "summary": alert.summary.format(feed="hall"),
+                "description": alert.remedy,
+                "runbook": f"docs/how-to/runbook.md#{name.lower()}",
+            },
+        }
+        return {
+            "input_series": [
+                {"series": f"stalewise_alert{series}", "values": "1x6 stale"},
+                {"series": 'stalewise_feeds{job="stalewise", instance="a"}', "values": "1x9"},
+            ],
+            "alert_rule_test": [
+                {"eval_time": alert.wait, "alertname": name, "exp_alerts": [fired]},
+                {"eval_time": "8m", "alertname": name, "exp_alerts": []},
+            ],
+        }
+
+    rules = checkout / "dashboards/prometheus/rules"
+    tests = {
+        "rule_files": [str(rules / "recording.yml"), str(rules / "feeds.yml")],
+        "group_eval_order": ["stalewise-recording", "stalewise-feeds"],
+        "tests": list(map(case, ALERTS)),
+    }
+    (tmp_path / "tests.yml").write_text(yaml.safe_dump(tests))
+    succeeds(program("promtool"), "test", "rules", tmp_path / "tests.yml")
+
+
 def test_every_alert_has_a_rule_and_every_rule_a_test_and_a_runbook_entry(checkout):
     def text(pattern):
         return "".join(path.read_text() for path in checkout.glob(pattern))
 
     rules = set(re.findall(r"- alert: (\w+)", text("dashboards/prometheus/rules/*")))
-    assert {f"Stalewise{alert.label.title()}" for alert in Alert} < rules
-    assert set(re.findall(r"alertname: (\w+)", text("dashboards/prometheus/tests/*"))) == rules
+    tested = set(re.findall(r"alertname: (\w+)", text("dashboards/prometheus/tests/*")))
+    assert tested | set(map(rule_name, ALERTS)) == rules
     assert set(re.findall(r"^### (\w+)", text("docs/how-to/runbook.md"), re.MULTILINE)) == rules
 
 

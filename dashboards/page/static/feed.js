@@ -68,7 +68,7 @@ function feedView(source, refresh, name) {
     const { feed, role, trace, absent, similar, alerts: active = [] } = detail ?? {};
     const summary = feed ? `${capitalised(feed.explanation.hypothesis)}.` : role ? `A ${role.kind} role.` : absent ? `No feed has this name. ${absent}` : "Nothing has been heard under this name.";
     fill(title, backLink(), element("h1", nameOf(name)), element("p.lead", summary), similar?.length && element("p.lead", "Did you mean ", links(similar), "?"));
-    fill(alerts, active.map(({ alert, message }) => banner(gravity(alert), alert, evidence(name, message))));
+    fill(alerts, active.map(({ alert, message }) => banner(toneOf(alert), alert, evidence(name, message))));
     fill(tiles, feed ? feedTiles(detail) : role && roleTiles(detail));
     belief.hidden = !trace?.times.length;
     if (!belief.hidden) {

@@ -92,7 +92,7 @@ function fleetView(source, refresh) {
     fill(troubles, notices(fleet));
     spots.forEach((spot, place) => spot.update(fleet.details[place]));
     fill(tiles, scoreTiles(fleet.scores));
-    const chip = ([kind, count]) => having(element(`button.chip.${gravity(kind)}`, `${kind} ${number(count)}`), { value: kind, ariaPressed: kind === alert });
+    const chip = ([kind, count]) => having(element(`button.chip.${toneOf(kind)}`, `${kind} ${number(count)}`), { value: kind, ariaPressed: kind === alert });
     fill(chips, Object.entries(fleet.alerts).filter(([kind, count]) => count || kind === alert).map(chip));
     const nothing = fleet.feeds || !source.live ? "No feed matches." : "Feeds appear with their first reading, from a source or from POST /readings.";
     fill(list, rows.length ? table(FLEET_COLUMNS, rows.map((row) => fleetRow(row, fleet.time, source))) : element("p.empty", nothing));

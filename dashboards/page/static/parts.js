@@ -28,9 +28,9 @@ const nameOf = (name) => element("bdi", printable(name).split(/(?<=\/)/).flatMap
 const linkTo = (name) => having(element("a", nameOf(name)), { href: `#feed=${encodeURIComponent(name)}` });
 const backLink = () => having(element("a.back", "← All feeds"), { href: "#" });
 
-const DOUBTS = ["stale", "starved", "miscalibrated", "unskilled"];
-const gravity = (alert) => (DOUBTS.includes(alert) ? "warn" : "bad");
-const badge = (alert) => element(`span.badge.${gravity(alert)}`, alert);
+const TONES = { critical: "bad", warning: "bad", info: "warn", notice: "muted" };
+const toneOf = (alert) => TONES[SEVERITIES[alert]];
+const badge = (alert) => element(`span.badge.${toneOf(alert)}`, alert);
 const banner = (tone, label, text) => element(`p.alert.${tone}`, element(`span.badge.${tone}`, label), element("span", text));
 const verdict = (ratio) => (ratio == null || Math.abs(ratio - 1) < 0.01 ? "" : ratio < 1 ? "good" : "warn");
 

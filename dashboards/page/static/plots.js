@@ -123,7 +123,7 @@ async function drawBelief(box, detail, count, still = false) {
   const marks = [[detail.time, "now", "muted"]];
   for (const { alert } of detail.alerts) {
     const raised = detail.raised.find((each) => each.alert === alert);
-    if (raised?.time >= from) marks.push([raised.time, "raised", gravity(alert)]);
+    if (raised?.time >= from) marks.push([raised.time, "raised", toneOf(alert)]);
   }
   const yaxis = detail.role
     ? { range: [-1.2, 1.2], tickvals: [-1, 0, 1], ticktext: ["−1", "0", "+1"] }

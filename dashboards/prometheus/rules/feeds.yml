@@ -1,73 +1,7 @@
-# stalewise has judged these against each feed's own history, so they need no further wait.
-# Only `starved` has one, for a worker that is restarting.
+# Made by `make dashboards` from pipeline/alerts/table.py. Do not edit.
 groups:
   - name: stalewise-feeds
     rules:
-      - alert: StalewiseThreshold
-        expr: job_feed_alert:stalewise_alert:active{alert="threshold"}
-        labels:
-          severity: critical
-        annotations:
-          summary: '{{ $labels.feed }} is probably past its declared limit'
-          description: Take a fresh reading, or act on it.
-          runbook: docs/how-to/runbook.md#stalewisethreshold
-      - alert: StalewiseSaturated
-        expr: job_feed_alert:stalewise_alert:active{alert="saturated"}
-        labels:
-          severity: warning
-        annotations:
-          summary: '{{ $labels.feed }} is pinned at a pole'
-          description: Check its detectors. If they only ever say one thing, make the role dissipative.
-          runbook: docs/how-to/runbook.md#stalewisesaturated
-      - alert: StalewiseInverted
-        expr: job_feed_alert:stalewise_alert:active{alert="inverted"}
-        labels:
-          severity: warning
-        annotations:
-          summary: '{{ $labels.feed }} runs against its reference, or its score rests on ripples'
-          description: Check the polarity of its feeds, and distrust its score.
-          runbook: docs/how-to/runbook.md#stalewiseinverted
-      - alert: StalewiseFrozen
-        expr: job_feed_alert:stalewise_alert:active{alert="frozen"}
-        labels:
-          severity: warning
-        annotations:
-          summary: '{{ $labels.feed }} keeps sending one value'
-          description: Check the sensor, and whether something on the way serves a cached value.
-          runbook: docs/how-to/runbook.md#stalewisefrozen
-      - alert: StalewiseStale
-        expr: job_feed_alert:stalewise_alert:active{alert="stale"}
-        labels:
-          severity: warning
-        annotations:
-          summary: '{{ $labels.feed }} has been silent for longer than its history allows'
-          description: Check its power, link and source.
-          runbook: docs/how-to/runbook.md#stalewisestale
-      - alert: StalewiseStarved
-        expr: job_feed_alert:stalewise_alert:active{alert="starved"}
-        for: 5m
-        labels:
-          severity: warning
-        annotations:
-          summary: '{{ $labels.feed }} is declared, and no worker has heard it'
-          description: Check the spelling of the name, and the source that should carry it.
-          runbook: docs/how-to/runbook.md#stalewisestarved
-      - alert: StalewiseMiscalibrated
-        expr: job_feed_alert:stalewise_alert:active{alert="miscalibrated"}
-        labels:
-          severity: info
-        annotations:
-          summary: 'The intervals of {{ $labels.feed }} have stopped keeping their promise'
-          description: Look for a change in the feed, or a wrong declaration.
-          runbook: docs/how-to/runbook.md#stalewisemiscalibrated
-      - alert: StalewiseUnskilled
-        expr: job_feed_alert:stalewise_alert:active{alert="unskilled"}
-        labels:
-          severity: info
-        annotations:
-          summary: 'The belief about {{ $labels.feed }} is losing to persistence'
-          description: Prefer the last value, and look for a change in the feed or a wrong declaration.
-          runbook: docs/how-to/runbook.md#stalewiseunskilled
       - alert: StalewiseAlertsOverflow
         expr: |
           sum by (job, alert) (stalewise_alerts_omitted{alert!="starved"}) > 0
@@ -78,3 +12,75 @@ groups:
           summary: '{{ $value }} more {{ $labels.alert }} alerts do not fit under the cap on series'
           description: They notify nobody. See them on the built-in page, or raise max_metric_feeds.
           runbook: docs/how-to/runbook.md#stalewisealertsoverflow
+      - alert: StalewiseThreshold
+        expr: job_feed_alert:stalewise_alert:active{alert="threshold"}
+        for: 0s
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.feed }} is probably past its declared limit"
+          description: "Take a fresh reading, or act on it."
+          runbook: docs/how-to/runbook.md#stalewisethreshold
+      - alert: StalewiseSaturated
+        expr: job_feed_alert:stalewise_alert:active{alert="saturated"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} is pinned at a pole"
+          description: "Check its detectors. If they only ever say one thing, make the role dissipative."
+          runbook: docs/how-to/runbook.md#stalewisesaturated
+      - alert: StalewiseInverted
+        expr: job_feed_alert:stalewise_alert:active{alert="inverted"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} runs against its reference, or its score rests on ripples"
+          description: "Check the polarity of its feeds, and distrust its score."
+          runbook: docs/how-to/runbook.md#stalewiseinverted
+      - alert: StalewiseFrozen
+        expr: job_feed_alert:stalewise_alert:active{alert="frozen"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} keeps sending one value"
+          description: "Check the sensor, and whether something on the way is serving a cached value."
+          runbook: docs/how-to/runbook.md#stalewisefrozen
+      - alert: StalewiseStale
+        expr: job_feed_alert:stalewise_alert:active{alert="stale"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} has been silent for longer than its history allows"
+          description: "Check its power, link and source."
+          runbook: docs/how-to/runbook.md#stalewisestale
+      - alert: StalewiseStarved
+        expr: job_feed_alert:stalewise_alert:active{alert="starved"}
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} is declared, and no worker has heard it"
+          description: "Check the spelling of the name, and the source that should carry it."
+          runbook: docs/how-to/runbook.md#stalewisestarved
+      - alert: StalewiseMiscalibrated
+        expr: job_feed_alert:stalewise_alert:active{alert="miscalibrated"}
+        for: 0s
+        labels:
+          severity: info
+        annotations:
+          summary: "The intervals of {{ $labels.feed }} have stopped keeping their promise"
+          description: "Look for a change in the feed, or a wrong declaration."
+          runbook: docs/how-to/runbook.md#stalewisemiscalibrated
+      - alert: StalewiseUnskilled
+        expr: job_feed_alert:stalewise_alert:active{alert="unskilled"}
+        for: 0s
+        labels:
+          severity: info
+        annotations:
+          summary: "The belief about {{ $labels.feed }} is losing to persistence"
+          description: "Prefer the last value, and look for a change in the feed or a wrong declaration."
+          runbook: docs/how-to/runbook.md#stalewiseunskilled

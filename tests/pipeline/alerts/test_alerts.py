@@ -216,8 +216,8 @@ def test_live_and_replay_raise_the_same_alerts_at_the_same_times(seed):
     probe = sensor(400, seed).assign(feed="probe")
     probe.loc[200:260, "value"] = probe.value[200]
     probe.loc[300:, "time"] += 5 * HOUR
-    spells = np.r_[random.uniform(30, 90, 101), 9 * HOUR, 60].cumsum()
-    door = table(spells, [1, 0] * 50 + [1, 0, 1], "door")
+    changes = np.r_[random.uniform(30, 90, 101), 9 * HOUR, 60].cumsum()
+    door = table(changes, [1, 0] * 50 + [1, 0, 1], "door")
     wallet = table(600 * np.arange(40), 4.8 - 0.1 * np.arange(40), "wallet")
     settings = Settings(
         feeds={"wallet": FeedSettings(below=0.5), "ghost": FeedSettings()},

@@ -1,18 +1,40 @@
-"""Feeds and roles that are declared, and have never heard anything."""
+"""`starved`: a feed or role is declared, and has never been heard."""
 
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
-from ..fleet.table import Fleet
-from .findings import Finding
-from .record import Alert
+from ...fleet.table import Fleet
+from ...wording import spoken
+from ..alert import Alert, Severity
+from ..findings import Finding
 
 GRACE = 900.0  # seconds, for a feed with no declared hold
+REMEDY = "Check the spelling of the name, and the source that should carry it."
 
 
-class Starving:
-    """They have no state yet, so their wait is counted from the first time that the engine saw."""
+class Wait(NamedTuple):
+    seconds: float
+
+    def describe(self) -> str:
+        waited = spoken(self.seconds)
+        return f"is starved: it is declared, and has heard nothing in {waited}. {REMEDY}"
+
+
+ALERT = Alert(
+    bit=4,
+    label="starved",
+    severity=Severity.WARNING,
+    evidence=Wait,
+    summary="{feed} is declared, and no worker has heard it",
+    remedy=REMEDY,
+    wait="5m",  # for a worker that is restarting
+)
+
+
+class FirstReadings:
+    """They have no state yet, so they wait from the first time that the engine saw."""
 
     def __init__(self, fleet: Fleet) -> None:
         self._fleet, settings = fleet, fleet.settings
@@ -39,16 +61,15 @@ class Starving:
             due, first_heard = self._start + grace, self._first_heard(name)
             if name not in self._raised and due < min(now, first_heard):
                 self._raised.add(name)
-                found.append(Finding(due, name, Alert.STARVED, (grace, 0.0, 0.0, 0.0)))
+                found.append(Finding(due, name, ALERT, Wait(grace)))
             if first_heard < math.inf:
                 del self._waiting[name]
         return found
 
     def active(self, now: float) -> list[Finding]:
         names = (name for name in self._waiting if name in self._raised)
-        evidence = (now - self._start, 0.0, 0.0, 0.0)
         starved = (name for name in names if self._first_heard(name) == math.inf)
-        return [Finding(now, name, Alert.STARVED, evidence) for name in starved]
+        return [Finding(now, name, ALERT, Wait(now - self._start)) for name in starved]
 
     def _first_heard(self, name: str) -> float:
         slot = self._fleet.slots.get(name)

@@ -1,0 +1,51 @@
+"""Print Prometheus's rule for each alert in the table. `make dashboards` runs this."""
+
+from __future__ import annotations
+
+import json
+
+from ..pipeline.alerts.alert import Alert
+from ..pipeline.alerts.table import ALERTS
+
+_HEAD = """\
+# Made by `make dashboards` from pipeline/alerts/table.py. Do not edit.
+groups:
+  - name: stalewise-feeds
+    rules:
+      - alert: StalewiseAlertsOverflow
+        expr: |
+          sum by (job, alert) (stalewise_alerts_omitted{alert!="starved"}) > 0
+            or min by (job, alert) (stalewise_alerts_omitted{alert="starved"}) > 0
+        labels:
+          severity: critical
+        annotations:
+          summary: '{{ $value }} more {{ $labels.alert }} alerts do not fit under the cap on series'
+          description: They notify nobody. See them on the built-in page, or raise max_metric_feeds.
+          runbook: docs/how-to/runbook.md#stalewisealertsoverflow
+"""
+
+
+def rule_name(alert: Alert) -> str:
+    return f"Stalewise{alert.label.title().replace('_', '')}"
+
+
+def _rule(alert: Alert) -> str:
+    return f"""\
+      - alert: {rule_name(alert)}
+        expr: job_feed_alert:stalewise_alert:active{{alert="{alert.label}"}}
+        for: {alert.wait}
+        labels:
+          severity: {alert.severity}
+        annotations:
+          summary: {json.dumps(alert.summary.format(feed="{{ $labels.feed }}"))}
+          description: {json.dumps(alert.remedy)}
+          runbook: docs/how-to/runbook.md#{rule_name(alert).lower()}
+"""
+
+
+def feed_rules() -> str:
+    return _HEAD + "".join(map(_rule, ALERTS))
+
+
+if __name__ == "__main__":
+    print(feed_rules(), end="")

@@ -1,0 +1,80 @@
+"""`threshold`: the belief is past a declared limit, with a reading or through a silence."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from ....simd.compiling import kernel
+from ...detectors.state import THRESHOLD_BIT as BIT
+from ...detectors.state import Log, clear_alert, is_active, raise_alert
+from ...fleet.row import Feed
+from ...wording import rounded
+from ..alert import Alert, Severity
+
+REMEDY = "Take a fresh reading, or act on it."
+
+
+class Breach(NamedTuple):
+    probability: float
+    below: float
+    above: float
+    last_value: float
+
+    def describe(self) -> str:
+        sides = ((self.below, "below"), (self.above, "above"))
+        limits = " or ".join(f"{side} {rounded(at, 12)}" for at, side in sides if math.isfinite(at))
+        return (
+            f"is past its threshold: it is {limits} with probability {self.probability:.0%} "
+            f"(last reading: {self.last_value:.12g}). {REMEDY}"
+        )
+
+
+@kernel
+def gather(feed: Feed, time: float) -> Breach:
+    return Breach(feed.health.past_limit, feed.declared.below, feed.declared.above, feed.last_value)
+
+
+ALERT = Alert(
+    bit=BIT,
+    label="threshold",
+    severity=Severity.CRITICAL,
+    evidence=Breach,
+    gather=gather,
+    summary="{feed} is probably past its declared limit",
+    remedy=REMEDY,
+)
+
+
+@kernel
+def next_check(feed: Feed) -> float:
+    """When to check the declared limits: on each reading, and then at ages that grow by a fifth."""
+    health, cadence = feed.health, feed.cadence
+    if not feed.declared.probability or feed.readings == 0:
+        return math.inf
+    if health.checks == 0:
+        return cadence.last_time
+    if is_active(health, BIT) or cadence.gaps == 0 or health.checks > 100:
+        return math.inf
+    return cadence.last_time + cadence.pace * 2.0 ** (0.25 * (health.checks - 5))
+
+
+@kernel
+def foresight(feed: Feed) -> float:
+    """A raised threshold is checked one mean gap ahead, so that it clears only with a margin.
+
+    A switch that is back within its limit has all the margin that it can have.
+    """
+    return feed.cadence.pace if feed.numeric and is_active(feed.health, BIT) else 0.0
+
+
+@kernel
+def note_check(feed: Feed, slot: int, time: float, past_limit: float, log: Log) -> None:
+    health = feed.health
+    health.checks += 1
+    health.past_limit = past_limit
+    if is_active(health, BIT):
+        if past_limit < 0.125 * feed.declared.probability:
+            clear_alert(health, BIT)
+    elif past_limit >= feed.declared.probability:
+        raise_alert(health, slot, BIT, time, gather(feed, time), log)

@@ -1,0 +1,79 @@
+"""Every alert there is. Metrics, the page, Prometheus's rules and `audit` all follow this table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...simd.compiling import entry, kernel
+from ..detectors.state import EVIDENCE, Log, is_active, write
+from ..fleet.row import Feed, feed_at
+from .alert import Alert
+from .findings import Finding
+from .kinds import (
+    frozen,
+    inverted,
+    miscalibrated,
+    saturated,
+    stale,
+    starved,
+    threshold,
+    unskilled,
+)
+
+ALERTS = (  # the most urgent first
+    threshold.ALERT,
+    saturated.ALERT,
+    inverted.ALERT,
+    frozen.ALERT,
+    stale.ALERT,
+    starved.ALERT,
+    miscalibrated.ALERT,
+    unskilled.ALERT,
+)
+_BY_BIT: dict[int, Any] = {alert.bit: alert for alert in ALERTS}
+
+
+def read_logs(logs: Iterable[Log], names: Sequence[str]) -> list[Finding]:
+    found = []
+    for log in logs:
+        for row in log[1 : int(log[0, 0]) + 1].tolist():
+            slot, time, bit = row[:EVIDENCE]
+            alert = _BY_BIT[bit]
+            evidence = alert.evidence(*row[EVIDENCE : EVIDENCE + len(alert.evidence._fields)])
+            found.append(Finding(time, names[int(slot)], alert, evidence))
+    return sorted(found)
+
+
+@kernel
+def _write_none(feed: Feed, slot: int, time: float, log: Log) -> None:
+    pass
+
+
+def _and_write(write_others: Callable[..., None], alert: Alert) -> Callable[..., None]:
+    """Kernels cannot loop over a table of functions, so the calls are chained."""
+    bit, gather = alert.bit, alert.gather
+    if gather is None:
+        return write_others
+
+    @kernel
+    def write_all(feed: Feed, slot: int, time: float, log: Log) -> None:
+        write_others(feed, slot, time, log)
+        if is_active(feed.health, bit):
+            write(log, slot, time, bit, gather(feed, time))
+
+    return write_all
+
+
+_write_active = reduce(_and_write, ALERTS, _write_none)
+
+
+@entry
+def log_active(table: NDArray[np.uint8], slots: NDArray[np.intp], time: float, log: Log) -> None:
+    """Log each alert that these rows have active, with its evidence as of this time."""
+    for slot in slots:
+        _write_active(feed_at(table, slot), slot, time, log)

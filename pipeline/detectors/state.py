@@ -1,0 +1,70 @@
+"""What a row keeps for its alerts, and the log that kernels raise them into."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...simd.compiling import kernel
+from ...simd.records import Count, Flag, Record, Single, Small
+from .durations import Durations
+from .e_detector import EDetector
+
+# Each row is one alert. The first cell of row 0 counts the others.
+Log = NDArray[np.float64]
+SLOT, TIME, BIT, EVIDENCE = range(4)  # its columns
+FIGURES = 6  # the most that a kernel's evidence may hold
+THRESHOLD_BIT = 7  # withdrawing a limit clears it, and declarations cannot import the alerts
+HISTORY = 20  # readings, before an undeclared feed can alert
+
+
+class AlertState(Record, permanent=True):
+    silences: Durations
+    runs: Durations  # of one value, in readings; for an on/off feed or a role, of ON, in seconds
+    first_time: float
+    run_start: float
+    run_readings: Count
+    misses: EDetector
+    losses: EDetector
+    past_limit: Single  # the probability, when last checked
+    checks: Small  # of the declared limits, since the last reading
+    active: Count  # a bit for each alert
+    heard_off: Flag
+
+
+def new_log(room: int) -> Log:
+    """Rows that are never written take no memory."""
+    log = np.empty((room + 1, EVIDENCE + FIGURES))
+    log[0, 0] = 0.0
+    return log
+
+
+@kernel
+def is_active(health: AlertState, bit: int) -> bool:
+    return health.active & (1 << bit) != 0
+
+
+@kernel
+def clear_alert(health: AlertState, bit: int) -> None:
+    health.active &= ~(1 << bit)
+
+
+@kernel
+def raise_alert(
+    health: AlertState, slot: int, bit: int, time: float, evidence: Any, log: Log
+) -> None:
+    """An alert that is already active is not logged again."""
+    if not is_active(health, bit):
+        health.active |= 1 << bit
+        write(log, slot, time, bit, evidence)
+
+
+@kernel
+def write(log: Log, slot: int, time: float, bit: int, evidence: Any) -> None:
+    log[0, 0] += 1.0
+    row = int(log[0, 0])
+    log[row, SLOT], log[row, TIME], log[row, BIT] = slot, time, bit
+    for place in range(len(evidence)):
+        log[row, EVIDENCE + place] = evidence[place]
