@@ -6,10 +6,11 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
+from msgspec.structs import asdict
 
 from stalewise.cli.arguments import build_parser
 from stalewise.pipeline.readings import Outcome
-from stalewise.service.settings import SOURCE_KINDS
+from stalewise.service.settings import Config
 
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -102,9 +103,8 @@ def test_every_command_and_flag_is_in_the_reference(reference, flags):
     }
     pages = {"advise": "decisions", "sweep": "sweep", "run": "service", "check": "sources"}
     for command, known in flags.items():
-        text = (
-            reference["commands"] + reference["files"] + reference[pages.get(command, "commands")]
-        )
+        own = pages.get(command, "commands")
+        text = "".join(reference[page] for page in ("commands", "files", "columns", "cells", own))
         assert known <= set(re.findall(r"--[a-z-]+", text)), command
 
 
@@ -116,13 +116,15 @@ def test_no_table_lists_a_flag_that_does_not_exist(manual, flags):
 
 def test_every_make_target_and_reason_for_a_drop_is_listed(reference, checkout):
     [targets] = re.findall(r"^\.PHONY: (.*)", (checkout / "Makefile").read_text(), re.MULTILINE)
-    assert set(re.findall(r"`make ([\w-]+)`", reference["commands"])) == set(targets.split())
-    reasons = reference["commands"].partition("### Reasons for a drop")[2].partition("\n#")[0]
-    listed = set(re.findall(r"^\| `(\w+)`", reasons, re.MULTILINE))
+    contributing = (checkout / "CONTRIBUTING.md").read_text("utf-8")
+    assert set(re.findall(r"`make ([\w-]+)`", contributing)) == set(targets.split())
+    listed = set(re.findall(r"^\| `(\w+)`", reference["drops"], re.MULTILINE))
     assert listed == {outcome.label for outcome in Outcome} - {"accepted"}
 
 
-def test_every_source_has_an_example_and_the_readme_links_every_page(manual, reference):
-    assert set(re.findall(r"^\[(\w+)\.", reference["sources"], re.MULTILINE)) == set(SOURCE_KINDS)
+def test_every_named_table_has_an_example_and_the_readme_links_every_page(manual, reference):
+    examples = "\n".join(reference.values())
+    kinds = {key for key, value in asdict(Config()).items() if isinstance(value, dict)}
+    assert set(re.findall(r"^\[(\w+)\.", examples, re.MULTILINE)) == kinds
     linked = set(re.findall(r"\((docs/[\w/-]+\.md)", manual["README.md"]))
     assert linked == manual.keys() - {"README.md"}
