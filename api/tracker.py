@@ -19,10 +19,11 @@ from ..connectors.parsing.frames import frame_batch
 from ..pipeline.alerts.findings import Finding
 from ..pipeline.decisions.advice import USUAL_SPACING, Advisor
 from ..pipeline.engine.challengers import Challenger
-from ..pipeline.engine.core import Beliefs, Engine
+from ..pipeline.engine.core import Engine
 from ..pipeline.engine.playback import BELIEFS, FORECASTS, play
 from ..pipeline.engine.single import Single
 from ..pipeline.readings import Batch, InputError, Outcome
+from ..pipeline.recurrence.calls import Beliefs
 from ..pipeline.settings import Settings
 from ..pipeline.views.view import View
 from ..pipeline.wording import moment, spoken
@@ -224,7 +225,7 @@ class Tracker:
     @locked
     def counts(self) -> dict[str, int]:
         """Readings accepted, and dropped for each reason."""
-        return {"accepted": self._view.ledger.accepted, **self._view.ledger.dropped}
+        return {"accepted": self._view.counts.accepted, **self._view.counts.dropped}
 
     @property
     @locked

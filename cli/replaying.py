@@ -37,7 +37,7 @@ class Replayed(NamedTuple):
     def print_json(self) -> None:
         view, end = self.view, self.played.end
         head = {
-            "readings": {"accepted": view.ledger.accepted, "dropped": view.ledger.dropped},
+            "readings": {"accepted": view.counts.accepted, "dropped": view.counts.dropped},
             "retention": {"max_feeds": view.budget, **asdict(view.evictions)},
             "notes": self.notes,
             "scores": view.overall().json(),

@@ -32,7 +32,7 @@ _BARS = " ▁▂▃▄▅▆▇█"
 
 
 def print_summary(console: Console, view: View, notes: Sequence[str] = ()) -> None:
-    print_accounts(console, view.ledger, notes)
+    print_accounts(console, view.counts, notes)
     heard = view.readings > 0
     if not heard.any():
         return
@@ -48,17 +48,17 @@ def print_summary(console: Console, view: View, notes: Sequence[str] = ()) -> No
         console.print(part)
 
 
-def print_accounts(console: Console, ledger: OutcomeCounts, notes: Sequence[str]) -> None:
+def print_accounts(console: Console, counts: OutcomeCounts, notes: Sequence[str]) -> None:
     """How the input was read, and what became of every row."""
     for note in notes[:_MOST_NOTES]:
         console.print(printable(note), style="dim")
     if len(notes) > _MOST_NOTES:
         console.print(f"... and {len(notes) - _MOST_NOTES:,} more notes in --json.", style="dim")
-    dropped = sum(ledger.dropped.values())
-    rows = counted(ledger.accepted + dropped, "reading")
-    console.print(f"{rows}: {ledger.accepted:,} accepted, {dropped:,} dropped.", style="bold")
-    for reason, count in sorted(ledger.dropped.items(), key=lambda drop: -drop[1]):
-        feeds = {name: drops[reason] for name, drops in ledger.drops.items() if drops[reason]}
+    dropped = sum(counts.dropped.values())
+    rows = counted(counts.accepted + dropped, "reading")
+    console.print(f"{rows}: {counts.accepted:,} accepted, {dropped:,} dropped.", style="bold")
+    for reason, count in sorted(counts.dropped.items(), key=lambda drop: -drop[1]):
+        feeds = {name: drops[reason] for name, drops in counts.drops.items() if drops[reason]}
         worst = heapq.nlargest(_FEEDS_PER_REASON, feeds, key=feeds.__getitem__)
         named = [f"{printable(name)} ({feeds[name]:,})" for name in worst]
         if len(feeds) > len(worst):

@@ -18,8 +18,8 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from ..pipeline.engine.core import Beliefs
 from ..pipeline.readings import Outcome
+from ..pipeline.recurrence.calls import Beliefs
 from ..pipeline.views.explanation import CLASSES
 from ..pipeline.views.view import View
 from ..scoring.distribution import QUANTILES
@@ -75,7 +75,7 @@ class BeliefCollector(Collector):
     def _accounts(self, exported: int) -> Iterator[Metric]:
         view, outcomes = self._view, [outcome.label for outcome in Outcome]
         words, feeds = "Readings, as accepted or by the reason for a drop.", len(view.feed_slots)
-        yield _family("readings_total", words, view.ledger.totals, outcome=outcomes)
+        yield _family("readings_total", words, view.counts.totals, outcome=outcomes)
         yield _family("feeds", "Feeds being tracked.", feeds)
         words = "Feeds that count in the fleet's totals but have no series of their own."
         yield _family("feeds_omitted", words, feeds - exported)

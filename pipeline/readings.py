@@ -102,7 +102,7 @@ class Batch:
     values: NDArray[np.float64]
     worded: NDArray[np.bool_]  # the value came as an on/off word or a boolean
     outcomes: NDArray[np.uint8]
-    provenance: NDArray[np.uint16] | None = None  # see `recurrence.listening`
+    provenance: NDArray[np.uint16] | None = None  # see `fleet.downtime`
 
     @classmethod
     def of(

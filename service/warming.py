@@ -65,7 +65,7 @@ def warming(
         if not summed:
             moved = (fleet.states["readings"] != before.values).nonzero()[0]
             keyed.forget_wallets(picked(fleet.names, moved))
-        keyed.counts, keyed.changes = engine.ledger, None
+        keyed.counts, keyed.changes = engine.counts, None
         shards.wallets.warmed = max(warmed, engine.latest_time)
         coordinator.save()
 

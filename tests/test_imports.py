@@ -1,4 +1,4 @@
-"""The import directions in docs/architecture.md."""
+"""The import directions of the architecture."""
 
 import ast
 from importlib.util import resolve_name
@@ -11,27 +11,44 @@ ALLOWED = {
     "scoring": ["simd"],
     "pipeline": ["simd", "scoring"],
     "storage": ["simd", "scoring", "pipeline"],
-    "connectors": ["pipeline.readings"],
-    "dashboards": ["scoring", "pipeline.view", "pipeline.traces", "pipeline.readings"],
-    "api": ["scoring", "pipeline", "connectors"],
+    "connectors": [  # they make batches, and never see an engine
+        "pipeline.readings",
+        "pipeline.settings",
+        "pipeline.wording",
+        "storage.shards.backlog",
+        "storage.wallets.transfers",
+    ],
+    "dashboards": [  # they read views, and the values that views answer with
+        "scoring",
+        "pipeline.alerts",
+        "pipeline.decisions.advice.FleetAdvice",
+        "pipeline.decisions.schedule.Spending",
+        "pipeline.readings",
+        "pipeline.recurrence.calls.Beliefs",
+        "pipeline.settings",
+        "pipeline.views",
+        "pipeline.wording",
+    ],
     "service": ["scoring", "pipeline", "storage", "connectors", "dashboards"],
+    "api": ["scoring", "pipeline", "connectors"],
     "cli": ["scoring", "pipeline", "storage", "connectors", "dashboards", "service"],
 }
-# Single names beyond those. Each is an immutable value or a pure function, and gives no engine.
-ALSO = {
-    "connectors": [  # the simulated home declares its own feeds and roles
-        f"pipeline.settings.{name}"
-        for name in ("FeedSettings", "RoleInput", "RoleSettings", "Settings")
-    ],
-    "dashboards": [  # what the view's answers are made of, and patterns of feed names
-        "pipeline.decisions.advice.Advice",
-        "pipeline.decisions.schedule.Spending",
-        "pipeline.engine.Beliefs",
-        "pipeline.explanation.CLASSES",
-        "pipeline.health.record.Alert",
-        "pipeline.settings.matches",
-    ],
-}
+# A part of `pipeline` may import itself, and the parts on earlier lines.
+PIPELINE_LAYERS = [
+    ["readings", "wording"],
+    ["settings"],
+    ["beliefs"],
+    ["detectors"],
+    ["fleet"],
+    ["alerts"],
+    ["recurrence"],
+    ["order", "retention", "stages"],
+    ["roles"],
+    ["engine"],
+    ["views"],
+    ["decisions"],
+]
+DEPTHS = {part: depth for depth, layer in enumerate(PIPELINE_LAYERS) for part in layer}
 
 
 def imported(source, package):
@@ -44,11 +61,14 @@ def imported(source, package):
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
-def forbidden(source, package):
-    folder = package.split(".")[1]
-    allowed = tuple(
-        f"stalewise.{name}." for name in (folder, *ALLOWED[folder], *ALSO.get(folder, ()))
-    )
+def forbidden(source, module):
+    _, folder, part, *_ = module.split(".")
+    names = [folder, *ALLOWED[folder]]
+    if folder == "pipeline":
+        earlier = [name for name, depth in DEPTHS.items() if depth < DEPTHS.get(part, 0)]
+        names[:1] = [f"pipeline.{name}" for name in (part, *earlier)]
+    allowed = tuple(f"stalewise.{name}." for name in names)
+    package = module.rpartition(".")[0]
     ours = ("stalewise", "benchmarks", "tests", *ALLOWED)
     return [
         name
@@ -65,25 +85,28 @@ def test_imports_go_one_way(checkout, folder):
         f"{path} imports {name}"
         for path in paths
         for name in forbidden(
-            (checkout / path).read_bytes(), ".".join(["stalewise", *path.parent.parts])
+            (checkout / path).read_bytes(), ".".join(["stalewise", *path.with_suffix("").parts])
         )
     }
     assert not found
 
 
 @pytest.mark.parametrize(
-    ("package", "source"),
+    ("module", "source"),
     [
-        ("scoring.kernels", "from ...pipeline.readings import Batch"),
-        ("pipeline", "from .. import cli"),
-        ("pipeline", "def late():\n    import stalewise.connectors.files"),
-        ("pipeline", "import benchmarks.papers"),
-        ("connectors", "from ..pipeline import engine"),
-        ("connectors", "from ..pipeline.readings_and_more import Batch"),
-        ("dashboards.page", "from ...pipeline.engine import Beliefs, Engine"),
-        ("api", "from stalewise.dashboards import metrics"),
-        ("cli", "from ..api import Tracker"),
+        ("scoring.tally", "from ..pipeline.readings import Batch"),
+        ("pipeline.readings", "from .. import cli"),
+        ("pipeline.readings", "def late():\n    import stalewise.connectors.files"),
+        ("pipeline.readings", "import benchmarks.papers"),
+        ("pipeline.fleet.row", "from ..alerts.table import ALERTS"),
+        ("pipeline.order.buffers", "from ..retention import budget"),
+        ("pipeline.roles.routing", "from ..engine.core import Engine"),
+        ("connectors.files.text", "from ...pipeline import engine"),
+        ("connectors.files.text", "from ...pipeline.readings_and_more import Batch"),
+        ("dashboards.metrics", "from ..pipeline.recurrence.calls import Beliefs, run"),
+        ("api.tracker", "from stalewise.dashboards import metrics"),
+        ("cli.main", "from ..api import Tracker"),
     ],
 )
-def test_an_import_the_wrong_way_is_caught(package, source):
-    assert len(forbidden(source, f"stalewise.{package}")) == 1
+def test_an_import_the_wrong_way_is_caught(module, source):
+    assert len(forbidden(source, f"stalewise.{module}")) == 1

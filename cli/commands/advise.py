@@ -55,8 +55,8 @@ def _from_files(args: Namespace, question: AdviceQuery) -> Report:
         batches = history if question.at.relative else _until(history, question.at.seconds)
         end = play(engine, batches, watch_to_end=False).end
     if not args.json:
-        print_accounts(plain_console(), engine.ledger, history.notes)
-    if end == -math.inf or not engine.ledger.accepted:
+        print_accounts(plain_console(), engine.counts, history.notes)
+    if end == -math.inf or not engine.counts.accepted:
         by_then = "" if question.at.relative else " by that time"
         raise InputError(f"there is no usable reading{by_then}, and so nothing to advise on.")
     return question.answer(Advisor(engine, _polled(config, engine.fleet.names)), end, {})

@@ -52,7 +52,7 @@ def run(args: Namespace) -> int:
     suggestions = list(_suggestions(view))
     if args.json:
         report = {
-            "readings": {"accepted": view.ledger.accepted, "dropped": view.ledger.dropped},
+            "readings": {"accepted": view.counts.accepted, "dropped": view.counts.dropped},
             "findings": [
                 {"feed": last.feed, "alert": last.alert.label, "time": last.time}
                 | {"times": times, "active": active, "message": last.message}
@@ -64,7 +64,7 @@ def run(args: Namespace) -> int:
         terminal_safe(sys.stdout.buffer).write(msgspec.json.encode(report) + b"\n")
     else:
         console = plain_console()
-        print_accounts(console, view.ledger, history.notes)
+        print_accounts(console, view.counts, history.notes)
         print_roles(console, view, played.end)
         _print_cases(console, cases, len(view.feed_slots))
         for suggestion in suggestions[:_MOST_SHOWN]:

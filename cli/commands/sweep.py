@@ -31,8 +31,8 @@ def run(args: Namespace) -> None:
     with progress_bar() as progress, open_history(args.files, file_options(args), progress) as read:
         refuse_overwrite([args.report], read.paths)
         history = joined(without_strays(read))
-    groups, ledger = sort_by_feed(history, history.outcomes), OutcomeCounts()
-    ledger.record(history, history.outcomes)
+    groups, counts = sort_by_feed(history, history.outcomes), OutcomeCounts()
+    counts.record(history, history.outcomes)
     rows = slice(groups.starts[-1])
     times, values = groups.times[rows], groups.values[rows]
     names, notes = [history.names[feed] for feed in map(int, groups.feeds)], list(read.notes)
@@ -47,14 +47,14 @@ def run(args: Namespace) -> None:
             report.write(sweep_report(_json(pooled, 0), listed, len(names), notes))
     if args.json:
         head = {
-            "readings": {"accepted": ledger.accepted, "dropped": ledger.dropped},
+            "readings": {"accepted": counts.accepted, "dropped": counts.dropped},
             "notes": notes,
             "pooled": _json(pooled, 0),
         }
         print_json(head, ((name, _json(feeds, row)) for row, name in enumerate(names)))
         return
     console = plain_console()
-    print_accounts(console, ledger, notes)
+    print_accounts(console, counts, notes)
     _print_pooled(console, pooled)
     if len(names) > 1:
         _print_feeds(console, names, feeds)

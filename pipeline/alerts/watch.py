@@ -10,7 +10,7 @@ from ...simd.compiling import kernel
 from ...simd.records import clear
 from ..detectors import durations
 from ..detectors.state import HISTORY, Log, clear_alert
-from ..engine.listening import Outages, gap_to_learn
+from ..fleet.downtime import Outages, gap_to_learn
 from ..fleet.row import Feed
 from . import wrong_dates
 from .kinds import frozen, miscalibrated, saturated, stale, threshold, unskilled

@@ -12,7 +12,7 @@ from ..alerts.table import read_logs
 from ..fleet.table import OVERFLOW, Fleet, Indexes
 from ..order.reordering import Reordering
 from ..readings import picked
-from ..recurrence.arguments import Query, RowColumns
+from ..recurrence.arguments import BeliefQuery, RowColumns
 from ..recurrence.calls import pass_time, run
 from ..recurrence.sorting import ByFeed
 from ..retention.budget import Retention
@@ -82,7 +82,7 @@ class Admission:
             silent = np.setdiff1d(np.arange(len(fleet)), heard)
             slots = np.concatenate([heard, silent])
             padded = padded._replace(starts=np.pad(padded.starts, (0, len(silent)), "edge"))
-        query, threads = Query(self._ticks), self._threads
+        query, threads = BeliefQuery(self._ticks), self._threads
         looks, logs = run(fleet.table, threads, slots, padded, self._rows, query, fleet.outages)
         self.alerts += raised + read_logs(logs, fleet.names)
         self._retention.note(heard, by_feed, self._rows.outcomes)

@@ -50,9 +50,9 @@ class Challenger:
         self.name, self._model, self._pattern = name, model, pattern
         self._forecasts = isinstance(kind, Forecaster)
         self._takes_features = not self._forecasts or isinstance(model, Pipeline)
-        self.bouts: dict[str, ChallengerScore] = {}
+        self.scores: dict[str, ChallengerScore] = {}
 
-    def contest(self, batch: Batch, rows: NDArray[np.intp], forecasts: NDArray[np.float64]) -> None:
+    def take(self, batch: Batch, rows: NDArray[np.intp], forecasts: NDArray[np.float64]) -> None:
         """`rows` are the accepted ones, and `forecasts` the belief's for every row."""
         entered = [
             feed
@@ -65,57 +65,57 @@ class Challenger:
             *(c[rows].tolist() for c in columns), strict=True
         ):
             name = batch.names[int(feed)]
-            if bout := self.bouts.get(name):
-                self._score(bout, time, value, mean, median)
-            elif len(self.bouts) < MOST_FEEDS:
-                bout = self.bouts[name] = ChallengerScore(self._model.clone(), time, value)
-                self._forecast_then_learn(bout, time, value)
+            if score := self.scores.get(name):
+                self._score(score, time, value, mean, median)
+            elif len(self.scores) < MOST_FEEDS:
+                score = self.scores[name] = ChallengerScore(self._model.clone(), time, value)
+                self._forecast_then_learn(score, time, value)
 
     def _score(
-        self, bout: ChallengerScore, time: float, value: float, mean: float, median: float
+        self, score: ChallengerScore, time: float, value: float, mean: float, median: float
     ) -> None:
-        theirs, last = self._forecast_then_learn(bout, time, value), bout.last_value
+        theirs, last = self._forecast_then_learn(score, time, value), score.last_value
         if math.isnan(mean):  # the belief was evicted
             mean = median = last
         if not abs(theirs) <= LARGEST_VALUE:
-            theirs, bout.failures = last, bout.failures + 1
+            theirs, score.failures = last, score.failures + 1
         for side, (middle, average) in enumerate([(theirs, theirs), (median, mean), (last, last)]):
-            bout.absolute[side] += abs(value - middle)
-            bout.squared[side] += (value - average) ** 2
-        bout.scored += 1
-        bout.last_time, bout.last_value, bout.last_change = time, value, value - last
+            score.absolute[side] += abs(value - middle)
+            score.squared[side] += (value - average) ** 2
+        score.scored += 1
+        score.last_time, score.last_value, score.last_change = time, value, value - last
 
-    def _forecast_then_learn(self, bout: ChallengerScore, time: float, value: float) -> float:
+    def _forecast_then_learn(self, score: ChallengerScore, time: float, value: float) -> float:
         forecast, angle = math.nan, math.tau * time / DAY
-        x = {"last": bout.last_value, "change": bout.last_change, "gap": time - bout.last_time}
+        x = {"last": score.last_value, "change": score.last_change, "gap": time - score.last_time}
         x |= {"day_sin": math.sin(angle), "day_cos": math.cos(angle)}
         given = x if self._takes_features else None
         # Some models raise until they have seen enough, and none may stop the pipeline.
         with suppress(Exception):
-            model = bout.model
+            model = score.model
             forecast = float(
                 model.forecast(1, given and [given])[0] if self._forecasts else model.predict_one(x)
             )
         with suppress(Exception):
-            bout.model.learn_one(x=given, y=value)
+            score.model.learn_one(x=given, y=value)
         return forecast
 
-    def standing(self, feed: str | None = None) -> dict[str, Any]:
+    def summary(self, feed: str | None = None) -> dict[str, Any]:
         """Ratios to persistence, beside the belief's. Feeds are averaged geometrically."""
-        bouts = [self.bouts[feed]] if feed is not None else list(self.bouts.values())
-        scored = np.array([bout.scored for bout in bouts])
+        scores = [self.scores[feed]] if feed is not None else list(self.scores.values())
+        scored = np.array([score.scored for score in scores])
 
         def against_persistence(loss: str, side: int) -> float:
-            sums = np.array([getattr(bout, loss) for bout in bouts]).reshape(-1, 3)
+            sums = np.array([getattr(score, loss) for score in scores]).reshape(-1, 3)
             ratios = ratio(sums[:, side], sums[:, PERSISTENCE])
             known = np.isfinite(ratios)
             logs = np.log(np.maximum(ratios[known], 1e-9)) @ scored[known]
             return float(np.exp(ratio(logs, scored[known].sum())))
 
         return {
-            "feeds": len(bouts),
+            "feeds": len(scores),
             "scored": int(scored.sum()),
-            "failures": sum(bout.failures for bout in bouts),
+            "failures": sum(score.failures for score in scores),
             "mae_ratio": finite(against_persistence("absolute", CHALLENGER)),
             "rmse_ratio": finite(against_persistence("squared", CHALLENGER) ** 0.5),
             "model_mae_ratio": finite(against_persistence("absolute", MODEL)),

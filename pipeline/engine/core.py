@@ -20,7 +20,7 @@ from ..fleet.counts import OutcomeCounts
 from ..fleet.table import UNKNOWN, Fleet
 from ..order.reordering import Reordering
 from ..readings import Batch, Outcome, picked
-from ..recurrence.arguments import FORECAST_COLUMNS, NONE, Query, RowColumns
+from ..recurrence.arguments import FORECAST_COLUMNS, NONE, BeliefQuery, RowColumns
 from ..recurrence.calls import Beliefs, look, pass_time
 from ..recurrence.sorting import ByFeed, sort_by_feed
 from ..retention.budget import Retention
@@ -53,12 +53,12 @@ class Engine:
 
     def __init__(self, settings: Settings | None = None, *, threads: int | None = None) -> None:
         self.fleet = Fleet((settings or Settings()).checked())
-        self.ledger = OutcomeCounts()
+        self.counts = OutcomeCounts()
         self.derived, self.first_readings = self.fleet.settings.derived, FirstReadings(self.fleet)
         self._stages = [make(self.fleet) for make in STAGES]
         self.stages = [stage for stage in self._stages if stage.inputs]  # those that have work
         self.retention = Retention(self.fleet)
-        self.reordering = Reordering(self.fleet, self.ledger)
+        self.reordering = Reordering(self.fleet, self.counts)
         self.challengers = list(from_settings(self.fleet.settings.challengers))
         self.threads = threads or os.cpu_count() or 1
 
@@ -111,12 +111,12 @@ class Engine:
             fleet, self.retention, self.reordering, self.threads, rows, ticks, heard_until
         )
         slots = admission.take(names, by_feed)
-        self.ledger.record(batch, outcomes)
+        self.counts.record(batch, outcomes)
         current = (outcomes == Outcome.ACCEPTED) & ~admission.behind  # what follows cannot rewind
         for stage in self.stages:
             admission.alerts += stage.take(Taken(batch, by_feed, current, rows))
         for challenger in self.challengers:
-            challenger.contest(batch, np.flatnonzero(current), made)
+            challenger.take(batch, np.flatnonzero(current), made)
         self.retention.enforce(admission.watch)
         if fleet.removals != removals:
             placed = np.flatnonzero(slots >= 0)
@@ -175,7 +175,7 @@ class Engine:
         With `ages`, times count from that long after each feed's last reading.
         There may be up to seven `levels`.
         """
-        query = Query(
+        query = BeliefQuery(
             np.array(at, np.float64, ndmin=1),
             np.array(ages, np.float64),  # numba would compile again for a read-only array
             np.resize(np.array(levels, np.float64), len(QUANTILES)),

@@ -6,8 +6,17 @@ import zlib
 
 import numpy as np
 
+from ..fleet.downtime import (
+    ANY_SOURCE,
+    FLAG_BITS,
+    LOSSLESS,
+    ON_ARRIVAL,
+    SINCE,
+    SOURCE,
+    UNDATED,
+    UNTIL,
+)
 from .core import Engine
-from .listening import ANY_SOURCE, FLAG_BITS, LOSSLESS, ON_ARRIVAL, SINCE, SOURCE, UNDATED, UNTIL
 
 MOST_OUTAGES = 256  # the latest are kept
 _NUMBERS = 2 ** (16 - FLAG_BITS) - LOSSLESS - 1

@@ -22,7 +22,8 @@ from ..readings import (
     PackedNames,
 )
 from ..recurrence.arguments import FORECAST_COLUMNS
-from .core import Beliefs, Engine, Ingested
+from ..recurrence.calls import Beliefs
+from .core import Engine, Ingested
 
 MOST_GRID_ROWS = 1_000_000_000
 _GRID_ROWS_AT_ONCE = 500_000

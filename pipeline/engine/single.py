@@ -23,7 +23,7 @@ from ..recurrence.arguments import (
     NO_OUTAGES,
     NO_QUERY,
     NONE,
-    Query,
+    BeliefQuery,
     RowColumns,
 )
 from ..recurrence.calls import no_readings
@@ -52,7 +52,7 @@ class Single:
         self._taking = self._by_feed, columns, NO_QUERY, looks, NO_OUTAGES, self._log
         self._looking = [
             (no_readings(row), NO_COLUMNS, query, looks, NO_OUTAGES, self._log)
-            for query in (Query(self._times), Query(self._times, reading_arrives=True))
+            for query in (BeliefQuery(self._times), BeliefQuery(self._times, reading_arrives=True))
         ]
 
     def __reduce__(self) -> tuple[type[Single], tuple[Engine]]:
@@ -98,7 +98,7 @@ class Single:
         self._advance(fleet.table, self._slots, *self._taking)
         engine.retention.note(self._slots, self._by_feed, self._outcomes)
         outcome, alerts = self._outcomes.item(), []
-        engine.ledger.count(name, outcome)
+        engine.counts.count(name, outcome)
         if outcome:
             self._outcomes[0] = 0
         if self._log.item(0):

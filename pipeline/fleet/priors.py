@@ -24,4 +24,4 @@ def reset_to_priors(table: NDArray[np.uint8]) -> None:
             levels.restart(feed.model.levels, question)
         elif feed.readings > 0 and not feed.numeric:
             clear(feed.model)
-            switch.start(feed.model.switch, declared.without)
+            switch.start(feed.model.on_off.switch, declared.without)

@@ -47,8 +47,9 @@ class Role(Record, permanent=True):
 
 
 class Model(Record, union=True):
+    """`is_role` and `numeric` say which of these a row holds."""
+
     levels: Levels
-    switch: Switch
     on_off: OnOff
     role: Role
 
@@ -68,12 +69,10 @@ class Feed(Record, permanent=True):
     last_value: float
     unit: float  # the size of the first move; 0 until the numeric model has started
     surprise: Single
-    provenance: Short  # of the last reading; see `listening`
+    provenance: Short  # of the last reading; see `downtime`
     octaves: Small  # from the unit up to the largest move that was learned from
     numeric: Flag  # it is no on/off feed
-    known_on_off: (
-        Flag  # by declaration, by its words, or by going from 0 to 1 and back, or the reverse
-    )
+    known_on_off: Flag  # by declaration, by its words, or by flipping between 0 and 1 twice
     said_on_off: Flag  # by declaration or by its words
     is_role: Flag  # the row is a declared role's, and has no readings of its own
 

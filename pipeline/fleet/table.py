@@ -45,7 +45,7 @@ class Fleet:
         self.slots: dict[str, int] = {}
         self.removals = 0  # whoever keeps slots must look them up again when this changes
         self.table = np.zeros((1, Feed.dtype.itemsize), np.uint8)
-        self.outages = np.empty((0, 3))  # see `recurrence.listening`
+        self.outages = np.empty((0, 3))  # see `downtime`
         # Told of rows that are about to take readings, or to be removed.
         self.before_change: Callable[[Indexes], None] | None = None
         self._named = named_in(settings)

@@ -30,7 +30,7 @@ class RowColumns(NamedTuple):
     provenance: NDArray[np.uint16] = NO_PROVENANCE
 
 
-class Query(NamedTuple):
+class BeliefQuery(NamedTuple):
     """When to look at each feed, and for what. A tick sees the readings at its own time."""
 
     ticks: Floats = NONE
@@ -41,4 +41,4 @@ class Query(NamedTuple):
     silent_until: float = -math.inf  # no feed has a further reading before this time
 
 
-NO_COLUMNS, NO_QUERY = RowColumns(), Query()
+NO_COLUMNS, NO_QUERY = RowColumns(), BeliefQuery()

@@ -12,7 +12,7 @@ from ..beliefs.counters import note_count
 from ..beliefs.numeric.trackers import ACCUMULATOR
 from ..beliefs.on_off import switch
 from ..beliefs.question import FORECAST, Question
-from ..engine.listening import gap_to_learn
+from ..fleet.downtime import gap_to_learn
 from ..fleet.row import INFER, NO, YES, Feed
 from . import numeric
 
@@ -26,7 +26,7 @@ def begin(feed: Feed, time: float, value: float, worded: bool) -> None:
     feed.known_on_off = not feed.numeric and (worded or feed.declared.on_off == YES)
     feed.said_on_off = feed.known_on_off
     if not feed.numeric:
-        switch.start(feed.model.switch, feed.declared.without)
+        switch.start(feed.model.on_off.switch, feed.declared.without)
     feed.readings, feed.cadence.last_time = 1, time
     feed.last_value = feed.counter.peak = value
 
@@ -40,7 +40,7 @@ def age_of(feed: Feed, gap: float) -> float:
 @kernel
 def reports_changes(feed: Feed) -> bool:
     if feed.declared.on_change == INFER:
-        return not feed.numeric and switch.reports_changes(feed.model.switch)
+        return not feed.numeric and switch.reports_changes(feed.model.on_off.switch)
     return feed.declared.on_change == YES
 
 
@@ -59,17 +59,17 @@ def _declared_like_a_number(feed: Feed) -> bool:
 
 @kernel
 def _flip_in_silence(
-    feed: Feed, guess: switch.FlipForecast, question: Question, held: bool
+    feed: Feed, forecast: switch.FlipForecast, question: Question, held: bool
 ) -> float:
     """The question's gap already leaves out the hold of a feed that is `held`."""
-    model, age, pace = feed.model.switch, question.gap, question.pace
+    model, age, pace = feed.model.on_off.switch, question.gap, question.pace
     unreported = age if held else max(age - hold(feed.cadence), 0.0)
     unseen = switch.flip_unseen(model, feed.last_value == 1.0, unreported, pace)
     if held or age == 0.0:
         return unseen
     share = min(age / (short_gap(feed.cadence) or pace), 1.0)
     alternated = share * model.alternation if feed.declared.on_change == NO else unseen
-    return switch.flip_in_silence(model, guess, alternated, share)
+    return switch.flip_in_silence(model, forecast, alternated, share)
 
 
 @kernel
@@ -101,17 +101,17 @@ def forecast_then_learn(
     pace = cadence.pace if cadence.gaps else _UNKNOWN_PACE if silent else max(gap, 1e-9)
     question = Question(time, gap, pace, long_gap(cadence), declared.feed_class, declared.without)
 
-    law = usual = _certain(feed)
+    dist = usual = _certain(feed)
     if not feed.numeric:
-        model, on = feed.model.switch, feed.last_value == 1.0
-        guess = switch.predict(model, on, feed.persistence.stay, question)
+        model, on = feed.model.on_off.switch, feed.last_value == 1.0
+        forecast = switch.predict(model, on, feed.persistence.stay, question)
         # After one move, the next reading may well undo it, whether or not this is a switch.
         if feed.known_on_off or (switch.flips(model) > 0.0 and not silent):
-            flip = _flip_in_silence(feed, guess, question, held) if silent else guess.flip
-            law = _flipping(feed, 1.0 - flip)
+            flip = _flip_in_silence(feed, forecast, question, held) if silent else forecast.flip
+            dist = _flipping(feed, 1.0 - flip)
             usual = _flipping(feed, feed.persistence.stay if feed.readings > 1 else 1.0)
         if (value == 0.0 or value == 1.0) and not _declared_like_a_number(feed):
-            switch.learn(model, on, guess, question, value != feed.last_value)
+            switch.learn(model, on, forecast, question, value != feed.last_value)
             remember(feed.persistence, value - feed.last_value)
             feed.known_on_off = feed.known_on_off or switch.flips(model) >= 2.0
         elif learning:
@@ -125,12 +125,12 @@ def forecast_then_learn(
         if feed.unit > 0.0:
             forecasts = numeric.step(feed, question, value, asked_for)
             if not first_move and not (held and gap == 0.0):
-                law, usual = forecasts
+                dist, usual = forecasts
         elif learning:
             remember(feed.persistence, 0.0)
     if learning:
         _take_in(feed, time, gap_to_learn(feed, gap, missed), value)
-    return law, usual
+    return dist, usual
 
 
 @kernel

@@ -26,7 +26,7 @@ from .arguments import (
     NO_QUERY,
     NONE,
     ROLE,
-    Query,
+    BeliefQuery,
     RowColumns,
 )
 from .sorting import ByFeed
@@ -85,13 +85,13 @@ def no_readings(slots: Indexes) -> ByFeed:
     return ByFeed(slots, np.zeros(len(slots) + 1, np.intp), np.empty(0, np.intp), NONE, NONE)
 
 
-def look(fleet: Fleet, threads: int, slots: Indexes, query: Query) -> Beliefs:
+def look(fleet: Fleet, threads: int, slots: Indexes, query: BeliefQuery) -> Beliefs:
     return Beliefs(run(fleet.table, threads, slots, no_readings(slots), NO_COLUMNS, query)[0])
 
 
 def pass_time(fleet: Fleet, threads: int, slots: Indexes, until: float) -> list[Finding]:
     """Raise the alerts that fall due if these feeds stay silent until then."""
-    nothing, query = no_readings(slots), Query(silent_until=float(until))
+    nothing, query = no_readings(slots), BeliefQuery(silent_until=float(until))
     _, logs = run(fleet.table, threads, slots, nothing, NO_COLUMNS, query, fleet.outages)
     return read_logs(logs, fleet.names)
 
@@ -102,7 +102,7 @@ def run(
     slots: Indexes,
     readings: ByFeed,
     columns: RowColumns,
-    query: Query = NO_QUERY,
+    query: BeliefQuery = NO_QUERY,
     outages: Floats = NO_OUTAGES,
 ) -> tuple[Floats, list[Log]]:
     """The looks on each tick, and the alerts that were raised. `step.advance` has the details."""

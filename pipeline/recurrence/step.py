@@ -27,10 +27,10 @@ from ..beliefs.cadence import hold
 from ..beliefs.on_off import role
 from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK
 from ..detectors.state import Log
-from ..engine.listening import UNDATED, Outages, after_a_chance, unheard
+from ..fleet.downtime import UNDATED, Outages, after_a_chance, unheard
 from ..fleet.row import NO, YES, Feed, feed_at
 from ..readings import Outcome
-from .arguments import ABOVE, AGE, BELOW, HELD, ROLE, Query, RowColumns
+from .arguments import ABOVE, AGE, BELOW, HELD, ROLE, BeliefQuery, RowColumns
 from .belief import begin, follow, forecast_then_learn
 from .sorting import ByFeed
 
@@ -88,7 +88,7 @@ def _own_role(feed: Feed, age: float) -> float:
     """The z of the dissipative role that an on/off feed is by itself."""
     if not saturated.is_own_role(feed):
         return math.nan
-    switch, cadence = feed.model.switch, feed.cadence
+    switch, cadence = feed.model.on_off.switch, feed.cadence
     life = cadence.last_time - feed.health.first_time
     rate = role.learned_rate(switch.on.left + switch.off.left, life, cadence.pace)
     z = role.POLE * (2.0 * feed.last_value - 1.0)
@@ -96,11 +96,11 @@ def _own_role(feed: Feed, age: float) -> float:
 
 
 @kernel
-def _look(feed: Feed, look: Floats, law: Distribution, age: float, threshold: float) -> None:
+def _look(feed: Feed, look: Floats, dist: Distribution, age: float, threshold: float) -> None:
     look[AGE], look[ROLE] = age, _own_role(feed, age)
     look[HELD] = feed.last_value if age <= hold(feed.cadence) else math.nan
-    look[BELOW] = probability_below(law, threshold, False)
-    look[ABOVE] = 1.0 - probability_below(law, threshold, True)
+    look[BELOW] = probability_below(dist, threshold, False)
+    look[ABOVE] = 1.0 - probability_below(dist, threshold, True)
 
 
 @kernel
@@ -108,7 +108,7 @@ def _score(
     feed: Feed,
     slot: int,
     gap: float,
-    law: Distribution,
+    dist: Distribution,
     expected: float,
     predicted: Lanes,
     usual: Lanes,
@@ -117,12 +117,12 @@ def _score(
     """Score the reading that the feed has just taken in, and return its `tail_chance`."""
     tally, value = feed.tally, feed.last_value
     ours, theirs = tally.model.pinball, tally.persistence.pinball
-    score(tally, value, gap, expected, predicted, law.last, usual)
+    score(tally, value, gap, expected, predicted, dist.last, usual)
     ours, theirs = tally.model.pinball - ours, tally.persistence.pinball - theirs
-    below, at_or_below = probability_below(law, value, False), probability_below(law, value, True)
+    below, at_or_below = probability_below(dist, value, False), probability_below(dist, value, True)
     count_pit(tally, below, at_or_below)
     watch.note_scores(feed, slot, below, at_or_below, ours, theirs, log)
-    return tail_chance(law, below, at_or_below)
+    return tail_chance(dist, below, at_or_below)
 
 
 @kernel
@@ -139,7 +139,7 @@ def advance(
     slots: NDArray[np.intp],
     readings: ByFeed,
     columns: RowColumns,
-    query: Query,
+    query: BeliefQuery,
     looks: Floats,
     outages: Outages,
     log: Log,
@@ -211,24 +211,24 @@ def advance(
             gap, was_numeric = max(time - feed.cadence.last_time, 0.0), feed.numeric
             silent = task == _LOOK and not query.reading_arrives
             asked_for = LIMIT_CHECK if task == _CHECK else BELIEF if silent else FORECAST
-            law, usual = forecast_then_learn(feed, time, gap, value, asked_for, missed)
+            dist, usual = forecast_then_learn(feed, time, gap, value, asked_for, missed)
             if task == _CHECK:
-                past = probability_below(law, feed.declared.below, False)
-                past += 1.0 - probability_below(law, feed.declared.above, True)
+                past = probability_below(dist, feed.declared.below, False)
+                past += 1.0 - probability_below(dist, feed.declared.above, True)
                 limits.note_check(feed, slot, check, past, log)
                 continue
-            expected = mean(law)
-            predicted, theirs = quantiles(law, usual, levels if task == _LOOK else LEVELS)
+            expected = mean(dist)
+            predicted, theirs = quantiles(dist, usual, levels if task == _LOOK else LEVELS)
             if task == _LOOK:
                 _write(looks[place, row], expected, predicted)
-                _look(feed, looks[place, row], law, gap, query.threshold)
+                _look(feed, looks[place, row], dist, gap, query.threshold)
                 continue
             if len(forecasts):
                 _write(forecasts[row], expected, predicted)
             if len(holds):
                 holds[row] = hold(feed.cadence)
-            tail = _score(feed, slot, gap, law, expected, predicted, theirs, log)
-            watch.note_reading(feed, slot, law.last, gap, missed, was_numeric, log)
+            tail = _score(feed, slot, gap, dist, expected, predicted, theirs, log)
+            watch.note_reading(feed, slot, dist.last, gap, missed, was_numeric, log)
         if not math.isnan(tail):  # only the last reading's is kept
             feed.surprise = 0.0 - math.log2(tail)
         if feed.readings and until > feed.cadence.last_time:

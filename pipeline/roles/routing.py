@@ -17,20 +17,9 @@ from ..detectors.state import new_log
 from ..fleet.table import Fleet
 from ..recurrence.arguments import NO_PROVENANCE
 from ..stages import Stage, Taken
-from .step import REFERENCE, advance_roles, look_at_roles
+from .step import REFERENCE, Votes, advance_roles, look_at_roles
 
 Floats = NDArray[np.float64]
-
-
-class Votes(NamedTuple):
-    """Readings y = ±1 from roles' inputs or references. With y = 0, only time passes."""
-
-    slots: NDArray[np.intp]
-    inputs: NDArray[np.intp]
-    ys: Floats
-    times: Floats
-    holds: Floats
-    provenance: NDArray[np.uint16] = NO_PROVENANCE
 
 
 class Listener(NamedTuple):
@@ -93,7 +82,7 @@ class Roles(Stage):
     def _advance(self, votes: Votes) -> list[Finding]:
         log = new_log(2 * len(votes.slots))
         if len(votes.slots):
-            advance_roles(self._fleet.table, *votes, self._fleet.outages, log)
+            advance_roles(self._fleet.table, votes, self._fleet.outages, log)
         return read_logs([log], self._fleet.names)
 
     def pass_time(self, until: float, watched: NDArray[np.bool_]) -> list[Finding]:

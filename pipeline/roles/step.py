@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,14 +15,26 @@ from ..beliefs.on_off import role as dynamics
 from ..beliefs.on_off import role_score
 from ..detectors import durations
 from ..detectors.state import Log, clear_alert
-from ..engine.listening import UNDATED, Outages, gap_to_learn, postponed, unheard
+from ..fleet.downtime import UNDATED, Outages, gap_to_learn, postponed, unheard
 from ..fleet.row import Feed, feed_at
+from ..recurrence.arguments import NO_PROVENANCE
 
 Floats = NDArray[np.float64]
 
 REFERENCE = -1  # in place of an input's number
 PINNED = 0.9
 LONE_WAIT = 2 * 86400.0  # how long a unitary role may stay on the only thing it has ever heard
+
+
+class Votes(NamedTuple):
+    """Readings y = ±1 from roles' inputs or references. With y = 0, only time passes."""
+
+    slots: NDArray[np.intp]
+    inputs: NDArray[np.intp]
+    ys: Floats
+    times: Floats
+    holds: Floats
+    provenance: NDArray[np.uint16] = NO_PROVENANCE
 
 
 @kernel
@@ -84,31 +97,23 @@ def _hear(
 
 
 @entry
-def advance_roles(
-    table: NDArray[np.uint8],
-    slots: NDArray[np.intp],
-    inputs: NDArray[np.intp],
-    ys: Floats,
-    times: Floats,
-    holds: Floats,
-    provenance: NDArray[np.uint16],
-    outages: Outages,
-    log: Log,
-) -> None:
-    """Give each role a reading y from an input or its reference, or with y = 0 only the time."""
+def advance_roles(table: NDArray[np.uint8], votes: Votes, outages: Outages, log: Log) -> None:
+    slots, inputs, ys, times, holds, provenance = votes
     for event, slot in enumerate(slots):
         row = feed_at(table, slot)
         time = float(times[event])
         if row.model.role.heard:
             time = max(time, row.cadence.last_time)  # two feeds' readings may cross on the way
         _pass_time(row, slot, time, outages, log)
-        its = provenance[event] if len(provenance) else 0
+        source = provenance[event] if len(provenance) else 0
         if ys[event] != 0.0 and inputs[event] != REFERENCE:
-            missed = time - row.cadence.last_time if its & UNDATED else unheard(row, outages, time)
+            missed = (
+                time - row.cadence.last_time if source & UNDATED else unheard(row, outages, time)
+            )
             missed = missed if row.model.role.heard else 0.0
             _hear(row, slot, inputs[event], ys[event], time, holds[event], missed, log)
-            row.provenance = its
-        elif ys[event] != 0.0 and not its & UNDATED:
+            row.provenance = source
+        elif ys[event] != 0.0 and not source & UNDATED:
             role_score.score(row.model.role.truth, belief(row, time), ys[event])
             inverted.note_reference(row, slot, time, log)
 

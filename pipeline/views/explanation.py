@@ -61,7 +61,7 @@ def _leading(shares: list[float]) -> str | None:
 def explain(engine: Engine, slots: NDArray[np.intp]) -> Explanations:
     states = _rows(engine.fleet.states, slots)
     moved, on_off = states["unit"] > 0, states["known_on_off"]
-    levels, switch = states["model"]["levels"], states["model"]["switch"]
+    levels, switch = states["model"]["levels"], states["model"]["on_off"]["switch"]
     classes = np.full((len(slots), len(CLASSES)), np.nan)
     entropy, changed_at, half_life = np.full((3, len(slots)), np.nan)
     classes[moved], classes[on_off] = _classes(_rows(states, moved)), np.eye(3)[EVENT - 1]

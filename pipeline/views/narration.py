@@ -30,7 +30,7 @@ def narrate(state: np.void, feed_class: str | None) -> str:
         return _switch(state)
     if feed_class is None:
         readings = int(state["readings"])
-        before = state["model"]["switch"]["off" if state["last_value"] else "on"]
+        before = state["model"]["on_off"]["switch"]["off" if state["last_value"] else "on"]
         if not state["numeric"] and before["left"]:
             return f"has moved once, to {state['last_value']:g}"
         return (
@@ -112,7 +112,7 @@ def _period(state: np.void) -> int:
 
 
 def _switch(state: np.void) -> str:
-    model = state["model"]["switch"]
+    model = state["model"]["on_off"]["switch"]
     leading = int(model["weights"].argmax())
     if leading in _BERNOULLIS:
         field, words = _BERNOULLIS[leading]

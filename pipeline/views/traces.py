@@ -12,8 +12,7 @@ from ..detectors.state import new_log
 from ..engine.core import Engine
 from ..engine.recent import RecentReadings
 from ..recurrence.arguments import NO_OUTAGES
-from ..roles.routing import Votes
-from ..roles.step import advance_roles, look_at_roles
+from ..roles.step import Votes, advance_roles, look_at_roles
 from .view import View
 
 Floats = NDArray[np.float64]
@@ -101,7 +100,7 @@ class Traces(View):
             if due > done:
                 new = slice(done, due)
                 some = Votes(only[new], inputs[new], votes[new], times[new], holds[new])
-                advance_roles(table, *some, NO_OUTAGES, log)
+                advance_roles(table, some, NO_OUTAGES, log)
             look_at_roles(table, only[:1], ticks[place], look)
             z[place], done = look[0, 0], due
         return RoleTrace(times, votes, ticks, z)

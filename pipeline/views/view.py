@@ -12,10 +12,11 @@ from ...scoring.scores import Scores, added_up, feed_scores, finite, overall_sco
 from ..alerts.findings import Finding
 from ..detectors.rearm import suggested_delay
 from ..engine.challengers import Challenger
-from ..engine.core import Beliefs, Engine
+from ..engine.core import Engine
 from ..fleet.row import YES
 from ..readings import picked
 from ..recurrence.arguments import FORECAST_COLUMNS
+from ..recurrence.calls import Beliefs
 from ..retention.evicted import Counts
 from ..roles.report import describe_role
 from ..roles.routing import Roles
@@ -29,7 +30,7 @@ class View:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self.ledger = engine.ledger
+        self.counts = engine.counts
 
     @property
     def names(self) -> Sequence[str]:
@@ -134,8 +135,8 @@ class View:
 
     def standings(self, feed: str | None = None) -> dict[str, dict[str, Any]]:
         """Each challenger's scores on this feed, or on all."""
-        entered = (each for each in self.challengers if feed is None or feed in each.bouts)
-        return {challenger.name: challenger.standing(feed) for challenger in entered}
+        entered = (each for each in self.challengers if feed is None or feed in each.scores)
+        return {challenger.name: challenger.summary(feed) for challenger in entered}
 
     def describe(
         self, at: float, slots: ArrayLike | None = None
@@ -156,7 +157,7 @@ class View:
         for row, name in enumerate(picked(names, slots)):
             described = {
                 "readings": int(readings[row]),
-                "dropped": dict(self.ledger.drops.get(name, {})),
+                "dropped": dict(self.counts.drops.get(name, {})),
                 "last_time": times[row] if readings[row] else None,
                 "last_value": values[row] if readings[row] else None,
                 "belief": {

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from ...connectors.parsing.messages import Decoded
-from ...pipeline.engine.listening import FLAG_BITS, LOSSLESS, ON_ARRIVAL, UNDATED
 from ...pipeline.engine.outages import source_number
+from ...pipeline.fleet.downtime import FLAG_BITS, LOSSLESS, ON_ARRIVAL, UNDATED
 from ...pipeline.readings import Batch
 
 

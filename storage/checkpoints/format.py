@@ -57,7 +57,7 @@ class Metadata(msgspec.Struct):
     journal: int = 0  # the first segment that this checkpoint does not cover
     heard: float | None = None
     listened: float | None = None  # the wall clock when the service last ran
-    outages: list[tuple[float, float, float]] = []  # see `engine.listening`
+    outages: list[tuple[float, float, float]] = []  # see `fleet.downtime`
     mappings: dict[str, str] = {}  # a digest of each source's mapping
     warmed: float | None = None  # the end of the history that was replayed into it
     logged: int = 0  # bytes in the log of evictions

@@ -28,6 +28,7 @@ MOVED: dict[str, str | None] = {
     "model.on_off.switch.coins": "model.on_off.switch.bernoulli",
     "model.on_off.switch.off.habits": "model.on_off.switch.off.flip_hazard",
     "model.on_off.switch.on.habits": "model.on_off.switch.on.flip_hazard",
+    "model.switch": "model.on_off.switch",
     "model.switch.coins": "model.on_off.switch.bernoulli",
     "model.switch.off.habits": "model.on_off.switch.off.flip_hazard",
     "model.switch.on.habits": "model.on_off.switch.on.flip_hazard",

@@ -176,7 +176,7 @@ class Shards:
         self.held[partition], self._keyed_states[partition] = shard, shard.keyed
         if partition != LOCAL:
             self._merging.begin(partition)
-        self.engine.ledger.add(shard.keyed.counts)
+        self.engine.counts.add(shard.keyed.counts)
         self._add_up_evicted()
 
     def load(self, partition: str, rows: StoredRows, place: str) -> Loaded:
@@ -191,7 +191,7 @@ class Shards:
     def remove(self, partition: str) -> None:
         leaving, keyed = self.placement.remove(partition), self._keyed_states.pop(partition)
         self.engine.fleet.remove(leaving)
-        self.engine.ledger.subtract(self.held.pop(partition).keyed.counts)
+        self.engine.counts.subtract(self.held.pop(partition).keyed.counts)
         self._add_up_evicted()
         self._forget_units([*leaving, *keyed.balances])
 
@@ -211,7 +211,7 @@ class Shards:
         self._forget_units(names)
         if self.placement.split:
             self.placement.split.difference_update(names)
-        if drops := self.engine.ledger.drops:
+        if drops := self.engine.counts.drops:
             dropping = drops.keys() & names
             for name in dropping:
                 del drops[name]

@@ -25,7 +25,7 @@ def test_forecasts_outcomes_alerts_and_state_equal_those_of_one_batch():
     forecasts = [each.forecast or [np.nan] * 8 for each in updates]
     np.testing.assert_array_equal(forecasts, whole.forecasts)
     assert sorted(alert for each in updates for alert in each.alerts) == whole.alerts != []
-    assert tracker.describe("b")["dropped"] == engine.ledger.drops["b"]
+    assert tracker.describe("b")["dropped"] == engine.counts.drops["b"]
     at = times.max() + 500
     for ask, arrives in ((tracker.belief, False), (tracker.forecast, True)):
         looks = engine.beliefs(at, whole.slots, reading_arrives=arrives).looks[:, 0, :8]

@@ -67,7 +67,7 @@ def test_stored_state_opens(release, saved_again, tmp_path):
         assert transfer(service, "wallet", first_id, 1) == ("duplicate", balance)
         assert transfer(service, "wallet", first_id + 20_000, 1) == ("accepted", balance + 1)
         if release == "0.1.0":
-            assert service.view.ledger.accepted == 801
+            assert service.view.counts.accepted == 801
         else:
             retention = json.loads((folder / "retention.json").read_text())
             assert asdict(service.view.evictions) == retention["counts"]

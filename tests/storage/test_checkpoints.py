@@ -57,7 +57,7 @@ def everything(service):
         "uses": retention.uses.values.tobytes(),
         "policy": (retention.counts, retention.snapshot().usage),
         "scored": service.view.fleet_tally()["scored"],
-        "outcomes": (service.view.ledger.totals.tolist(), service.view.ledger.drops),
+        "outcomes": (service.view.counts.totals.tolist(), service.view.counts.drops),
         "balances": [shard.keyed.balances for shard in shards.held.values()],
         "units": shards.units,
     }
@@ -221,7 +221,7 @@ def test_a_partition_that_is_taken_while_it_loads_leaves_nothing_and_loads_again
         patch.setattr(late.engine.retention, "enforce", lambda: save(2))  # after each segment
         with pytest.raises(OSError, match="another worker took"):
             late.checkpoints.claim("kafka.k", [PARTITION])
-    assert (late.view.names, late.view.ledger.accepted) == ([], 0)
+    assert (late.view.names, late.view.counts.accepted) == ([], 0)
     assert late.checkpoints.claim("kafka.k", [PARTITION]) == ["2"]
     assert rows_of(late) == rows_of(owner)
 

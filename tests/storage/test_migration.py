@@ -100,7 +100,7 @@ def facts(service):
         "feeds": {name: [repr(feed[key]) for key in kept] for name, feed in view.describe(now)},
         "roles": repr(view.roles(now)),
         "overall": repr(view.overall().json()),
-        "accepted": view.ledger.accepted,
+        "accepted": view.counts.accepted,
         "position": service.shards.progress("push").position,
         "balances": dict(service.shards.held[""].keyed.balances),
     }
@@ -135,7 +135,9 @@ def test_an_on_off_feed_gets_its_own_prior(stored, reopen, feed):
     before = stored(redefined, "model.on_off.switch.bernoulli")
     service = reopen(SETTINGS)
     assert facts(service) == before
-    assert row(service, "door")["model"]["switch"]["bernoulli"]["slow"] == pytest.approx(1 / 16)
+    assert row(service, "door")["model"]["on_off"]["switch"]["bernoulli"]["slow"] == pytest.approx(
+        1 / 16
+    )
     assert 0 <= feed(service, "door")["belief"]["mean"] <= 1
 
 

@@ -155,7 +155,7 @@ def test_a_backlog_on_six_partitions_is_merged_by_time(
                 service.tick()
     service.checkpoints.save()
     service = claimed()
-    assert (service.view.ledger.accepted, service.view.ledger.dropped) == (12_000, {})
+    assert (service.view.counts.accepted, service.view.counts.dropped) == (12_000, {})
     assert known(service) == in_order(rows)
 
 
@@ -168,7 +168,7 @@ def test_keyed_partitions_wait_only_until_each_has_been_heard(reopen, send):
         ("t-0", (9, 2), 3),
     ]:
         send(service, row, source="kafka.k", partition=partition, backlog=backlog)
-        assert service.view.ledger.accepted == accepted
+        assert service.view.counts.accepted == accepted
     assert not service.shards.placement.split
 
 
@@ -197,7 +197,7 @@ def test_both_passes_of_autumns_repeated_hour_are_kept(reopen, gap, size, sent):
         assert service.view.latest_time == instants[: first + size][-1]
         if instants[first] == FOLD:
             service = reopen()
-    assert (service.view.ledger.accepted, service.view.ledger.dropped) == (len(instants), {})
+    assert (service.view.counts.accepted, service.view.counts.dropped) == (len(instants), {})
 
 
 def test_a_time_with_an_offset_is_not_moved_to_the_second_pass(reopen):
@@ -205,4 +205,4 @@ def test_a_time_with_an_offset_is_not_moved_to_the_second_pass(reopen):
     handle = service.register("push", MessageMapping(zone="Europe/Berlin"))
     for at in (FOLD - 60, FOLD - 3500):
         service.take(handle, local_messages([at], FOLD + 100, "%Y-%m-%dT%H:%M:%S%z"))
-    assert (service.view.ledger.accepted, service.view.latest_time) == (2, FOLD - 60)
+    assert (service.view.counts.accepted, service.view.latest_time) == (2, FOLD - 60)

@@ -91,7 +91,7 @@ def test_transfers_go_on_from_history_without_counting_it_again(reopen, stalewis
     history = f"time,feed,value\n{T},a,500\n{T + 10},a,520\n"
     stalewise("replay", "-", "--state", reopen.folder, input=history)
     assert send(reopen(), (10, 20), (20, 5), mapping=TRANSFERS) == ["late", "accepted"]
-    assert (feed(reopen())["last_value"], reopen.service.view.ledger.accepted) == (525, 3)
+    assert (feed(reopen())["last_value"], reopen.service.view.counts.accepted) == (525, 3)
 
 
 def test_a_feed_keeps_its_unit_across_crashes(reopen, send, feed):
@@ -133,7 +133,7 @@ def test_a_partition_moves_through_an_object_store(reopen, tmp_path, send, feed)
     moving, staying = feed(first), feed(first, "b")
     first.checkpoints.save()
     first.checkpoints.claim("kafka.k", ["kafka.k/t-1"])
-    assert (first.view.names, feed(first, "b"), first.view.ledger.dropped) == (["b"], staying, {})
+    assert (first.view.names, feed(first, "b"), first.view.counts.dropped) == (["b"], staying, {})
 
     second = reopen(shared, tmp_path / "second")
     assert send(second, (9, 9)) == ["other_source"]
@@ -204,5 +204,5 @@ def test_a_full_disk_refuses_readings_and_a_second_process_is_kept_out(start, st
     server.process.terminate()
     assert "the last checkpoint failed" in server.failure()
     service = Service(Config(), folder)
-    assert service.view.ledger.accepted == 200
+    assert service.view.counts.accepted == 200
     service.close()

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ....simd.compiling import kernel
 from ...detectors import durations, rearm
 from ...detectors.state import HISTORY, Log, clear_alert, raise_alert
-from ...engine.listening import Outages, postponed
+from ...fleet.downtime import Outages, postponed
 from ...fleet.row import Feed
 from ...wording import counted, spoken
 from ..alert import Alert, Severity

@@ -10,7 +10,7 @@ from ...beliefs.cadence import hold
 from ...beliefs.clock import DAY
 from ...detectors import durations, log_normal
 from ...detectors.state import HISTORY, Log, raise_alert
-from ...engine.listening import Outages, postponed
+from ...fleet.downtime import Outages, postponed
 from ...fleet.row import Feed
 from ...wording import spoken
 from ..alert import Alert, Severity

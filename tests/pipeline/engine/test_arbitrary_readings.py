@@ -93,7 +93,7 @@ def assert_sound_state(engine):
     rest = [name for name in states.dtype.names if name != "model"]
     assert fields_not_finite(states[rest]) == []
     assert fields_not_finite(states["model"]["levels"][states["unit"] > 0]) == []
-    assert fields_not_finite(states["model"]["switch"][~states["numeric"]]) == []
+    assert fields_not_finite(states["model"]["on_off"]["switch"][~states["numeric"]]) == []
 
 
 def test_every_forecast_is_finite_and_in_order():

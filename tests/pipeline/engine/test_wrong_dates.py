@@ -54,7 +54,7 @@ def test_strays_are_found_in_batches_of_any_size(size):
     times = np.r_[5, 9, PAST + 60 * np.arange(80), AHEAD, AHEAD + 1]
     whole, engine = Batch.of(["a"], np.zeros(len(times)), times, np.sin(times)), Engine()
     played = play(engine, (whole[at : at + size] for at in range(0, len(whole), size)))
-    assert (engine.ledger.dropped, played.end) == ({"bad_time": 2, "future": 2}, PAST + 60 * 79)
+    assert (engine.counts.dropped, played.end) == ({"bad_time": 2, "future": 2}, PAST + 60 * 79)
 
 
 @pytest.mark.parametrize(

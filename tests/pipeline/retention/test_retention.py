@@ -53,7 +53,7 @@ def test_a_flood_of_one_off_names_leaves_a_full_fleet_of_established_feeds_as_it
     before = dict(View(engine).describe(10))
     flood(engine, 40_000, 1e6)
     assert dict(View(engine).describe(10)) == before
-    assert (engine.ledger.accepted, engine.ledger.dropped) == (40_500, {})
+    assert (engine.counts.accepted, engine.counts.dropped) == (40_500, {})
     assert engine.retention.counts.evictions == {
         "newcomer": 40_000,
         "least_worth": 0,
@@ -132,7 +132,7 @@ def test_a_flood_is_still_screened_by_its_declarations_and_remembered():
     engine = Engine(budget(10, feeds={"once-1?": FeedSettings(on_off=True)}))
     heard = listen(engine)
     flood(engine, 20_000, 0)
-    assert engine.ledger.dropped == {"out_of_range": 10}
+    assert engine.counts.dropped == {"out_of_range": 10}
     assert len({*dict(heard), *engine.fleet.names}) == len(heard) + 10 == 20_000
     flood(engine, 1000, 1)
     assert engine.retention.counts.returns > 200  # the table has 16,384 places
@@ -143,7 +143,7 @@ def test_pinned_feeds_stop_at_the_budget_but_a_named_one_still_gets_in():
     flood(engine, 10, 0)
     say(engine, "named", [1])
     assert engine.fleet.names == ["once-0", "once-1", "once-2", "named"]
-    assert engine.ledger.dropped == {"feed_limit": 7}
+    assert engine.counts.dropped == {"feed_limit": 7}
 
 
 @pytest.mark.parametrize("policy", POLICIES)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...simd.compiling import kernel
 from ..beliefs.cadence import long_gap
-from ..fleet.row import Feed
+from .row import Feed
 
 ON_ARRIVAL = 1  # the reading's time is the service's clock
 UNDATED = 2  # and it had waited, so that time is only an upper bound
