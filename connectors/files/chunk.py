@@ -18,7 +18,7 @@ MOST_COLUMNS = 20_000
 CELLS_AT_ONCE = 1_000_000
 
 
-class PlacedError(InputError):
+class LocatedError(InputError):
     """A fault at a known place, such as "line 14". The caller knows the file."""
 
     def __init__(self, place: str, message: str) -> None:
@@ -33,6 +33,9 @@ class Chunk:
     columns: dict[str, pa.Array]
     place: Callable[[int], str]  # where in the file a row is
     malformed: NDArray[np.bool_] | None = None
+
+    def text(self, column: str, row: int) -> str:
+        return as_text(self.columns[column][row : row + 1])[0].as_py()
 
     def without_empty_rows(self) -> Chunk:
         empty = np.True_ if self.malformed is None else ~self.malformed

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 from ...pipeline.readings import InputError
-from ..parsing.columns.stated_zones import zone_in_titles
+from ..parsing.cells.zone_names import zone_in_titles
 from ..parsing.mapper import FileFacts
-from .chunk import Chunk, PlacedError, Table, refuse_sparse, rows_at_once
+from .chunk import Chunk, LocatedError, Table, refuse_sparse, rows_at_once
 from .header import ROWS_SEARCHED, Header, find_header
 from .influx import influx_chunks, is_influx
 from .options import FileOptions
@@ -40,7 +40,7 @@ def read_delimited(head: bytes, source: Iterable[bytes], options: FileOptions) -
         rows, lines = _first_rows(sample, delimiter, wanted)
         rows_at_once(max(map(len, rows)))
         found.append((find_header(rows, options), delimiter, lines, rows))
-    header, delimiter, lines, rows = max(found, key=lambda one: one[0].merit)
+    header, delimiter, lines, rows = max(found, key=lambda one: one[0].score)
     if len(header.columns) < 2:
         raise InputError(
             "No table with a time and a value was found. If cells are not separated by commas, "
@@ -97,7 +97,7 @@ class _Dialect:
             try:
                 table = self._split(text, columns)
             except pa.ArrowInvalid as error:
-                raise PlacedError(
+                raise LocatedError(
                     f"from line {block.line}", 'Quotes (") do not pair up. Remove the stray one.'
                 ) from error
 

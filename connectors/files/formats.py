@@ -20,8 +20,8 @@ from ...pipeline.wording import listing
 from ..overlap import ahead
 from .chunk import Table
 from .delimited import read_delimited
-from .expansion import Expansion
 from .json_files import read_json, read_json_lines
+from .limits import SizeLimits
 from .options import FileOptions
 from .parquet import read_parquet
 from .partitions import with_partitions
@@ -71,36 +71,36 @@ def open_table(path: str, options: FileOptions, advance: Callable[[int], None]) 
     """Open a file, or standard input for "-". `advance` hears of the bytes that are read."""
     with ExitStack() as stack:
         file = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
-        expansion = Expansion(0)
+        limits = SizeLimits(0)
         if file.seekable():
             start = file.tell()
-            expansion.stored = file.seek(0, io.SEEK_END)
+            limits.stored = file.seek(0, io.SEEK_END)
             file.seek(start)
-        stream: Any = io.BufferedReader(_Counted(file, advance, expansion))
+        stream: Any = io.BufferedReader(_Counted(file, advance, limits))
         if packed := stream.peek(2).startswith(b"\x1f\x8b"):
             stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
         refuse_binary(first := stream.peek(512))
         if first.startswith((b"PAR1", b"PK\x03\x04")):
             if packed or not file.seekable():  # both formats are read from their end
                 file = stack.enter_context(tempfile.TemporaryFile())
-                file.writelines(expansion.of_text(iter(partial(stream.read, 1 << 20), b"")))
+                file.writelines(limits.of_text(iter(partial(stream.read, 1 << 20), b"")))
             if first.startswith(b"PAR1"):
-                table = read_parquet(file, expansion)
+                table = read_parquet(file, limits)
             else:
-                table = read_workbook(file, options, expansion)
+                table = read_workbook(file, options, limits)
         elif packed:
-            text = expansion.of_text(pieces(stream, options.encoding))
+            text = limits.of_text(pieces(stream, options.encoding))
             if file.seekable():  # a wait for a pipe could not be interrupted
                 text = stack.enter_context(closing(ahead(text)))
-            table = _text_table(path, text, options, expansion)
-            table = replace(table, chunks=expansion.of_chunks(table.chunks))
+            table = _text_table(path, text, options, limits)
+            table = replace(table, chunks=limits.of_chunks(table.chunks))
         else:
-            table = _text_table(path, pieces(stream, options.encoding), options, expansion)
+            table = _text_table(path, pieces(stream, options.encoding), options, limits)
         yield with_partitions(table, path, options.columns)
 
 
 def _text_table(
-    path: str, rest: Iterator[bytes], options: FileOptions, expansion: Expansion
+    path: str, rest: Iterator[bytes], options: FileOptions, limits: SizeLimits
 ) -> Table:
     head = next(rest, b"")
     source, start = chain([head], rest), head[: 1 << 16]
@@ -116,12 +116,12 @@ def _text_table(
     by_name = extension in ("jsonl", "ndjson") and not re.match(rb"\s*(\[|\{\n)", start)
     if by_name or _OBJECT_ON_EACH_LINE.search(start):
         return read_json_lines(source)
-    return read_json(source, options, expansion)
+    return read_json(source, options, limits)
 
 
 class _Counted(io.RawIOBase):
-    def __init__(self, file: Any, advance: Callable[[int], None], expansion: Expansion) -> None:
-        self._expansion, self._read = expansion, 0
+    def __init__(self, file: Any, advance: Callable[[int], None], limits: SizeLimits) -> None:
+        self._limits, self._read = limits, 0
         self._file = file
         self._advance = advance
 
@@ -132,5 +132,5 @@ class _Counted(io.RawIOBase):
         size = self._file.readinto(buffer)
         self._advance(size)
         self._read += size
-        self._expansion.stored = max(self._expansion.stored, self._read)
+        self._limits.stored = max(self._limits.stored, self._read)
         return size

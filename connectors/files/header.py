@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from itertools import dropwhile, pairwise, takewhile
 from typing import NamedTuple
 
+from ..parsing import names
 from ..parsing.cells.dates import DATE_LIKE
-from ..parsing.cells.spelling import Speller
-from ..parsing.columns import names
+from ..parsing.cells.parser import CellParser
 from ..parsing.rules import Rules
-from .intervals import find_slots
+from .intervals import time_headings
 from .options import FileOptions
 
 ROWS_SEARCHED = 200
@@ -26,7 +26,7 @@ class Header(NamedTuple):
     columns: list[str]
     row: int | None  # None if the table has no header
     first_data_row: int
-    merit: tuple[bool, bool, bool, int]  # to compare ways of splitting the same text
+    score: tuple[bool, bool, bool, int]  # to compare ways of splitting the same text
 
     @property
     def notes(self) -> list[str]:
@@ -52,10 +52,10 @@ def find_header(rows: Sequence[Row], options: FileOptions) -> Header:
         below = next((later for later in range(number + 1, len(rows)) if data[later]), number)
         fits = below > number and _filled_width(rows[below]) <= len(row)
         distinct = {cell for cell in row if cell and cell[0] not in "[("}  # those are units
-        merit = len(row) > 1, timed[number], fits, len(distinct)
+        score = len(row) > 1, timed[number], fits, len(distinct)
         # Under names that leave the first column blank stand further headings, such as units.
         stacked = fits and not row[0] and not timed[number]
-        return Header(names.unique(row), number, below if stacked else number + 1, merit)
+        return Header(names.unique(row), number, below if stacked else number + 1, score)
 
     if options.header_line:
         return _past_units(candidate(min(options.header_line, len(rows)) - 1), rows, data)
@@ -78,8 +78,8 @@ def find_header(rows: Sequence[Row], options: FileOptions) -> Header:
         apart = not any(rows[(header.row or 0) - 1]) and summary.columns != header.columns
         if apart and sum(between) == 1 < sum(data[header.first_data_row :]):
             candidates.remove(summary)
-    most = max((header.merit for header in candidates), default=None)
-    tied = [header for header in candidates if header.merit == most]
+    most = max((header.score for header in candidates), default=None)
+    tied = [header for header in candidates if header.score == most]
     best = max(tied, key=rows_headed, default=None)
     first = data.index(True) if any(data) else 0
     if best and options.header_line is None:
@@ -95,7 +95,7 @@ def _row_of_times(rows: Sequence[Row]) -> int | None:
     for number, (row, below) in enumerate(pairwise([*rows, []])):
         dated = [bool(DATE_LIKE.match(cell)) for cell in row]
         plain = len(row) > 2 and not dated[0]
-        if plain and (slots := find_slots(row)):
+        if plain and (slots := time_headings(row)):
             under = [cell for name, cell in zip(row, below, strict=False) if name in slots]
             times = any(DATE_LIKE.match(cell) or ":" in cell for cell in under)
             beside = any(_NUMBER.fullmatch(cell) for cell in row if cell not in slots)
@@ -111,9 +111,9 @@ def _past_units(header: Header, rows: Sequence[Row], data: Sequence[bool]) -> He
     first = header.first_data_row
     if True not in data[first:]:
         return header
-    speller, columns = Speller(Rules()), list(header.columns)
+    parser, columns = CellParser(Rules()), list(header.columns)
     for number, row in enumerate(rows[first : data.index(True, first)], first):
-        if any(sum(map(str.isdigit, cell)) > 4 or speller.spell(cell).worded for cell in row):
+        if any(sum(map(str.isdigit, cell)) > 4 or parser.parse(cell).worded for cell in row):
             break
         first = number + 1 if any(row) else first
         for at, (name, cell) in enumerate(zip(header.columns, row, strict=False)):

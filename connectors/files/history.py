@@ -18,8 +18,8 @@ from ..overlap import ahead
 from .balances import settled
 from .formats import find_files
 from .options import FileOptions
-from .reading import Account, label, read_file
-from .spool import Spool
+from .reading import FileReport, label, read_file
+from .sorting import ExternalSort
 from .words import without_words
 
 Progress = Callable[[str, int, int | None], None]
@@ -42,8 +42,8 @@ class History:
             raise InputError(f"{error.filename}: {error.strerror}.") from error
         self._options = options
         self._progress = progress
-        self._spool = Spool()
-        self._wordless: set[str] = set()
+        self._sorter = ExternalSort()
+        self._numeric_only: set[str] = set()
         self.transfer_ids = TransferIds(keeps_amounts=True)  # across files
         self._stages = ExitStack()
         self._loading: Future[None] | None = None
@@ -55,7 +55,7 @@ class History:
     def __exit__(self, *error: object) -> None:
         self._closed = True
         self._stages.close()
-        self._spool.close()
+        self._sorter.close()
 
     def begin_reading(self) -> None:
         """Read large files on another thread from now on. A pipe could not be interrupted there."""
@@ -83,12 +83,12 @@ class History:
             self._loading.result()
         elif not self._loaded:
             self._load()
-        batches, done = self._stages.enter_context(closing(ahead(iter(self._spool)))), 0
+        batches, done = self._stages.enter_context(closing(ahead(iter(self._sorter)))), 0
         for batch in batches:
-            self._progress("replaying", done, self._spool.rows)
-            yield without_words(batch, self._wordless)
+            self._progress("replaying", done, self._sorter.rows)
+            yield without_words(batch, self._numeric_only)
             done += len(batch)
-        self._progress("replaying", done, self._spool.rows)
+        self._progress("replaying", done, self._sorter.rows)
 
     def _total_bytes(self) -> int | None:
         sized = all(path != "-" and Path(path).is_file() for path in self.paths)
@@ -104,15 +104,15 @@ class History:
             done += size
             self._progress("reading", done, total)
 
-        accounts = {
-            path: read_file(path, self._options, self._spool, self.transfer_ids, advance)
+        reports = {
+            path: read_file(path, self._options, self._sorter, self.transfer_ids, advance)
             for path in self.paths
         }
-        if not any(account.usable for account in accounts.values()):
-            path = max(accounts, key=lambda path: bool(accounts[path].faults))
-            raise InputError(f"{label(path)}: {accounts[path].why_unusable}")
-        self.notes += _notes(accounts)
-        self._wordless.update(*(account.wordless for account in accounts.values()))
+        if not any(report.usable for report in reports.values()):
+            path = max(reports, key=lambda path: bool(reports[path].faults))
+            raise InputError(f"{label(path)}: {reports[path].why_unusable}")
+        self.notes += _notes(reports)
+        self._numeric_only.update(*(report.numeric_only for report in reports.values()))
         self._loaded = True
 
 
@@ -125,19 +125,19 @@ def open_history(
     return History(paths, options, progress or (lambda stage, done, total: None))
 
 
-def _notes(accounts: dict[str, Account]) -> list[str]:
+def _notes(reports: dict[str, FileReport]) -> list[str]:
     """Each note once, behind the files that it concerns unless it concerns them all."""
     files: dict[str, list[str]] = {}
-    for path, account in accounts.items():
-        for note in account.notes if account.usable else [account.why_unusable]:
+    for path, report in reports.items():
+        for note in report.notes if report.usable else [report.why_unusable]:
             files.setdefault(note, []).append(Path(label(path)).name)
     notes = [
-        note if len(names) == len(accounts) else f"{listing(names, 2)}: {note}"
+        note if len(names) == len(reports) else f"{listing(names, 2)}: {note}"
         for note, names in sorted(files.items(), key=lambda item: -len(item[1]))
     ]
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES:] = [f"{len(notes) - _MOST_NOTES:,} more notes concern single files."]
-    counts = Counter(feed for account in accounts.values() for feed in account.column_feeds)
+    counts = Counter(feed for report in reports.values() for feed in report.column_feeds)
     if shared := sorted(feed for feed, count in counts.items() if count > 1):
         notes.append(
             f"Joined across files: {listing(shared)}. Pass --name-by-file to keep them apart."

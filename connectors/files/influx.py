@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from ...pipeline.wording import quote
 from ..parsing.cells.arrays import compute, from_texts
-from ..parsing.columns.names import INFLUX_YIELD, unique
-from .chunk import Chunk, PlacedError, rows_at_once
+from ..parsing.names import INFLUX_YIELD, unique
+from .chunk import Chunk, LocatedError, rows_at_once
 from .text import Block, count_lines
 
 _START = re.compile(r"\s*(?:#.*\n)*,?(?:result,table,|error,reference\n)")
@@ -76,10 +76,10 @@ def _replaced(cells: pa.Array, old: str, new: str) -> pa.Array:
     return compute.if_else(compute.equal(cells, sought), filler, cells)
 
 
-def _failure(table: bytes, line: int) -> PlacedError:
+def _failure(table: bytes, line: int) -> LocatedError:
     """InfluxDB has sent its status by the time a query fails, so it ends with a table of errors."""
     cause = table.partition(b"\n")[2].decode().rpartition(",")[0].strip(',"')
-    return PlacedError(
+    return LocatedError(
         f"line {line}",
         f"InfluxDB ended this result with the error {quote(cause, 300)}, so readings are missing. "
         "Run the query again, or delete the error's lines to read the part that came.",

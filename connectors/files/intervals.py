@@ -13,14 +13,13 @@ import numpy as np
 import pyarrow as pa
 
 from ...pipeline.wording import quote
-from ..parsing import Columns, Rules
+from ..parsing import Columns, Rules, names
 from ..parsing.cells.arrays import as_text, from_numpy, from_texts, number_text
 from ..parsing.cells.dates import DATE_LIKE
-from ..parsing.cells.spelling import Speller
-from ..parsing.columns import names
-from ..parsing.columns.content import Content, Kind
+from ..parsing.cells.parser import CellParser
 from ..parsing.columns.numbering import INTERVALS_A_DAY, MINUTES_A_DAY, clock
-from .chunk import CELLS_AT_ONCE, Chunk, PlacedError, Table
+from ..parsing.columns.samples import CellKind, ColumnSample
+from .chunk import CELLS_AT_ONCE, Chunk, LocatedError, Table
 
 _CLOCK = r"([012]?[0-9])[:h]([0-5][0-9])(?::00)? ?([ap]m)?"
 _CLOCK_NAME = re.compile(
@@ -33,21 +32,21 @@ _PAST_MIDNIGHT = re.compile(r"(?:^|[ T])(?!0?0:00|12:00(?::00)? ?AM)[0-9]{1,2}:[
 _HEADING = "column heading"  # the new column, of the times that were headings
 
 
-class Slot(NamedTuple):
+class TimeHeading(NamedTuple):
     """What the name of one column says."""
 
     quantity: str  # the rest of the name, such as "kWh" in "00:30 kWh"
     time: str  # a time of day or a date; empty for the extra hour of a long day
 
 
-def find_slots(columns: Sequence[str]) -> dict[str, Slot]:
+def time_headings(columns: Sequence[str]) -> dict[str, TimeHeading]:
     """The columns that are named by times, if there are several."""
-    dates = {name: Slot("value", name) for name in columns if DATE_LIKE.match(name)}
+    dates = {name: TimeHeading("value", name) for name in columns if DATE_LIKE.match(name)}
     return _clocks(columns) or _numbered(columns) or (dates if len(dates) > 1 else {})
 
 
-def _clocks(columns: Sequence[str]) -> dict[str, Slot]:
-    slots: dict[str, Slot] = {}
+def _clocks(columns: Sequence[str]) -> dict[str, TimeHeading]:
+    slots: dict[str, TimeHeading] = {}
     earlier: dict[str, list[int]] = {}
     for name in columns:
         if found := _CLOCK_NAME.fullmatch(name):
@@ -57,13 +56,13 @@ def _clocks(columns: Sequence[str]) -> dict[str, Slot]:
             before = earlier.setdefault(quantity, [])
             if not minutes and before and before[0] <= before[-1]:  # the midnight that ends the day
                 minutes = MINUTES_A_DAY
-            slots[name] = Slot(quantity, clock(minutes))
+            slots[name] = TimeHeading(quantity, clock(minutes))
             before.append(minutes)
     counts = Counter(slot.quantity for slot in set(slots.values()))
     return {name: slot for name, slot in slots.items() if counts[slot.quantity] > 1}
 
 
-def _numbered(columns: Sequence[str]) -> dict[str, Slot]:
+def _numbered(columns: Sequence[str]) -> dict[str, TimeHeading]:
     """H1 to H24, 1 to 48, or 0030 to 2400. A numbered interval is dated by its start."""
     found = {name: parts for name in columns if (parts := _NUMBERED_NAME.fullmatch(name))}
     numbers = [int(parts[2]) for parts in found.values()]
@@ -78,7 +77,7 @@ def _numbered(columns: Sequence[str]) -> dict[str, Slot]:
         if minutes != list(range(minutes[0], minutes[0] + step * count, step)):
             return {}
     times = chain(map(clock, minutes), [""] * count)
-    return {name: Slot("value", time) for name, time in zip(found, times, strict=False)}
+    return {name: TimeHeading("value", time) for name, time in zip(found, times, strict=False)}
 
 
 def unpivoted(table: Table, declared: Columns) -> tuple[Table, Columns]:
@@ -88,22 +87,22 @@ def unpivoted(table: Table, declared: Columns) -> tuple[Table, Columns]:
     if first is None:
         return replace(table, chunks=()), declared
     table = replace(table, chunks=chain([first], rest))
-    slots = {} if declared.value or declared.transfers else find_slots(list(first.columns))
+    slots = {} if declared.value or declared.transfers else time_headings(list(first.columns))
     if not slots:
         return table, declared
-    speller = Speller(Rules())
-    contents = {name: Content(cells, speller) for name, cells in first.columns.items()}
+    parser = CellParser(Rules())
+    samples = {name: ColumnSample(cells, parser) for name, cells in first.columns.items()}
     days = any(map(DATE_LIKE.match, slots))
     times = [
         one
-        for name, one in contents.items()
+        for name, one in samples.items()
         if name not in slots and (one.mostly(DATE_LIKE) or names.time_rank(name) is not None)
     ]
     if days:
-        fits = all(one.kind is Kind.CLOCK for one in times)
+        fits = all(one.kind is CellKind.CLOCK for one in times)
     else:
         fits = not any(one.epochs or any(map(_PAST_MIDNIGHT.search, one.cells)) for one in times)
-    quantities = [slot.quantity for n, slot in slots.items() if contents[n].kind is Kind.NUMBER]
+    quantities = [slot.quantity for n, slot in slots.items() if samples[n].kind is CellKind.NUMBER]
     if not fits or not quantities:
         return table, declared
     slots = {name: slot for name, slot in slots.items() if slot.quantity in quantities}
@@ -114,7 +113,7 @@ def unpivoted(table: Table, declared: Columns) -> tuple[Table, Columns]:
     return replace(table, chunks=chunks, notes=[*table.notes, note]), columns
 
 
-def _long(chunk: Chunk, slots: dict[str, Slot]) -> Iterator[Chunk]:
+def _long(chunk: Chunk, slots: dict[str, TimeHeading]) -> Iterator[Chunk]:
     """The chunk with a row for each of its rows and times."""
     size = len(next(iter(chunk.columns.values())))
     by_quantity: dict[str, list[str]] = {}
@@ -122,14 +121,14 @@ def _long(chunk: Chunk, slots: dict[str, Slot]) -> Iterator[Chunk]:
         if slot.time:
             by_quantity.setdefault(slot.quantity, []).append(name)
         elif any(extra := [cell.strip() for cell in as_text(chunk.columns[name]).to_pylist()]):
-            raise PlacedError(
+            raise LocatedError(
                 chunk.place(next(row for row, cell in enumerate(extra) if cell)),
                 f"The day runs on into {quote(name)}, so its intervals have no sure times. "
                 "Export a row with its own time for each interval.",
             )
     headings = [[slots[name].time for name in group] for group in by_quantity.values()]
     if any(times != headings[0] for times in headings):
-        raise PlacedError(
+        raise LocatedError(
             chunk.place(0),
             "Columns are named by times that differ between quantities. Pass --value for each "
             "column to read as a feed, or export a row for each time.",

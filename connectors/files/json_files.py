@@ -13,15 +13,15 @@ import msgspec
 from ...pipeline.readings import InputError
 from ...pipeline.wording import listing, quote
 from ..overlap import in_pairs
-from ..parsing import flatten
 from ..parsing.cells.json_text import decode_json
-from ..parsing.columns.stated_zones import zone_in_titles
-from .chunk import Chunk, PlacedError, Table, numbered, rows_at_once
-from .expansion import Expansion
+from ..parsing.cells.records import flatten
+from ..parsing.cells.zone_names import zone_in_titles
+from .arrow_json import regular_columns
+from .chunk import Chunk, LocatedError, Table, numbered, rows_at_once
+from .limits import SizeLimits
 from .nesting import is_time, tables_in, time_field
 from .options import FileOptions
 from .prometheus import is_series, series_chunks
-from .regular_lines import regular_columns
 from .rows import chunks_of_records, table_of_rows
 from .text import blocks, checked, count_lines
 
@@ -53,12 +53,12 @@ def read_json_lines(source: Iterable[bytes]) -> Table:
     return Table("JSON Lines", chunks())
 
 
-def read_json(source: Iterable[bytes], options: FileOptions, expansion: Expansion) -> Table:
+def read_json(source: Iterable[bytes], options: FileOptions, limits: SizeLimits) -> Table:
     text, cells = bytearray(), 0
     for piece in source:
         text += piece
         cells += sum(map(piece.count, (b",", b"[", b"{")))
-        expansion.check(cells=cells, held=True)
+        limits.check(cells=cells, held=True)
         if len(text) > LARGEST_DOCUMENT:
             raise InputError(
                 f"A JSON document may have up to {LARGEST_DOCUMENT >> 20} MB. "
@@ -74,7 +74,7 @@ def read_json(source: Iterable[bytes], options: FileOptions, expansion: Expansio
         found = re.search(r" \(byte ([0-9]+)\)", str(error))
         line = 1 + count_lines(whole[: int(found[1])] if found else whole.rstrip())
         cause = str(error).replace(found[0], "") if found else error
-        raise PlacedError(f"line {line}", f"This is not valid JSON ({cause}).") from None
+        raise LocatedError(f"line {line}", f"This is not valid JSON ({cause}).") from None
     return _table(document, options, _DEEPEST_ENVELOPE)
 
 

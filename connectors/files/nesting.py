@@ -6,11 +6,9 @@ import re
 from typing import Any
 
 from ...pipeline.readings import LONGEST_FEED_NAME, InputError
-from ..parsing import flatten
+from ..parsing import names
 from ..parsing.cells.dates import CLOCK_LIKE, DATE_LIKE
-from ..parsing.columns import names
-
-Record = dict[str, Any]
+from ..parsing.cells.records import Record, flatten
 
 _DEEPEST = 8
 _SAMPLE = 20

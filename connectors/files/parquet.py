@@ -10,23 +10,23 @@ import pyarrow as pa
 from ...pipeline.readings import InputError
 from ...pipeline.wording import quote
 from ..parsing.cells.arrays import compute
-from ..parsing.columns.names import unique
+from ..parsing.names import unique
 from .chunk import Chunk, Table, numbered, rows_at_once
-from .expansion import Expansion
+from .limits import SizeLimits
 
 _BYTES_AT_ONCE = 1 << 26
 _FEWEST_ROWS = 32
 
 
-def read_parquet(file: IO[bytes], expansion: Expansion) -> Table:
-    expansion.remedy = "Export it as CSV, without the columns that are not needed."
-    return Table("Parquet", _chunks(file, expansion))
+def read_parquet(file: IO[bytes], limits: SizeLimits) -> Table:
+    limits.remedy = "Export it as CSV, without the columns that are not needed."
+    return Table("Parquet", _chunks(file, limits))
 
 
-def _chunks(file: IO[bytes], expansion: Expansion) -> Iterator[Chunk]:
+def _chunks(file: IO[bytes], limits: SizeLimits) -> Iterator[Chunk]:
     try:
         first = 1
-        for table in _tables(file, expansion):
+        for table in _tables(file, limits):
             table.validate(full=True)
             table = table.flatten()
             labels = (name.replace("__index_level_0__", "index") for name in table.column_names)
@@ -39,7 +39,7 @@ def _chunks(file: IO[bytes], expansion: Expansion) -> Iterator[Chunk]:
         ) from error
 
 
-def _tables(file: IO[bytes], expansion: Expansion) -> Iterator[pa.Table]:
+def _tables(file: IO[bytes], limits: SizeLimits) -> Iterator[pa.Table]:
     """The rows, decoded few enough at a time that a long, repeated text cannot fill the memory."""
     from pyarrow.parquet import ParquetFile
 
@@ -49,7 +49,7 @@ def _tables(file: IO[bytes], expansion: Expansion) -> Iterator[pa.Table]:
         list(map(metadata.row_group(group).column, range(metadata.num_columns)))
         for group in range(metadata.num_row_groups)
     ]
-    expansion.check(
+    limits.check(
         size=sum(part.total_uncompressed_size for group in groups for part in group),
         cells=sum(part.num_values for group in groups for part in group),
     )
@@ -69,7 +69,7 @@ def _tables(file: IO[bytes], expansion: Expansion) -> Iterator[pa.Table]:
     for batch in source.iter_batches(step, use_threads=False):
         held.append(batch)
         rows, size = rows + batch.num_rows, size + sum(map(_decoded_size, batch.columns))
-        expansion.check(size=total + size)
+        limits.check(size=total + size)
         if 2 * rows > most_rows or size > _BYTES_AT_ONCE:
             yield pa.Table.from_batches(held)
             held, rows, size, total = [], 0, 0, total + size

@@ -12,9 +12,9 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
+from ..parsing import names
 from ..parsing.cells.arrays import as_text, from_texts
 from ..parsing.cells.dates import DATE_LIKE
-from ..parsing.columns import names
 from ..parsing.rules import Columns
 from .chunk import Chunk, Table
 from .nesting import is_time

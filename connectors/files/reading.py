@@ -1,4 +1,4 @@
-"""Reading one file into the spool, and accounting for its rows."""
+"""Reading one file into the sort, and accounting for its rows."""
 
 from __future__ import annotations
 
@@ -14,16 +14,16 @@ from ...pipeline.readings import NO_FEED, Batch, InputError, Outcome, PackedName
 from ...pipeline.wording import listing, quote
 from ...storage.wallets.transfers import TransferIds
 from ..overlap import behind
-from ..parsing import CellError, Mapper
+from ..parsing import Mapper, names
 from ..parsing.cells.arrays import as_text, from_texts, join
-from ..parsing.columns import names
-from .chunk import Chunk, PlacedError
+from ..parsing.notes import CellError
+from .chunk import Chunk, LocatedError
 from .formats import open_table, stem
 from .intervals import unpivoted
 from .options import FileOptions
-from .spool import Spool
+from .sorting import ExternalSort
 from .text import NOT_TEXT
-from .words import WordCensus
+from .words import WordCounts
 
 _MOST_TEXT_FEEDS = 10_000
 _MOST_HEADERS = 200  # rows with no time that are looked at in each chunk
@@ -48,7 +48,7 @@ _FAULTS = {
 
 
 @dataclass(slots=True)
-class Account:
+class FileReport:
     """What became of one file."""
 
     notes: list[str] = field(default_factory=list)
@@ -56,7 +56,7 @@ class Account:
     faults: dict[Outcome, str] = field(default_factory=dict)  # the first of each kind
     text_feeds: dict[str, None] = field(default_factory=dict)
     column_feeds: set[str] = field(default_factory=set)  # named by a header alone
-    wordless: set[str] = field(default_factory=set)  # feeds whose on/off words are no readings
+    numeric_only: set[str] = field(default_factory=set)  # feeds whose on/off words are no readings
 
     @property
     def why_unusable(self) -> str:
@@ -69,14 +69,14 @@ class Account:
 def read_file(
     path: str,
     options: FileOptions,
-    spool: Spool,
+    sorter: ExternalSort,
     transfer_ids: TransferIds,
     advance: Callable[[int], None],
-) -> Account:
-    """Add the file's rows to the spool. Raises InputError with the file's name and the place."""
+) -> FileReport:
+    """Add the file's rows to the sort. Raises InputError with the file's name and the place."""
     try:
-        return _read(path, options, spool, transfer_ids, advance)
-    except PlacedError as error:
+        return _read(path, options, sorter, transfer_ids, advance)
+    except LocatedError as error:
         raise InputError(f"{label(path)}, {error.place}: {error}") from None
     except InputError as error:
         cause = str(error)
@@ -95,11 +95,11 @@ def label(path: str) -> str:
 def _read(
     path: str,
     options: FileOptions,
-    spool: Spool,
+    sorter: ExternalSort,
     transfer_ids: TransferIds,
     advance: Callable[[int], None],
-) -> Account:
-    account, words = Account(), WordCensus()
+) -> FileReport:
+    report, words = FileReport(), WordCounts()
     with open_table(path, options, advance) as opened:
         table, columns = unpivoted(opened, options.columns)
         mapper = Mapper(
@@ -111,32 +111,32 @@ def _read(
             file=table.facts,
         )
 
-        def spooled(chunk: Chunk) -> None:
-            batch = _mapped(chunk, mapper, account)
+        def add(chunk: Chunk) -> None:
+            batch = _mapped(chunk, mapper, report)
             words.count(batch, partial(_value_at, chunk, mapper))
-            spool.add(batch)
+            sorter.add(batch)
 
-        with behind(spooled) as take:
+        with behind(add) as take:
             for chunk in table.chunks:
                 take(chunk)
-    account.wordless, on_words = words.settle()
-    account.notes = [f"Read as {table.description}.", *table.notes, *mapper.notes, *on_words]
-    if spool.end_file():
-        account.notes.append("Rows are newest first, so those that share a time were reversed.")
-    account.notes += [
+    report.numeric_only, on_words = words.settle()
+    report.notes = [f"Read as {table.description}.", *table.notes, *mapper.notes, *on_words]
+    if sorter.end_file():
+        report.notes.append("Rows are newest first, so those that share a time were reversed.")
+    report.notes += [
         f"First dropped as {outcome.label}: {fault}."
-        for outcome, fault in account.faults.items()
+        for outcome, fault in report.faults.items()
         if outcome != Outcome.MISSING
     ]
-    if account.text_feeds:
-        account.notes.append(f"Text states were left out of {listing(account.text_feeds, 4)}.")
-    return account
+    if report.text_feeds:
+        report.notes.append(f"Text states were left out of {listing(report.text_feeds, 4)}.")
+    return report
 
 
-def _mapped(chunk: Chunk, mapper: Mapper, account: Account) -> Batch:
+def _mapped(chunk: Chunk, mapper: Mapper, report: FileReport) -> Batch:
     if not chunk.columns:  # nothing but broken records so far
         rows = 0 if chunk.malformed is None else len(chunk.malformed)
-        account.faults.setdefault(Outcome.MALFORMED, f"{chunk.place(0)} is not a JSON object")
+        report.faults.setdefault(Outcome.MALFORMED, f"{chunk.place(0)} is not a JSON object")
         nothing, nameless = np.full(rows, np.nan), PackedNames(from_texts([]))
         return Batch.of(
             nameless, [NO_FEED] * rows, nothing, nothing, None, [Outcome.MALFORMED] * rows
@@ -144,21 +144,21 @@ def _mapped(chunk: Chunk, mapper: Mapper, account: Account) -> Batch:
     try:
         batch = mapper.read_packed(chunk.columns, chunk.malformed)
     except CellError as error:
-        raise PlacedError(chunk.place(error.row), str(error)) from None
+        raise LocatedError(chunk.place(error.row), str(error)) from None
     if not mapper.layout.feed:
-        account.column_feeds.update(batch.names)
+        report.column_feeds.update(batch.names)
     if not batch.outcomes.any():
-        account.usable |= len(batch) > 0
+        report.usable |= len(batch) > 0
         return batch
     _refuse_second_table(chunk, mapper, batch)
     for outcome in map(Outcome, np.flatnonzero(np.bincount(batch.outcomes)).tolist()):
         if outcome not in _FAULTS:
-            account.usable = True
-        elif outcome not in account.faults:
-            account.faults[outcome] = _fault(chunk, mapper, batch, outcome)
-    if len(account.text_feeds) < _MOST_TEXT_FEEDS:
+            report.usable = True
+        elif outcome not in report.faults:
+            report.faults[outcome] = _fault(chunk, mapper, batch, outcome)
+    if len(report.text_feeds) < _MOST_TEXT_FEEDS:
         for feed in np.unique(batch.feeds[batch.outcomes == Outcome.NOT_A_NUMBER]).tolist():
-            account.text_feeds[batch.names[int(feed)]] = None
+            report.text_feeds[batch.names[int(feed)]] = None
     return batch
 
 
@@ -168,13 +168,13 @@ def _refuse_second_table(chunk: Chunk, mapper: Mapper, batch: Batch) -> None:
     undated = np.flatnonzero(outcomes[:, 0] == Outcome.BAD_TIME)[:_MOST_HEADERS]
     time = mapper.layout.time[0]
     for row in undated.tolist():
-        cell = as_text(chunk.columns[time][row : row + 1])[0].as_py()
+        cell = chunk.text(time, row)
         if not cell.strip() or (names.time_rank(cell) is None and cell.strip() != time):
             continue
-        header = [as_text(cells[row : row + 1])[0].as_py() for cells in chunk.columns.values()]
+        header = [chunk.text(name, row) for name in chunk.columns]
         same = list(map(names.key, names.unique(header))) == list(map(names.key, chunk.columns))
         if not same and (outcomes[row : row + 3] == Outcome.ACCEPTED).any():
-            raise PlacedError(
+            raise LocatedError(
                 chunk.place(row),
                 f"Another table begins here, with the columns {listing(names.unique(header))}. "
                 "Put each table in a file of its own.",
@@ -185,7 +185,7 @@ def _value_at(chunk: Chunk, mapper: Mapper, reading: int) -> tuple[str, str]:
     """The place of a reading, and its value as written."""
     row, column = divmod(reading, mapper.width)
     name = (mapper.layout.transfers or mapper.layout.value)[column]
-    return chunk.place(row), as_text(chunk.columns[name][row : row + 1])[0].as_py()
+    return chunk.place(row), chunk.text(name, row)
 
 
 def _fault(chunk: Chunk, mapper: Mapper, batch: Batch, outcome: Outcome) -> str:

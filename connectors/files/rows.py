@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..parsing import flatten_all, to_column, to_columns
 from ..parsing.cells.arrays import try_cast
-from ..parsing.columns.stated_zones import zone_in_titles
+from ..parsing.cells.records import flatten_all, to_column, to_columns
+from ..parsing.cells.zone_names import zone_in_titles
 from .chunk import Chunk, Table, numbered, refuse_sparse, rows_at_once
 from .header import ROWS_SEARCHED, find_header
 from .nesting import unnested

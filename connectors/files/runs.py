@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ...pipeline.readings import NO_FEED, Batch, InputError, PackedNames, spelled
 from ..parsing.cells.arrays import compute, from_numpy, from_texts, select, to_numpy
-from ..parsing.cells.encoding import dictionary_encoded
+from ..parsing.cells.dictionary import dictionary_encoded
 
 _MOST_NUMBERED = 1 << 16
 _KEPT_IN_MEMORY = 1 << 23
@@ -25,7 +25,7 @@ _ROW_BYTES = sum(np.dtype(kind).itemsize for kind in _COLUMNS.values())
 class Run:
     offset: int
     rows: int
-    spelled: bool  # each row's name follows the columns
+    has_names: bool  # each row's name follows the columns
 
 
 class Span(NamedTuple):
@@ -67,7 +67,7 @@ class RunFile:
 
     def reorder(self, run: Run, order: NDArray[np.intp]) -> None:
         span = Span(run, 0, run.rows)
-        texts = self._texts(span).take(from_numpy(order)) if run.spelled else None
+        texts = self._texts(span).take(from_numpy(order)) if run.has_names else None
         self._write(self._columns([span])[order], run.offset, texts)
 
     def times(self, span: Span) -> NDArray[np.float64]:
@@ -81,7 +81,7 @@ class RunFile:
         for span in spans:
             part = feeds[filled : filled + span.stop - span.start]
             filled += len(part)
-            if span.run.spelled:
+            if span.run.has_names:
                 texts.append(self._texts(span))
                 part[:] = np.where(part == NO_FEED, NO_FEED, np.arange(count, count + len(part)))
                 count += len(part)
@@ -93,9 +93,9 @@ class RunFile:
             encoded = dictionary_encoded(names)
             names, numbers[:-1][used[:-1]] = encoded.dictionary, to_numpy(encoded.indices)
         numbers[NO_FEED] = NO_FEED
-        # Most names of a flood are never needed as strings. Others are best unpacked ahead, here.
-        flood = len(names) > max(_MOST_NUMBERED, 0.9 * len(batch))
-        names = PackedNames(names) if flood else names.to_pylist()
+        # Very many one-off names are seldom needed as strings. Others are unpacked on this thread.
+        one_off = len(names) > max(_MOST_NUMBERED, 0.9 * len(batch))
+        names = PackedNames(names) if one_off else names.to_pylist()
         return replace(batch, names=names, feeds=numbers.take(feeds))
 
     def _write(self, batch: Batch, offset: int, texts: pa.Array | None = None) -> Run:

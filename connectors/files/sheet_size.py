@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.readings import InputError
-from .expansion import Expansion
+from .limits import SizeLimits
 
 LARGEST_WORKBOOK = 1 << 31  # unpacked
 MOST_CELLS = 30_000_000  # in a sheet, from A1 to its last row and column
@@ -36,37 +36,37 @@ _STRING = re.compile(_TAG + rb"si[\s/>]")
 _STATED_STRINGS = re.compile(rb"""uniqueCount\s*=\s*["']\+?0*([0-9]{1,20})""")
 
 
-def refuse_oversized(archive: ZipFile, expansion: Expansion) -> None:
+def refuse_oversized(archive: ZipFile, limits: SizeLimits) -> None:
     parts = archive.infolist()
-    expansion.check(size=(unpacked := sum(part.file_size for part in parts)))
+    limits.check(size=(unpacked := sum(part.file_size for part in parts)))
     if unpacked > LARGEST_WORKBOOK:
         raise InputError(f"The workbook unpacks to over {LARGEST_WORKBOOK >> 30} GB. Use CSV.")
     cells, lengths = 0, np.zeros(1, np.intp)
     for part in parts:
         if "sharedstrings" in part.filename.lower():
-            lengths = max(lengths, _string_lengths(archive.read(part), expansion), key=np.sum)
+            lengths = max(lengths, _string_lengths(archive.read(part), limits), key=np.sum)
             continue
         area = 0
         for rows, columns in _extents(archive, part):
             if (area := rows * columns) > MOST_CELLS:
                 raise InputError(
                     f"A sheet reaches row {rows:,} and column {columns:,}, which makes over "
-                    f"{MOST_CELLS:,} cells. {expansion.remedy}"
+                    f"{MOST_CELLS:,} cells. {limits.remedy}"
                 )
-            expansion.check(cells=cells + area, held=True)
+            limits.check(cells=cells + area, held=True)
         cells += area
-    if cells * int(lengths.max()) > expansion.most_bytes:
+    if cells * int(lengths.max()) > limits.most_bytes:
         text = 0
         for piece in (piece for part in parts for piece in _whole_rows(archive, part)):
             used = np.fromiter(map(int, _SHARED.findall(piece)), np.intp)
             text += int(lengths.take(used, mode="clip").sum())
-            expansion.check(size=text)
+            limits.check(size=text)
 
 
-def _string_lengths(table: bytes, expansion: Expansion) -> NDArray[np.intp]:
+def _string_lengths(table: bytes, limits: SizeLimits) -> NDArray[np.intp]:
     """The bytes of each shared string, with its markup."""
     stated = max(map(int, _STATED_STRINGS.findall(table)), default=0)
-    expansion.check(cells=max(stated, table.count(b"<") // 4), held=True)
+    limits.check(cells=max(stated, table.count(b"<") // 4), held=True)
     starts = np.fromiter((found.start() for found in _STRING.finditer(table)), np.intp)
     return np.append(np.diff(starts, append=len(table)), 0)
 

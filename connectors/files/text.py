@@ -9,7 +9,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from .chunk import PlacedError
+from .chunk import LocatedError
 
 BLOCK_BYTES = 1 << 23
 LONGEST_LINE = 1 << 24
@@ -48,12 +48,14 @@ def blocks(
             yield Block(checked(text, line), line)
             line += count_lines(text)
         if len(rest) > LONGEST_LINE:
-            raise PlacedError(
+            raise LocatedError(
                 f"line {line}",
                 f"The row is over {LONGEST_LINE >> 20} MB long, or has an open quote.",
             )
     if rest:
-        raise PlacedError(f"line {line}", 'A quote (") opens and never closes. Remove or close it.')
+        raise LocatedError(
+            f"line {line}", 'A quote (") opens and never closes. Remove or close it.'
+        )
 
 
 def checked(text: bytes, line: int = 1) -> bytes:
@@ -63,7 +65,7 @@ def checked(text: bytes, line: int = 1) -> bytes:
             text.decode()
     except UnicodeDecodeError as error:
         line += count_lines(text[: error.start])
-        raise PlacedError(f"line {line}", f"The text is not UTF-8. {NOT_TEXT}") from None
+        raise LocatedError(f"line {line}", f"The text is not UTF-8. {NOT_TEXT}") from None
     return text
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ...pipeline.readings import NO_FEED, Batch, InputError, Outcome, PackedNames, picked
 from ...pipeline.wording import listing, quote
 from ..parsing.cells.arrays import compute, from_texts, to_numpy
-from .chunk import PlacedError
+from .chunk import LocatedError
 
 _MOST_FEEDS = 10_000
 _RARE = 10  # one unknown word among so many known ones is a fault, and no second state
@@ -37,7 +37,7 @@ class _Counts:
         return not (self.on or self.off or self.numbers)
 
 
-class WordCensus:
+class WordCounts:
     """Counts words and numbers for each feed, from its first word on."""
 
     def __init__(self) -> None:
@@ -97,7 +97,7 @@ class WordCensus:
             f"Pass {flag} if that is its other state, --missing if it is no reading, or --value "
             "for the columns that are wanted."
         )
-        return PlacedError(place, problem) if name == feed else InputError(problem)
+        return LocatedError(place, problem) if name == feed else InputError(problem)
 
 
 def without_words(batch: Batch, feeds: set[str]) -> Batch:

@@ -14,8 +14,8 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 from ...pipeline.readings import InputError
 from ...pipeline.wording import listing, quote
 from .chunk import Table
-from .expansion import Expansion
 from .header import ROWS_SEARCHED, find_header
+from .limits import SizeLimits
 from .options import FileOptions
 from .rows import as_texts, table_of_rows
 from .sheet_size import refuse_oversized
@@ -28,11 +28,11 @@ _OTHER_ZIPS = {
 }
 
 
-def read_workbook(file: IO[bytes], options: FileOptions, expansion: Expansion) -> Table:
+def read_workbook(file: IO[bytes], options: FileOptions, limits: SizeLimits) -> Table:
     """The declared sheet, or else the first visible one that holds a table with times."""
-    expansion.remedy = "Delete what stands far outside the table, or save the table as CSV."
+    limits.remedy = "Delete what stands far outside the table, or save the table as CSV."
     with _readable():
-        _check(ZipFile(file), expansion)
+        _check(ZipFile(file), limits)
         file.seek(0)
         book = CalamineWorkbook.from_filelike(file)
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
@@ -50,25 +50,25 @@ def read_workbook(file: IO[bytes], options: FileOptions, expansion: Expansion) -
     return table
 
 
-def _check(archive: ZipFile, expansion: Expansion) -> None:
+def _check(archive: ZipFile, limits: SizeLimits) -> None:
     parts = archive.namelist()
     for part, problem in _OTHER_ZIPS.items():
         if part in parts:
             raise InputError(f"This is {problem}.")
     if not any(part.endswith(".rels") for part in parts):
         raise InputError("This is a zip archive. Unpack it first.")
-    refuse_oversized(archive, expansion)
+    refuse_oversized(archive, limits)
 
 
 def _best(book: CalamineWorkbook, names: list[str], options: FileOptions) -> CalamineSheet:
-    """Sheets are loaded one at a time, until one cannot be bettered."""
+    """Sheets are loaded one at a time, until one has a header with a time and rows below it."""
     found: list[tuple[tuple[bool, ...], CalamineSheet]] = []
     for name in names:
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         rows = [as_texts(row) for row in islice(_rows(sheet), ROWS_SEARCHED)]
-        merit = find_header(rows or [[]], options).merit[:3] if len(names) > 1 else ()
-        found = [max([*found, (merit, sheet)], key=lambda one: one[0])]
-        if all(merit):
+        score = find_header(rows or [[]], options).score[:3] if len(names) > 1 else ()
+        found = [max([*found, (score, sheet)], key=lambda one: one[0])]
+        if all(score):
             break
     return found[0][1]
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Sequence
 
 from ...pipeline.readings import InputError, Outcome
+from ..parsing import names
 from ..parsing.cells.dates import DATE_LIKE
-from ..parsing.cells.spelling import Speller
-from ..parsing.columns import names
+from ..parsing.cells.parser import CellParser
 from ..parsing.messages import MessageMapping
 from ..parsing.messages.fields import ORIGIN
 from ..parsing.messages.settings import several
@@ -20,11 +20,11 @@ _WHOLE = re.compile(r"[0-9]+")
 
 class ColumnNames:
     def __init__(self, mapping: MessageMapping) -> None:
-        self._mapping, self._speller = mapping, Speller(mapping.rules())
+        self._mapping, self._parser = mapping, CellParser(mapping.rules())
 
     def is_value(self, cell: str) -> bool:
         """Whether it is a number, an on/off word, or a word for no value."""
-        return self._speller.spell(cell).outcome != Outcome.NOT_A_NUMBER
+        return self._parser.parse(cell).outcome != Outcome.NOT_A_NUMBER
 
     def is_one_number(self, line: str) -> bool:
         """As 21,5 is, and a time with a value is not."""

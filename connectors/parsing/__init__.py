@@ -1,17 +1,11 @@
-"""From cells to readings: the one mapping that files, frames and live sources share."""
+"""From cells to readings: the one mapping that files, frames and live sources share.
 
-from .cells.records import flatten, flatten_all, to_column, to_columns
+`cells` reads single columns, `columns` tells which column holds what, and `messages` makes columns
+of live messages. Each imports only from those before it.
+"""
+
+from .cells.records import to_column
 from .mapper import Mapper
-from .remarks import CellError
 from .rules import Columns, Rules
 
-__all__ = [
-    "CellError",
-    "Columns",
-    "Mapper",
-    "Rules",
-    "flatten",
-    "flatten_all",
-    "to_column",
-    "to_columns",
-]
+__all__ = ["Columns", "Mapper", "Rules", "to_column"]

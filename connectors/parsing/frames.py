@@ -10,9 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ...pipeline.readings import Batch, InputError
-from . import CellError, Columns, Mapper, Rules, to_column
-from .columns.names import unique
-from .columns.order import Direction, is_sorted, time_order
+from . import Columns, Mapper, Rules, to_column
+from .names import unique
+from .notes import CellError
+from .order import TimeDirection, is_sorted, time_order
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,7 +41,7 @@ def frame_batch(
         raise InputError(f"The frame{row}: {_in_python(str(error))}") from None
     if is_sorted(batch.times):
         return batch, np.arange(len(batch)) // mapper.width
-    direction = Direction()
+    direction = TimeDirection()
     direction.observe(batch)
     order = time_order(batch.times, direction.newest_first)
     return batch[order], order // mapper.width

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,21 +11,19 @@ from numpy.typing import NDArray
 
 from ...pipeline.readings import NO_FEED, Batch, Outcome, PackedNames
 from ...storage.wallets.transfers import TransferIds
-from .cells.arrays import as_text, from_numpy, from_texts, is_number, join, number_text
+from . import names
+from .cells.arrays import CellTable, as_text, from_numpy, from_texts, is_number, join, number_text
 from .cells.feeds import Feeds, named_by_cells, numbered
 from .cells.numbers import NumberReader, Numbers
 from .cells.times import TimeReader
 from .cells.values import FeedUnits, finish_values
-from .columns import names
-from .columns.bookkeeping import Bookkeeping
+from .cells.zone_names import zone_in_names
 from .columns.layout import find_layout, is_flux_result
 from .columns.numbering import Numbering, numbering
-from .columns.stated_zones import zone_columns, zone_in_names
-from .columns.time_columns import joined_stamps
-from .remarks import CellError, Remarks
+from .columns.time_columns import joined_stamps, zone_columns
+from .columns.transfers import TransferRules
+from .notes import CellError, Notes
 from .rules import Columns, Rules
-
-Table = Mapping[str, pa.Array]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,27 +62,27 @@ class Mapper:
         self._file = file or FileFacts()
         self._zone_column: str | None = None
         self._zone = ""
-        self._books: Bookkeeping
+        self._transfers: TransferRules
         self._numbering: Numbering | None = None
         self._header: list[str] | None = None
         self._sole_value: str | None = None
-        self._remarks = Remarks(rules.strict)
-        self._numbers = NumberReader(rules, self._remarks, self._file.commas_likely)
-        self._units = FeedUnits(self._remarks, {} if units is None else units)
+        self._notes = Notes(rules.strict)
+        self._numbers = NumberReader(rules, self._notes, self._file.commas_likely)
+        self._units = FeedUnits(self._notes, {} if units is None else units)
         epochs = self._numbers.under(Rules(decimal_mark=rules.decimal_mark))
-        self._times = TimeReader(rules, self._remarks, epochs, from_start=file is not None)
+        self._times = TimeReader(rules, self._notes, epochs, from_start=file is not None)
 
     @property
     def notes(self) -> list[str]:
         """Short sentences on how the tables were read."""
-        return self._remarks.notes
+        return self._notes.sentences
 
     @property
     def width(self) -> int:
         """How many readings each row of the latest table gave."""
         return len(self.layout.value) or 1
 
-    def read(self, table: Table, malformed: NDArray[np.bool_] | None = None) -> Batch:
+    def read(self, table: CellTable, malformed: NDArray[np.bool_] | None = None) -> Batch:
         """The readings of the table, row by row; `malformed` marks rows that are not to be used.
 
         Raises InputError if the columns cannot be told, and CellError at an ambiguous cell.
@@ -92,7 +90,7 @@ class Mapper:
         batch = self.read_packed(table, malformed)
         return replace(batch, names=list(batch.names))
 
-    def read_packed(self, table: Table, malformed: NDArray[np.bool_] | None = None) -> Batch:
+    def read_packed(self, table: CellTable, malformed: NDArray[np.bool_] | None = None) -> Batch:
         """The same as `read`, with the names left as PackedNames."""
         if table and not len(next(iter(table.values()))):
             return Batch.of((), [], [], [])
@@ -103,7 +101,7 @@ class Mapper:
         numbers = self._values(table, feed_names, feeds)
         cells, later = [table[name] for name in layout.time], None
         if self._numbering:
-            cells[1], later = self._numbering.read(cells[1], bool(self._rules.zone), self._remarks)
+            cells[1], later = self._numbering.read(cells[1], bool(self._rules.zone), self._notes)
         stamps = joined_stamps(layout.time, cells, self._rules)
         zones = table[self._zone_column] if self._zone_column else self._zone
         times = self._times.read(stamps, layout.time[0], feeds[:: self.width], zones)
@@ -122,35 +120,35 @@ class Mapper:
             self.transfer_ids.mark_repeats(batch, as_text(table[layout.transfer_id]).to_pylist())
         return batch
 
-    def _lay_out(self, table: Table) -> None:
+    def _lay_out(self, table: CellTable) -> None:
         declared = self._declared
         grown = self._header is not None and set(self._header) <= set(table)  # by a new field
         if grown and not is_flux_result(table):
             declared = replace(declared, time=self.layout.time, feed=self.layout.feed)
-        rules, remarks = self._rules, self._remarks
-        self.layout, contents = find_layout(
-            table, declared, rules, remarks, self._trial_times, self._file.series
+        rules, notes = self._rules, self._notes
+        self.layout, samples = find_layout(
+            table, declared, rules, notes, self._trial_times, self._file.series
         )
-        self._books = Bookkeeping(contents, self.layout, rules, remarks)
+        self._transfers = TransferRules(samples, self.layout, rules, notes)
         time = self.layout.time
         # A header speaks of its own column, while a column of zones may be about the device.
         named = zone_in_names(time)
         self._zone = named or ("" if rules.zone else self._file.zone)
         self._zone_column = None if named else next(iter(zone_columns(table)), None)
         by_number = len(time) == 2 and not names.date_parts(time) and not rules.time_format
-        self._numbering = numbering(contents[time[1]]) if by_number else None
+        self._numbering = numbering(samples[time[1]]) if by_number else None
         if self._header is None and len(self.layout.value) == 1:
             self._sole_value = self.layout.value[0]
         self._header = list(table)
 
     def _trial_times(self, columns: Sequence[str], cells: list[pa.Array]) -> NDArray[np.float64]:
         """The times in some columns, or NaN, with no effect on how the table is read."""
-        rules, remarks = replace(self._rules, zone=None), Remarks(strict=False)
-        reader = TimeReader(rules, remarks, NumberReader(Rules(), remarks, False))
+        rules, notes = replace(self._rules, zone=None), Notes(strict=False)
+        reader = TimeReader(rules, notes, NumberReader(Rules(), notes, False))
         stamps = joined_stamps(columns, cells, rules)
         return reader.read(stamps, columns[0], np.zeros(len(stamps), np.int32))
 
-    def _feeds(self, table: Table) -> tuple[PackedNames, Feeds]:
+    def _feeds(self, table: CellTable) -> tuple[PackedNames, Feeds]:
         """The feeds' names, and the feed of each reading."""
         layout, sole = self.layout, self._sole_value
         if layout.feed:
@@ -166,7 +164,7 @@ class Mapper:
         known, numbers = numbered(from_texts(found))
         return known, np.tile(numbers, len(table[layout.time[0]]))
 
-    def _values(self, table: Table, feed_names: Sequence[str], feeds: Feeds) -> Numbers:
+    def _values(self, table: CellTable, feed_names: Sequence[str], feeds: Feeds) -> Numbers:
         layout = self.layout
         columns = [table[name] for name in layout.value or layout.transfers]
         try:
@@ -175,8 +173,8 @@ class Mapper:
             self._units.convert(numbers, feed_names, of_cells)
         except CellError as error:
             raise CellError(error.row // len(columns), str(error)) from None
-        finish_values(numbers, self._numbers.speller.missing_numbers, self._rules.scale)
-        return self._books.apply(table, numbers)
+        finish_values(numbers, self._numbers.parser.missing_numbers, self._rules.scale)
+        return self._transfers.apply(table, numbers)
 
 
 def _row_by_row(columns: Sequence[pa.Array]) -> pa.Array:

@@ -6,7 +6,7 @@ import pytest
 
 from stalewise.cli.arguments import build_parser
 from stalewise.cli.commands.replay import run
-from stalewise.connectors.files import spool
+from stalewise.connectors.files import sorting
 from stalewise.connectors.parsing.messages import MessageMapping
 from stalewise.storage.wallets import balances as wallets
 
@@ -142,7 +142,7 @@ def test_a_checkpoint_holds_only_the_transfers_that_are_remembered(reopen, send,
 )
 def test_exports_add_up_in_the_state(replay, balance, exports, monkeypatch):
     for name in ("BATCH_ROWS", "_PAGE_ROWS"):
-        monkeypatch.setattr(spool, name, 1)
+        monkeypatch.setattr(sorting, name, 1)
     for rows in exports:
         summary = replay(rows)
     assert (balance(), summary["readings"]["accepted"]) == (40, 6)

@@ -6,7 +6,7 @@ million rows. These functions go through the buffers instead.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,8 @@ import pyarrow.compute
 from numpy.typing import NDArray
 
 compute: Any = pyarrow.compute  # its functions are made at import, unseen by type checkers
+
+CellTable = Mapping[str, pa.Array]  # by the names of its columns
 
 UNREADABLE = "[…]"  # stands for a cell that has no text, such as a list
 

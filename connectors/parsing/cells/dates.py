@@ -11,10 +11,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ....pipeline.wording import quote
-from ..columns.stated_zones import meaning_of, zone_in_names
-from ..remarks import Remarks
+from ..notes import Notes
 from ..rules import Rules
 from .arrays import as_text, compute, distinct, from_numpy, from_texts, join, to_numpy
+from .zone_names import resolve_zone, zone_in_names
 
 _MONTH = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _NUMERIC_DATE = re.compile(r"([0-9]{1,4})([-/.]) ?([0-9]{1,2})\2 ?([0-9]{1,4})\.?")
@@ -53,10 +53,10 @@ class _Rest(NamedTuple):
 class DateReader:
     """Reads written times. Whether the day or the month comes first is settled by the table."""
 
-    def __init__(self, rules: Rules, remarks: Remarks) -> None:
+    def __init__(self, rules: Rules, notes: Notes) -> None:
         self._rules = rules
-        self._remarks = remarks
-        self._witnesses: dict[bool, str] = {}  # a date that can only be day first, or only not
+        self._notes = notes
+        self._examples: dict[bool, str] = {}  # a date that can only be day first, or only not
 
     def read(self, texts: pa.Array) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """Microseconds since 1970 or NaN, and which of them are local times."""
@@ -72,7 +72,9 @@ class DateReader:
         for code, rest in enumerate(rests):
             if rest.abbreviation and not self._rules.zone:
                 offsets[codes == code] = np.nan
-                self._remarks.doubt(int(np.argmax(codes == code)), unknown_zone(rest.abbreviation))
+                self._notes.ambiguous(
+                    int(np.argmax(codes == code)), unknown_zone(rest.abbreviation)
+                )
         years = from_texts([rest.year for rest in rests]).take(from_numpy(codes))
         days = self._days(join([parts["date"], years], " "))
 
@@ -96,25 +98,25 @@ class DateReader:
 
         for order, (fits, other) in {True: either.T, False: either.T[::-1]}.items():
             for code in np.flatnonzero(np.isnan(other) & ~np.isnan(fits))[:1]:
-                self._witnesses.setdefault(order, texts[code])
+                self._examples.setdefault(order, texts[code])
         differing = np.flatnonzero((day_first != month_first) & ~np.isnan(either).all(axis=1))
         if not len(differing):
             return day_first.take(codes)
         dotted = all("." in texts[code] for code in differing)  # only ever written day first
-        if len(self._witnesses) == 1 or (dotted and not self._witnesses):
-            order = False not in self._witnesses
-            self._remarks.note(f"Dates have the {'day' if order else 'month'} first.")
+        if len(self._examples) == 1 or (dotted and not self._examples):
+            order = False not in self._examples
+            self._notes.add(f"Dates have the {'day' if order else 'month'} first.")
             return (day_first if order else month_first).take(codes)
 
-        if self._witnesses:
-            one, other = (quote(self._witnesses[order]) for order in (True, False))
+        if self._examples:
+            one, other = (quote(self._examples[order]) for order in (True, False))
             cause = f"{one} has the day first, but {other} has the month first"
         else:
             one, other = (date.fromordinal(int(day) + _EPOCH) for day in either[differing[0]])
             cause = f"{quote(texts[differing[0]])} could be "
             cause += f"{one.day} {one:%B} or {other.day} {other:%B}"
         row = int(np.argmax(codes == differing[0]))
-        self._remarks.doubt(row, f"{cause}. Pass --day-first or --month-first.")
+        self._notes.ambiguous(row, f"{cause}. Pass --day-first or --month-first.")
         return np.where(day_first == month_first, day_first, np.nan).take(codes)
 
 
@@ -136,7 +138,7 @@ def _read_rest(text: str) -> _Rest:
     offset = int(parts["hours"] or 0) * 3600 + int(parts["minutes"] or 0) * 60
     zone = (parts["zone"] or "").upper()
     if not zone and not parts["sign"] and (aside := zone_in_names([parts["aside"] or ""])):
-        stated = meaning_of(aside)
+        stated = resolve_zone(aside)
         zone, offset = ("UTC", stated) if isinstance(stated, float) else (aside, 0)
     local = not parts["sign"] and zone not in ("Z", "UTC", "GMT")
     return _Rest(

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ....pipeline.readings import LONGEST_FEED_NAME, NO_FEED, PackedNames
 from .arrays import UNREADABLE, compute, from_numpy, from_texts, select, to_numpy
-from .encoding import dictionary_encoded
-from .spelling import LOOKALIKES
+from .dictionary import dictionary_encoded
+from .parser import LOOKALIKES
 
 Feeds = NDArray[np.int32]
 

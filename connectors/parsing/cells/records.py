@@ -12,7 +12,9 @@ import pyarrow as pa
 
 from .arrays import UNREADABLE, compute, from_numpy, from_texts, number_text
 
-DEEPEST_NESTING = 32
+Record = dict[str, Any]
+
+_DEEPEST = 32
 _LONGEST_PREFIX = 512  # every field within repeats it
 
 
@@ -37,25 +39,25 @@ def _text(cell: Any) -> str:
     return "" if cell is None else UNREADABLE if isinstance(cell, list | dict) else str(cell)
 
 
-def flatten(record: dict[str, Any], prefix: str = "", depth: int = 1) -> dict[str, Any]:
+def flatten(record: Record, prefix: str = "", depth: int = 1) -> Record:
     """The record with nested objects spread out under dotted names."""
     if not prefix and dict not in map(type, record.values()):
         return record
     flat = {}
     for key, cell in record.items():
-        if isinstance(cell, dict) and depth < DEEPEST_NESTING:
+        if isinstance(cell, dict) and depth < _DEEPEST:
             flat.update(flatten(cell, f"{prefix}{key}."[:_LONGEST_PREFIX], depth + 1))
         else:
             flat[prefix + key] = cell
     return flat
 
 
-def flatten_all(records: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
+def flatten_all(records: Sequence[Record]) -> Sequence[Record]:
     """Most tables have no nested object, and one look at all cells tells so."""
     cells = chain.from_iterable(map(dict.values, records))
     return list(map(flatten, records)) if dict in set(map(type, cells)) else records
 
 
-def to_columns(records: Sequence[dict[str, Any]], names: Sequence[str]) -> dict[str, pa.Array]:
+def to_columns(records: Sequence[Record], names: Sequence[str]) -> dict[str, pa.Array]:
     """The named fields of flat records. A field that a record lacks is empty."""
     return {name: to_column(list(map(dict.get, records, repeat(name)))) for name in names}

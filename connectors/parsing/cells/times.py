@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from ....pipeline.readings import EARLIEST_TIME, LATEST_TIME, InputError
 from ....pipeline.wording import quote
-from ..columns.names import means_date, stated_ticks
-from ..columns.stated_zones import meaning_of, split_off_zones
-from ..remarks import CellError, Remarks
+from ..names import means_date, stated_ticks
+from ..notes import CellError, Notes
 from ..rules import TICKS_PER_SECOND, Rules
 from .arrays import (
     as_text,
@@ -28,7 +27,8 @@ from .arrays import (
 )
 from .dates import DateReader, unknown_zone
 from .numbers import NumberReader
-from .ranges import has_glued_spans, starts, without_glued_ends
+from .spans import has_glued_spans, starts, without_glued_ends
+from .zone_names import resolve_zone, split_off_zones
 from .zones import to_utc
 
 Floats = NDArray[np.float64]
@@ -59,12 +59,12 @@ class TimeReader:
     """
 
     def __init__(
-        self, rules: Rules, remarks: Remarks, numbers: NumberReader, from_start: bool = False
+        self, rules: Rules, notes: Notes, numbers: NumberReader, from_start: bool = False
     ) -> None:
         self._rules = rules
-        self._remarks = remarks
+        self._notes = notes
         self._numbers = numbers
-        self._dates = DateReader(rules, remarks)
+        self._dates = DateReader(rules, notes)
         self._unit_fits = self._glued_spans = False
         self._at_start = from_start
 
@@ -76,7 +76,7 @@ class TimeReader:
                 rows = np.flatnonzero(local & (times >= EARLIEST_TIME) & (times <= LATEST_TIME))
                 self._place(times, rows, feeds, zones if own is None else own)
         except CellError as error:
-            self._remarks.doubt(error.row, str(error))
+            self._notes.ambiguous(error.row, str(error))
             return np.full(len(cells), np.nan)
         self._at_start = False
         plausible = (times >= EARLIEST_TIME) & (times <= LATEST_TIME)
@@ -98,7 +98,7 @@ class TimeReader:
             return self._epochs(to_numpy(parsed), column)
         self._glued_spans |= self._rules.strict and has_glued_spans(texts)
         if self._glued_spans:
-            self._remarks.note("A span of time was read as its start.")
+            self._notes.add("A span of time was read as its start.")
             texts = without_glued_ends(texts)
         for kind in _ISO_TYPES:
             if (parsed := try_cast(texts, kind)) is not None:
@@ -110,7 +110,7 @@ class TimeReader:
             return self._mixed(texts, column)
         texts, zones = split_off_zones(texts)
         if not (begun := starts(texts)).equals(texts):
-            self._remarks.note("A span of time was read as its start.")
+            self._notes.add("A span of time was read as its start.")
         return self._mixed(begun, column)._replace(zones=zones)
 
     def _mixed(self, texts: pa.Array, column: str) -> _Times:
@@ -142,22 +142,22 @@ class TimeReader:
             raise CellError(rows[0], f"The rows name over {_MOST_ZONES:,} time zones.")
         groups: dict[float | str | None, list[int]] = {}
         for code, zone in enumerate(map(str.strip, stated) if len(rows) else ()):
-            meaning = meaning_of(zone) if zone else None
+            meaning = resolve_zone(zone) if zone else None
             if meaning is not None:
-                self._remarks.note("Times were read in the zone that the table states.")
+                self._notes.add("Times were read in the zone that the table states.")
             elif self._rules.zone:
-                self._remarks.note(f"Local times were read in {self._rules.zone}.")
+                self._notes.add(f"Local times were read in {self._rules.zone}.")
             elif zone or len(stated) > 1:
                 raise CellError(rows[np.argmax(codes == code)], unknown_zone(zone))
             else:
-                self._remarks.note("Times with no zone were read as UTC; --zone names another.")
+                self._notes.add("Times with no zone were read as UTC; --zone names another.")
             groups.setdefault(self._rules.zone if meaning is None else meaning, []).append(code)
         for meaning, members in groups.items():
             if meaning:
                 some = rows[np.isin(codes, members)]
                 micros = np.round(times[some] * 1e6)
                 if isinstance(meaning, str):
-                    times[some] = to_utc(micros, feeds[some], meaning, self._remarks) / 1e6
+                    times[some] = to_utc(micros, feeds[some], meaning, self._notes) / 1e6
                 else:
                     times[some] = (micros - meaning * 1e6) / 1e6
 
@@ -177,7 +177,7 @@ class TimeReader:
                 whole = from_numpy(np.nan_to_num(numbers).astype(np.int64))
                 times = _formatted(as_text(whole), form)
                 if np.isnan(times.seconds).mean() < 0.1:
-                    self._remarks.note(f"Times were read as {form}.")
+                    self._notes.add(f"Times were read as {form}.")
                     return times
         if dated and high < _SMALLEST_EPOCH:
             row = int(np.argmin(np.isnan(numbers)))
@@ -187,7 +187,7 @@ class TimeReader:
                 "such as %y%m%d or excel, or --time-unit s.",
             )
         if (ticks := stated_ticks(column)) != 1:
-            self._remarks.note(f"Times were read in the unit that {quote(column)} states.")
+            self._notes.add(f"Times were read in the unit that {quote(column)} states.")
             return _Times(_seconds(numbers, np.float64(ticks)))
         if self._at_start and _like_days(numbers, column):
             row = int(np.argmax(numbers >= _EXCEL_1990))
@@ -197,7 +197,7 @@ class TimeReader:
                 "seconds. Pass --time-format excel, or --time-unit s.",
             )
         if high < _SMALLEST_EPOCH:
-            self._remarks.note("Times are small numbers, and were read as seconds.")
+            self._notes.add("Times are small numbers, and were read as seconds.")
         if max(-low, high) < _LARGEST_SECONDS:
             return _Times(numbers)
         return _Times(_seconds(numbers, _ticks_by_size(numbers)))

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from ....pipeline.readings import LARGEST_VALUE, NO_FEED, Outcome
 from ....pipeline.wording import quote
-from ..remarks import Remarks
+from ..notes import Notes
+from ..units import CURRENCY, Unit, find_unit
 from .numbers import Numbers
-from .units import CURRENCY, Unit, find_unit
 
 _MOST_UNITS = 1_000_000
 _UNIT_OR_MULTIPLE = {"K": "kelvins or thousands", "B": "bytes or billions"}
@@ -38,15 +38,15 @@ def finish_values(numbers: Numbers, missing: Sequence[float], scale: float) -> N
 class FeedUnits:
     """Keeps each feed in the first unit that it showed: after 950 W, 1.2 kW is 1200."""
 
-    def __init__(self, remarks: Remarks, first: dict[str, str]) -> None:
-        self._remarks = remarks
+    def __init__(self, notes: Notes, first: dict[str, str]) -> None:
+        self._notes = notes
         self._first = first
 
     def convert(self, numbers: Numbers, names: Sequence[str], feeds: NDArray[np.int32]) -> None:
         indexes = numbers.unit_indexes
         if indexes is None:
             return
-        self._remarks.note("Units and currency signs beside numbers were taken off.")
+        self._notes.add("Units and currency signs beside numbers were taken off.")
         usable = (numbers.outcomes == Outcome.ACCEPTED) & (feeds != NO_FEED)
         bare_feeds = set(np.unique(feeds[usable & (indexes < 0)]).tolist())
         rows = np.flatnonzero(usable & (indexes >= 0))
@@ -67,16 +67,16 @@ class FeedUnits:
         if len(self._first) < _MOST_UNITS:
             self._first[name] = first.name
         if also_bare and (either := _UNIT_OR_MULTIPLE.get(unit.name)):
-            self._remarks.doubt(row, f"{unit.name} in {quote(name)} could be {either}. {_REMEDY}")
+            self._notes.ambiguous(row, f"{unit.name} in {quote(name)} could be {either}. {_REMEDY}")
             return np.nan
         if unit.base != first.base:
             money = all(re.fullmatch(CURRENCY, it) or not find_unit(it) for it in (kept, unit.name))
-            self._remarks.doubt(
+            self._notes.ambiguous(
                 row,
                 f"{quote(name)} changes its unit from {first.name} to {unit.name}. "
                 + (_REMEDY_FOR_MONEY if money else _REMEDY),
             )
             return np.nan
         if unit.size != first.size:
-            self._remarks.note(f"{unit.name} became {first.name} in feeds that began with that.")
+            self._notes.add(f"{unit.name} became {first.name} in feeds that began with that.")
         return unit.size / first.size

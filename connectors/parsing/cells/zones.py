@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from ..remarks import Remarks
+from ..notes import Notes
 
 
 def to_utc(
-    local: NDArray[np.float64], feeds: NDArray[np.int32], zone: str, remarks: Remarks
+    local: NDArray[np.float64], feeds: NDArray[np.int32], zone: str, notes: Notes
 ) -> NDArray[np.float64]:
     """Local microseconds as UTC. A time that the clocks skipped is NaN."""
     import pandas as pd
@@ -24,7 +24,7 @@ def to_utc(
     early, late = (pick(*both).view(np.int64) for pick in (np.minimum, np.maximum))
     micros = early.astype(np.float64)
     if (skipped := np.isnat(both[0])).any():
-        remarks.note(f"Some times do not exist in {zone}, whose clocks skipped them.")
+        notes.add(f"Some times do not exist in {zone}, whose clocks skipped them.")
         micros[skipped] = np.nan
 
     folds: dict[tuple[int, int], list[int]] = {}
@@ -43,7 +43,7 @@ def to_utc(
             second = rows[1::2]  # sorted by the clock, so each time stands twice in a row
             micros[second] = late[second]
         else:
-            remarks.note(
+            notes.add(
                 f"Some times came twice in {zone}, and the order of rows does not show which "
                 "is meant. They were read as the first."
             )

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from . import names
-from .content import SAMPLE_ROWS, Content, Contents, Kind
+from .. import names
+from .samples import SAMPLE_ROWS, CellKind, ColumnSample, Samples
 
 # Steps of one that no quantity takes by chance: from 0 or 1, and from anywhere.
 _SHORT_RUN, _LONG_RUN = 3, 20
@@ -13,49 +13,49 @@ _CALENDAR = {"year": 2100, "month": 12, "week": 53, "weekday": 7, "dayofweek": 7
 _CALENDAR |= {"minute": 59, "dayofyear": 366, "doy": 366}
 
 
-def identifiers(contents: Contents) -> list[str]:
+def identifiers(samples: Samples) -> list[str]:
     """The columns that name or count things. What cells suggest never takes the last value."""
-    named = [name for name in contents if names.means_identifier(name)]
+    named = [name for name in samples if names.means_identifier(name)]
     numeric = [
-        name for name, one in contents.items() if one.kind is Kind.NUMBER and name not in named
+        name for name, one in samples.items() if one.kind is CellKind.NUMBER and name not in named
     ]
     seeming = [
         name
         for name in numeric
         if not names.means_quantity(name)
         and (
-            _is_code(contents[name])
-            or _counts_rows(name, contents[name])
-            or _is_calendar(name, contents)
+            _is_code(samples[name])
+            or _counts_rows(name, samples[name])
+            or _is_calendar(name, samples)
         )
-        and contents[name].always(r"[0-9]+")
+        and samples[name].always(r"[0-9]+")
     ]
     return named + (seeming if len(seeming) < len(numeric) else [])
 
 
-def _is_code(content: Content) -> bool:
+def _is_code(sample: ColumnSample) -> bool:
     """Whether a few long numbers recur, as EANs and IMEIs do. Sizes and wei are round."""
-    codes = content.distinct
+    codes = sample.distinct
     return (
-        2 * len(codes) <= len(content.cells)
+        2 * len(codes) <= len(sample.cells)
         and len(set(map(len, codes))) == 1
-        and content.always(r"[0-9]{13,22}")
+        and sample.always(r"[0-9]{13,22}")
         and any(int(code) % 512 and int(code) % 1000 for code in codes)
     )
 
 
-def _counts_rows(name: str, content: Content) -> bool:
-    if not (content.leading or names.may_count_rows(name)):
+def _counts_rows(name: str, sample: ColumnSample) -> bool:
+    if not (sample.leading or names.may_count_rows(name)):
         return False
-    steps = [later - one for one, later in pairwise(content.numbers[:SAMPLE_ROWS])]
+    steps = [later - one for one, later in pairwise(sample.numbers[:SAMPLE_ROWS])]
     by_one = max(steps.count(1), steps.count(-1))
     if names.may_count_rows(name):  # a logger may restart, or lose a record
         return 2 * by_one > len(steps)
-    needed = _SHORT_RUN if min(content.numbers) <= 1 else _LONG_RUN
+    needed = _SHORT_RUN if min(sample.numbers) <= 1 else _LONG_RUN
     return by_one == len(steps) >= needed
 
 
-def _is_calendar(name: str, contents: Contents) -> bool:
+def _is_calendar(name: str, samples: Samples) -> bool:
     key = names.key(name)
-    largest = 31 if key == "day" and "month" in map(names.key, contents) else _CALENDAR.get(key)
-    return largest is not None and not any(n > largest for n in contents[name].numbers)
+    largest = 31 if key == "day" and "month" in map(names.key, samples) else _CALENDAR.get(key)
+    return largest is not None and not any(n > largest for n in samples[name].numbers)

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-
-import pyarrow as pa
 
 from ....pipeline.readings import InputError
 from ....pipeline.wording import listing, quote
-from ..cells.spelling import Speller
-from ..remarks import Remarks
+from .. import names
+from ..cells.arrays import CellTable
+from ..cells.parser import CellParser
+from ..notes import Notes
 from ..rules import Columns, Rules
-from . import names
-from .content import Content, Contents, Kind
 from .identifiers import identifiers
 from .recognition import balance_columns, feed_columns, refuse_mixed_units, value_columns
-from .stated_zones import zone_columns
+from .samples import CellKind, ColumnSample, Samples
 from .statements import ReadTimes, account_columns, booking_time
-from .time_columns import dated_rows, refuse_side_by_side, time_candidates, time_columns
+from .time_columns import (
+    dated_rows,
+    refuse_side_by_side,
+    time_candidates,
+    time_columns,
+    zone_columns,
+)
 
 _INFLUX_OWN = ("result", "table", "_start", "_stop")
 _MOST_TIMES = 6  # that are tried on a statement
@@ -26,21 +30,23 @@ _NO_FEED = "none"  # as the declared feed: no column names it
 
 
 def find_layout(
-    table: Mapping[str, pa.Array],
+    table: CellTable,
     declared: Columns,
     rules: Rules,
-    remarks: Remarks,
+    notes: Notes,
     read_times: ReadTimes,
     series: Sequence[str] = (),
-) -> tuple[Columns, Contents]:
+) -> tuple[Columns, Samples]:
     """The declared columns under their exact names, the others as recognised, and their samples.
 
     `series` are columns that name the feed, together with those that are recognised.
     """
     single = declared.feed == (_NO_FEED,) and _NO_FEED not in map(names.key, table)
     layout = _resolved(replace(declared, feed=()) if single else declared, list(table))
-    speller = Speller(rules)
-    whole = {name: Content(table[name], speller, leading=not at) for at, name in enumerate(table)}
+    parser = CellParser(rules)
+    whole = {
+        name: ColumnSample(table[name], parser, leading=not at) for at, name in enumerate(table)
+    }
     if is_flux_result(table):
         layout = _influx(layout, whole)
         whole = {n: one for n, one in whole.items() if n not in _INFLUX_OWN or n in _taken(layout)}
@@ -48,48 +54,48 @@ def find_layout(
     series = [name for name in series if name in table and name not in _taken(layout)]
     aside = {*series, *zone_columns(table)}
 
-    def free(contents: Contents) -> Contents:
+    def free(samples: Samples) -> Samples:
         taken = _taken(layout) | aside
         return {
-            name: content
-            for name, content in contents.items()
-            if name not in taken and not (names.is_unnamed(name) and content.kind is Kind.EMPTY)
+            name: sample
+            for name, sample in samples.items()
+            if name not in taken and not (names.is_unnamed(name) and sample.kind is CellKind.EMPTY)
         }
 
-    contents = _dated(whole, layout.time[0] if layout.time else time_candidates(free(whole))[0])
-    balances = balance_columns(contents) or list(filter(names.means_balance, layout.value))
+    samples = _dated(whole, layout.time[0] if layout.time else time_candidates(free(whole))[0])
+    balances = balance_columns(samples) or list(filter(names.means_balance, layout.value))
     if not layout.time:
-        candidates = time_candidates(free(contents))[: _MOST_TIMES if balances else 1]
+        candidates = time_candidates(free(samples))[: _MOST_TIMES if balances else 1]
         choices = [
-            time_columns(free(contents), name) if len(table) > 2 else (name,) for name in candidates
+            time_columns(free(samples), name) if len(table) > 2 else (name,) for name in candidates
         ]
-        time = booking_time(contents, choices, read_times) if choices[1:] else choices[0]
-        layout, contents = replace(layout, time=time), _dated(whole, time[0])
+        time = booking_time(samples, choices, read_times) if choices[1:] else choices[0]
+        layout, samples = replace(layout, time=time), _dated(whole, time[0])
     if not layout.feed and not single:
-        others, stamps = free(contents), [contents[name] for name in layout.time]
+        others, stamps = free(samples), [samples[name] for name in layout.time]
         if named := [name for name in others if names.key(name) in ("feed", "entityid")]:
             feed = named[:1]
         elif layout.transfers or (balances and set(layout.value) <= set(balances)):
-            times = read_times(layout.time, [one.sample for one in stamps]).tolist()
-            feed = account_columns(contents, list(others), times)
+            times = read_times(layout.time, [one.texts for one in stamps]).tolist()
+            feed = account_columns(samples, list(others), times)
         else:
             feed = feed_columns(others, [one.cells for one in stamps], layout)
         layout = replace(layout, feed=(*series, *feed))
     if not layout.value and not layout.transfers:
         # A column that only summary rows fill, such as a closing balance, holds no readings.
         others = {
-            name: content
-            for name, content in free(contents).items()
-            if content.distinct or not whole[name].distinct
+            name: sample
+            for name, sample in free(samples).items()
+            if sample.distinct or not whole[name].distinct
         }
         layout = replace(layout, value=value_columns(others, layout.feed, list(table)))
-        refuse_mixed_units(contents, layout)
-        refuse_side_by_side(contents, layout)
-    _describe(layout, contents, free(contents), remarks)
-    return layout, contents
+        refuse_mixed_units(samples, layout)
+        refuse_side_by_side(samples, layout)
+    _describe(layout, samples, free(samples), notes)
+    return layout, samples
 
 
-def is_flux_result(table: Mapping[str, pa.Array]) -> bool:
+def is_flux_result(table: CellTable) -> bool:
     return "_time" in table and "table" in table
 
 
@@ -98,12 +104,12 @@ def _taken(layout: Columns) -> set[str | None]:
     return {*layout.time, *layout.feed, *layout.value, *layout.transfers, *marks}
 
 
-def _dated(contents: Contents, time: str) -> Contents:
-    """The contents without footers and summary rows, which say nothing of what a column holds."""
-    rows = dated_rows(contents[time])
-    if len(rows) == len(contents[time].cells):
-        return contents
-    return {name: content.within(rows) for name, content in contents.items()}
+def _dated(samples: Samples, time: str) -> Samples:
+    """The samples without footers and summary rows, which say nothing of what a column holds."""
+    rows = dated_rows(samples[time])
+    if len(rows) == len(samples[time].cells):
+        return samples
+    return {name: sample.within(rows) for name, sample in samples.items()}
 
 
 def _resolved(declared: Columns, present: Sequence[str]) -> Columns:
@@ -133,40 +139,40 @@ def _resolved(declared: Columns, present: Sequence[str]) -> Columns:
     )
 
 
-def _influx(layout: Columns, contents: Contents) -> Columns:
+def _influx(layout: Columns, samples: Samples) -> Columns:
     """In a Flux result, measurement, field and all tags together name a series."""
     layout = replace(layout, time=layout.time or ("_time",))
-    series = [name for name in ("_measurement", "_field") if name in contents]
+    series = [name for name in ("_measurement", "_field") if name in samples]
     others = sorted(
         name
-        for name in contents
+        for name in samples
         if name[0] != "_" and not names.is_unnamed(name) and name not in _INFLUX_OWN
     )
-    if "_value" in contents:
+    if "_value" in samples:
         layout = replace(layout, value=layout.value or ("_value",))
     else:  # pivoted, with a column for each field
-        others = [name for name in others if _is_tag(name, contents)]
-    if names.INFLUX_YIELD in contents:
+        others = [name for name in others if _is_tag(name, samples)]
+    if names.INFLUX_YIELD in samples:
         others.append(names.INFLUX_YIELD)
-    elif "result" in contents and contents["result"].varies:
+    elif "result" in samples and samples["result"].varies:
         others.append("result")
     return replace(layout, feed=layout.feed or (*series, *others))
 
 
-def _is_tag(name: str, contents: Contents) -> bool:
+def _is_tag(name: str, samples: Samples) -> bool:
     """Whether the column is text, or a whole number that changes only from table to table."""
-    content, tables = contents[name], contents["table"]
-    if content.kind is not Kind.NUMBER:
-        return content.kind is Kind.TEXT
-    fixed = len(set(zip(tables.cells, content.cells, strict=True))) == len(tables.distinct)
+    sample, tables = samples[name], samples["table"]
+    if sample.kind is not CellKind.NUMBER:
+        return sample.kind is CellKind.TEXT
+    fixed = len(set(zip(tables.cells, sample.cells, strict=True))) == len(tables.distinct)
     naming = names.means_feed(name) or names.means_identifier(name)
-    own = len(content.distinct) == len(tables.distinct) and 3 * len(tables.distinct) <= len(
+    own = len(sample.distinct) == len(tables.distinct) and 3 * len(tables.distinct) <= len(
         tables.cells
     )
-    return fixed and content.varies and content.always(r"[0-9]+") and (naming or own)
+    return fixed and sample.varies and sample.always(r"[0-9]+") and (naming or own)
 
 
-def _describe(layout: Columns, contents: Contents, unused: Contents, remarks: Remarks) -> None:
+def _describe(layout: Columns, samples: Samples, unused: Samples, notes: Notes) -> None:
     parts = [f"Time is in {listing(layout.time)}"]
     if layout.feed:
         parts.append(f"the feed in {listing(layout.feed)}")
@@ -174,15 +180,15 @@ def _describe(layout: Columns, contents: Contents, unused: Contents, remarks: Re
         parts.append(f"transfers in {listing(layout.transfers)} add up to a balance")
     else:
         parts.append(f"values in {listing(layout.value)}")
-    remarks.note("; ".join(parts) + ".")
+    notes.add("; ".join(parts) + ".")
     left_out: dict[str, list[str]] = {}
-    codes = identifiers({name: contents[name] for name in contents if name not in layout.time})
-    for name, content in unused.items():
-        sort = "Text" if content.kind is Kind.TEXT else "Other"
+    codes = identifiers({name: samples[name] for name in samples if name not in layout.time})
+    for name, sample in unused.items():
+        sort = "Text" if sample.kind is CellKind.TEXT else "Other"
         left_out.setdefault("Identifier" if name in codes else sort, []).append(name)
     for sort, columns in left_out.items():
-        remarks.note(f"{sort} columns left out: {listing(columns)}.")
+        notes.add(f"{sort} columns left out: {listing(columns)}.")
     if transfers := [name for name in layout.value if names.means_transfer(name)]:
-        remarks.note(
+        notes.add(
             f"To add up {listing(transfers)} to a balance, pass --transfer-in and --transfer-out."
         )

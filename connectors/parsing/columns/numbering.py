@@ -10,8 +10,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..cells.arrays import as_text, distinct, from_numpy, from_texts
-from ..remarks import Remarks
-from .content import Content
+from ..notes import Notes
+from .samples import ColumnSample
 
 INTERVALS_A_DAY = (24, 48, 96, 144, 288)
 MINUTES_A_DAY = 1440
@@ -24,7 +24,7 @@ class Numbering(NamedTuple):
     per_day: int
 
     def read(
-        self, cells: pa.Array, zoned: bool, remarks: Remarks
+        self, cells: pa.Array, zoned: bool, notes: Notes
     ) -> tuple[pa.Array, NDArray[np.float64]]:
         """Each interval's start, as a time of day and the seconds after it, or NaN."""
         texts, codes = distinct(as_text(cells))
@@ -32,7 +32,7 @@ class Numbering(NamedTuple):
         minutes = np.array(places) * (MINUTES_A_DAY // self.per_day)
         known = (minutes >= 0) & (minutes < MINUTES_A_DAY + 60 * self.first)
         if not zoned and (extra := known & (minutes >= MINUTES_A_DAY)).any():
-            remarks.doubt(
+            notes.ambiguous(
                 int(extra.take(codes).argmax()), "This day has 25 hours. Pass its --zone."
             )
             known &= ~extra
@@ -42,11 +42,11 @@ class Numbering(NamedTuple):
         return clocks.take(from_numpy(codes)), seconds.take(codes)
 
 
-def numbering(content: Content) -> Numbering | None:
+def numbering(sample: ColumnSample) -> Numbering | None:
     """The numbering, if the cells run through a whole day: 0 to 23, 1 to 24, 1 to 48 and so on."""
-    if not content.always("[0-9]{1,3}") or (first := min(map(int, content.distinct))) > 1:
+    if not sample.always("[0-9]{1,3}") or (first := min(map(int, sample.distinct))) > 1:
         return None
-    span = max(map(int, content.distinct)) - first + 1
+    span = max(map(int, sample.distinct)) - first + 1
     counts = [count for count in INTERVALS_A_DAY if count <= span <= count + first * count // 24]
     return Numbering(first, counts[0]) if counts else None
 

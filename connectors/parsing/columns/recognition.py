@@ -1,4 +1,4 @@
-"""Telling the feed and value columns by their names and content."""
+"""Telling the feed and value columns by their names and cells."""
 
 from __future__ import annotations
 
@@ -9,117 +9,122 @@ from itertools import pairwise
 
 from ....pipeline.readings import InputError
 from ....pipeline.wording import listing, quote
+from .. import names
 from ..rules import Columns
-from . import names
-from .content import Content, Contents, Kind
 from .identifiers import identifiers
+from .samples import CellKind, ColumnSample, Samples
 from .signs import holds_marks
 
 Cells = list[str]
 
 
-def feed_columns(contents: Contents, stamps: list[Cells], layout: Columns) -> tuple[str, ...]:
+def feed_columns(samples: Samples, stamps: list[Cells], layout: Columns) -> tuple[str, ...]:
     """The columns that together name the feed; none in a wide table. `stamps` sample the time."""
-    one_value = len(layout.value) == 1 or any(map(names.means_value, contents))
-    one_value |= len(contents) == 2 and all(map(names.is_unnamed, contents))
-    payments = any(map(names.means_transfer, [*contents, *layout.value]))
-    codes = identifiers(contents)
+    one_value = len(layout.value) == 1 or any(map(names.means_value, samples))
+    one_value |= len(samples) == 2 and all(map(names.is_unnamed, samples))
+    payments = any(map(names.means_transfer, [*samples, *layout.value]))
+    codes = identifiers(samples)
     if payments:
-        contents = {n: one for n, one in contents.items() if not _describes(n, one, stamps)}
+        samples = {n: one for n, one in samples.items() if not _describes(n, one, stamps)}
 
     def holds_names(name: str) -> bool:
-        content = contents[name]
-        if content.kind is not Kind.NUMBER:
-            return any(content.cells)
-        expected = one_value or name in codes or content.mostly("0x")
-        quantities = content.mostly(r"-|[0-9]*[.,][0-9]")
-        return (expected and not quantities) or _tells_rows_apart(content, stamps)
+        sample = samples[name]
+        if sample.kind is not CellKind.NUMBER:
+            return any(sample.cells)
+        expected = one_value or name in codes or sample.mostly("0x")
+        return (expected and not sample.signed_or_fractional) or _tells_rows_apart(sample, stamps)
 
     def known() -> list[Cells]:
-        return [contents[name].cells for name in found]
+        return [samples[name].cells for name in found]
 
-    named = [name for name in contents if names.means_feed(name) and holds_names(name)]
-    found = [name for name in named if contents[name].filled] or named[:1]
-    others = [name for name in contents if name not in named and not names.means_comment(name)]
-    texts = [name for name in others if contents[name].kind is Kind.TEXT and contents[name].filled]
+    named = [name for name in samples if names.means_feed(name) and holds_names(name)]
+    found = [name for name in named if samples[name].filled] or named[:1]
+    others = [name for name in samples if name not in named and not names.means_comment(name)]
+    texts = [
+        name for name in others if samples[name].kind is CellKind.TEXT and samples[name].filled
+    ]
     found = found or [
         name
         for name in others
         if names.may_mean_feed(name)
-        and contents[name].filled
+        and samples[name].filled
         and holds_names(name)
-        and (contents[name].repeats or not names.means_identifier(name))
+        and (samples[name].repeats or not names.means_identifier(name))
     ]
     # One device may report several quantities, and a column may have any name.
-    for name, content in contents.items():
-        recurs = content.repeats or _combinations(stamps) == 1  # one snapshot repeats nothing
-        if name in found or not (content.filled and recurs and content.varies):
+    for name, sample in samples.items():
+        recurs = sample.repeats or _combinations(stamps) == 1  # one snapshot repeats nothing
+        if name in found or not (sample.filled and recurs and sample.varies):
             continue
         if names.means_equipment(name):
-            qualifies = content.kind is Kind.TEXT or name in codes
+            qualifies = sample.kind is CellKind.TEXT or name in codes
         else:
-            qualifies = content.kind is Kind.TEXT and bool(found) and names.may_qualify_feed(name)
-        if qualifies and _combinations([*known(), content.cells]) > _combinations(known()):
+            qualifies = (
+                sample.kind is CellKind.TEXT and bool(found) and names.may_qualify_feed(name)
+            )
+        if qualifies and _combinations([*known(), sample.cells]) > _combinations(known()):
             found.append(name)
-    labels = texts + [n for n in codes if n in others and _recurs(contents[n], stamps)]
-    labels += [name for name in contents if names.means_unit(name) and name not in labels]
+    labels = texts + [n for n in codes if n in others and _recurs(samples[n], stamps)]
+    labels += [name for name in samples if names.means_unit(name) and name not in labels]
     for name in labels:
-        if name not in found and _tells_rows_apart(contents[name], [*stamps, *known()]):
+        if name not in found and _tells_rows_apart(samples[name], [*stamps, *known()]):
             found.append(name)
-    numeric = [n for n in others if contents[n].kind is Kind.NUMBER and n not in [*found, *codes]]
+    numeric = [
+        n for n in others if samples[n].kind is CellKind.NUMBER and n not in [*found, *codes]
+    ]
     shared = _combinations([*stamps, *known()]) < len(stamps[0])
     if shared and len(numeric) + len(layout.value) > 1:
         found += [
             name
             for name in numeric
             if not names.means_quantity(name)
-            and contents[name].always(r"[0-9]+")
-            and _is_panel(contents[name], [*stamps, *known()])
+            and samples[name].always(r"[0-9]+")
+            and _is_panel(samples[name], [*stamps, *known()])
         ][:1]
-    found = found or [name for name in labels if _restarts_time(contents[name], stamps)][:1]
+    found = found or [name for name in labels if _restarts_time(samples[name], stamps)][:1]
     if not found and one_value and len(texts) == 1 and not names.means_identifier(texts[0]):
         found = texts
     if one_value:  # as 20 °C and 45 % are, even if they never share a time
-        for name in filter(names.means_unit, contents):
-            content = contents[name]
-            if content.kind is Kind.TEXT and content.filled and _splits(content, known()):
+        for name in filter(names.means_unit, samples):
+            sample = samples[name]
+            if sample.kind is CellKind.TEXT and sample.filled and _splits(sample, known()):
                 found.append(name)
     return tuple(found)
 
 
-def _describes(name: str, content: Content, stamps: list[Cells]) -> bool:
+def _describes(name: str, sample: ColumnSample, stamps: list[Cells]) -> bool:
     """Whether a column beside amounts says who was paid or how, and so names no series."""
     named = names.means_counterparty(name) or names.describes_payment(name)
-    return (named or holds_marks(content)) and not _is_panel(content, stamps)
+    return (named or holds_marks(sample)) and not _is_panel(sample, stamps)
 
 
-def _recurs(content: Content, stamps: list[Cells]) -> bool:
+def _recurs(sample: ColumnSample, stamps: list[Cells]) -> bool:
     """Whether each cell comes at several times, as a device's code does and an order's does not."""
-    return content.filled and _combinations([*stamps, content.cells]) >= 2 * len(content.distinct)
+    return sample.filled and _combinations([*stamps, sample.cells]) >= 2 * len(sample.distinct)
 
 
-def _splits(content: Content, known: list[Cells]) -> bool:
+def _splits(sample: ColumnSample, known: list[Cells]) -> bool:
     """Whether the column's cells that are not blank differ within some feed."""
-    rows = {row for row in zip(*known, content.cells, strict=True) if row[-1]}
+    rows = {row for row in zip(*known, sample.cells, strict=True) if row[-1]}
     return len(rows) > len({row[:-1] for row in rows})
 
 
-def _tells_rows_apart(content: Content, known: list[Cells]) -> bool:
+def _tells_rows_apart(sample: ColumnSample, known: list[Cells]) -> bool:
     """Whether rows that agree in the known columns often differ in this one, as feeds would."""
-    return content.repeats and _combinations([*known, content.cells]) >= 1.2 * _combinations(known)
+    return sample.repeats and _combinations([*known, sample.cells]) >= 1.2 * _combinations(known)
 
 
-def _is_panel(content: Content, known: list[Cells]) -> bool:
+def _is_panel(sample: ColumnSample, known: list[Cells]) -> bool:
     """Whether the same few cells come once each at most times, as phases 1 to 3 do."""
     sizes = Counter(zip(*known, strict=True))
-    labels = len(content.distinct)
+    labels = len(sample.distinct)
     complete = sum(size == labels for size in sizes.values())
     return (
         labels > 1
         and complete > 1
         and max(sizes.values()) == labels
-        and 3 * complete * labels >= len(content.cells)  # the sample's lower half has gaps
-        and _combinations([*known, content.cells]) == len(content.cells)
+        and 3 * complete * labels >= len(sample.cells)  # the sample's lower half has gaps
+        and _combinations([*known, sample.cells]) == len(sample.cells)
     )
 
 
@@ -127,19 +132,19 @@ def _combinations(columns: list[Cells]) -> int:
     return len(set(zip(*columns, strict=True))) or 1
 
 
-def _restarts_time(content: Content, stamps: list[Cells]) -> bool:
+def _restarts_time(sample: ColumnSample, stamps: list[Cells]) -> bool:
     """Whether time turns back exactly where this column changes, as in rows grouped by feed."""
     steps = list(pairwise(zip(*stamps, strict=True)))
-    changes = [one != other for one, other in pairwise(content.cells)]
+    changes = [one != other for one, other in pairwise(sample.cells)]
     back, forth = [one > other for one, other in steps], [one < other for one, other in steps]
     return 0 < 2 * sum(changes) <= len(changes) and changes in (back, forth)
 
 
-def balance_columns(contents: Contents) -> list[str]:
+def balance_columns(samples: Samples) -> list[str]:
     """The balances, if this is a statement. A "white balance" among other readings is none."""
-    if not any(map(names.means_balance, contents)):
+    if not any(map(names.means_balance, samples)):
         return []
-    numeric = [name for name, content in contents.items() if content.kind is Kind.NUMBER]
+    numeric = [name for name, sample in samples.items() if sample.kind is CellKind.NUMBER]
     balances = names.closing_balances(numeric)
     plain = any(names.key(name) in names.BALANCES for name in balances)
     return balances if plain or any(map(names.means_transfer, numeric)) else []
@@ -149,32 +154,30 @@ def balance_columns(contents: Contents) -> list[str]:
 _PLACE_OR_WEATHER = re.compile(r"country|province|region|language|weather|sky|conditions?")
 
 
-def value_columns(
-    contents: Contents, feed: Sequence[str], present: Sequence[str]
-) -> tuple[str, ...]:
+def value_columns(samples: Samples, feed: Sequence[str], present: Sequence[str]) -> tuple[str, ...]:
     """The column that is plainly the value, or else every one of numbers or on/off words."""
-    if balances := balance_columns(contents):
+    if balances := balance_columns(samples):
         return tuple(balances)
-    plain = [name for name in contents if names.means_value(name)]
-    states = [name for name in contents if names.key(name) == "state"]
+    plain = [name for name in samples if names.means_value(name)]
+    states = [name for name in samples if names.key(name) == "state"]
     if feed and plain:
         return tuple(plain)
     if states and "entityid" in map(names.key, feed):
         return tuple(states)
-    codes, payments = identifiers(contents), any(map(names.means_transfer, contents))
+    codes, payments = identifiers(samples), any(map(names.means_transfer, samples))
     numeric = [
         name
-        for name, content in contents.items()
-        if content.kind in (Kind.NUMBER, Kind.EMPTY)
+        for name, sample in samples.items()
+        if sample.kind in (CellKind.NUMBER, CellKind.EMPTY)
         and name not in codes
-        and not (_PLACE_OR_WEATHER.fullmatch(names.key(name)) and content.always(r"\D+"))
-        and not (names.means_comment(name) and content.like_lists)
+        and not (_PLACE_OR_WEATHER.fullmatch(names.key(name)) and sample.always(r"\D+"))
+        and not (names.means_comment(name) and sample.like_lists)
         and not (
-            content.kind is Kind.EMPTY
+            sample.kind is CellKind.EMPTY
             and (names.means_comment(name) or names.means_feed(name) or payments)
             and not names.means_transfer(name)
         )
-        and not (names.mentions_time(name) and content.epochs)
+        and not (names.mentions_time(name) and sample.epochs)
         and not (name == "column 1" and not all(map(names.is_unnamed, present)))  # row numbers
     ]
     found = numeric or plain or states
@@ -186,15 +189,15 @@ def value_columns(
     return tuple(found)
 
 
-def refuse_mixed_units(contents: Contents, layout: Columns) -> None:
+def refuse_mixed_units(samples: Samples, layout: Columns) -> None:
     """Stop where a column such as "Price currency" shows that one feed would mix its units."""
-    known = [contents[name].cells for name in layout.feed]
-    for name, content in contents.items():
+    known = [samples[name].cells for name in layout.feed]
+    for name, sample in samples.items():
         subject = names.unit_subject(name)
-        if not subject or name in layout.feed or content.kind is not Kind.TEXT:
+        if not subject or name in layout.feed or sample.kind is not CellKind.TEXT:
             continue
         mixed = [value for value in layout.value if subject <= names.qualifiers(value)]
-        if mixed and _splits(content, known):
+        if mixed and _splits(sample, known):
             other = next((value for value in layout.value if value not in mixed), None)
             feeds = " ".join(f"--feed {quote(one)}" for one in (*layout.feed, name))
             raise InputError(

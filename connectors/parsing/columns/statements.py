@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from ....pipeline.readings import InputError
 from ....pipeline.wording import quote
-from . import names
-from .content import SAMPLE_ROWS, Contents, Kind
+from .. import names
+from .samples import SAMPLE_ROWS, CellKind, Samples
 
 _MOST_AMOUNTS = 6
 _MOST_CANDIDATES = 20
@@ -39,19 +39,19 @@ class Fit(NamedTuple):
 class Statement:
     """The first rows of a table, with the sizes by which each may have changed its balance."""
 
-    def __init__(self, contents: Contents) -> None:
-        self._contents = contents
+    def __init__(self, samples: Samples) -> None:
+        self._samples = samples
         numeric = [
             name
-            for name, content in contents.items()
-            if content.kind is Kind.NUMBER
+            for name, sample in samples.items()
+            if sample.kind is CellKind.NUMBER
             and not (names.means_identifier(name) or names.mentions_time(name))
         ]
         balances = names.closing_balances(numeric)
         amounts = [name for name in numeric if not names.means_balance(name)] if balances else []
         amounts.sort(key=lambda name: not (names.means_transfer(name) or names.means_fee(name)))
-        self._balances = contents[balances[0]].numbers[:SAMPLE_ROWS] if amounts else []
-        columns = [contents[name].numbers[:SAMPLE_ROWS] for name in amounts[:_MOST_AMOUNTS]]
+        self._balances = samples[balances[0]].numbers[:SAMPLE_ROWS] if amounts else []
+        columns = [samples[name].numbers[:SAMPLE_ROWS] for name in amounts[:_MOST_AMOUNTS]]
         self._changes = [_sizes(row) for row in zip(*columns, strict=True)]
 
     def fit(self, accounts: Sequence[str], times: Sequence[float] | None = None) -> Fit:
@@ -69,7 +69,7 @@ class Statement:
         latest: dict[tuple[str, ...], float] = {}
         steps: list[bool] = []
         for row in order:
-            account = tuple(self._contents[name].cells[row] for name in accounts)
+            account = tuple(self._samples[name].cells[row] for name in accounts)
             balance = self._balances[row]
             if account in latest:
                 change, rounding = abs(balance - latest[account]), 1e-12 * abs(balance)
@@ -88,42 +88,42 @@ def _sizes(row: Sequence[float]) -> list[float]:
 
 
 def booking_time(
-    contents: Contents, choices: Sequence[tuple[str, ...]], read: ReadTimes
+    samples: Samples, choices: Sequence[tuple[str, ...]], read: ReadTimes
 ) -> tuple[str, ...]:
     """Of several times, likeliest first, the one at which the balance changed."""
-    statement = Statement(contents)
-    groupings = [(), _named_accounts(contents), _best_accounts(contents, list(contents), None)[0]]
+    statement = Statement(samples)
+    groupings = [(), _named_accounts(samples), _best_accounts(samples, list(samples), None)[0]]
 
-    def merit(time: tuple[str, ...]) -> tuple[int, bool]:
-        times = read(time, [contents[name].sample for name in time]).tolist()
+    def score(time: tuple[str, ...]) -> tuple[int, bool]:
+        times = read(time, [samples[name].texts for name in time]).tolist()
         fit = max(statement.fit(accounts, times) for accounts in groupings)
         return fit.explained * fit.convincing, names.means_booking(time[0])
 
-    return max(choices, key=merit)
+    return max(choices, key=score)
 
 
-def account_columns(contents: Contents, free: Sequence[str], times: Sequence[float]) -> list[str]:
+def account_columns(samples: Samples, free: Sequence[str], times: Sequence[float]) -> list[str]:
     """Those of the `free` columns that say whose balance a row belongs to."""
-    found, fit = _best_accounts(contents, free, times)
+    found, fit = _best_accounts(samples, free, times)
     if not fit.convincing:
-        _refuse_doubtful(contents, free, found)
+        _refuse_doubtful(samples, free, found)
     return [name for name in free if name in found]
 
 
 def _best_accounts(
-    contents: Contents, free: Sequence[str], times: Sequence[float] | None
+    samples: Samples, free: Sequence[str], times: Sequence[float] | None
 ) -> tuple[list[str], Fit]:
     """Begin with what the names say, and add or drop a column while that fits better."""
-    statement = Statement(contents)
-    named = [name for name in _named_accounts(contents) if name in free]
+    statement = Statement(samples)
+    named = [name for name in _named_accounts(samples) if name in free]
     others = (
         name
         for name in free
         if name not in named
-        and (contents[name].kind is Kind.TEXT or contents[name].always("[0-9]+"))
+        and (samples[name].kind is CellKind.TEXT or samples[name].always("[0-9]+"))
         and not (names.means_quantity(name) or names.means_counterparty(name))
-        and contents[name].varies
-        and contents[name].repeats
+        and samples[name].varies
+        and samples[name].repeats
     )
     possible = list(islice(others, _MOST_CANDIDATES))
 
@@ -136,46 +136,46 @@ def _best_accounts(
         choices += [[name] for name in possible] + [[]]
         choices += [[*found, name] for name in possible if name not in found]
         fits = [(fit(choice), choice) for choice in choices]
-        better = [(one, choice) for one, choice in fits if _is_better(one, best, choice, contents)]
+        better = [(one, choice) for one, choice in fits if _is_better(one, best, choice, samples)]
         if not better:
             return found, best
         best, found = max(better, key=lambda one: (one[0].explained, set(found) < set(one[1])))
 
 
-def _is_better(fit: Fit, best: Fit, accounts: Sequence[str], contents: Contents) -> bool:
+def _is_better(fit: Fit, best: Fit, accounts: Sequence[str], samples: Samples) -> bool:
     """Accounts listed one after another explain no more steps, but leave none unexplained."""
     if fit.explained != best.explained:
         return fit.explained > best.explained and fit.convincing
-    describing = any(names.describes_payment(n) or not contents[n].filled for n in accounts)
+    describing = any(names.describes_payment(n) or not samples[n].filled for n in accounts)
     return fit.convincing and not fit.unexplained and best.unexplained > 0 and not describing
 
 
-def _named_accounts(contents: Contents) -> list[str]:
+def _named_accounts(samples: Samples) -> list[str]:
     """The columns whose names say that they hold an account or an asset."""
-    converted = any(map(names.states_currency, filter(names.means_transfer, contents)))
+    converted = any(map(names.states_currency, filter(names.means_transfer, samples)))
     return [
         name
-        for name, content in contents.items()
-        if content.filled
-        and content.kind not in (Kind.DATE, Kind.CLOCK)
-        and not (content.kind is Kind.NUMBER and content.mostly(r"-|[0-9]*[.,][0-9]"))
+        for name, sample in samples.items()
+        if sample.filled
+        and sample.kind not in (CellKind.DATE, CellKind.CLOCK)
+        and not (sample.kind is CellKind.NUMBER and sample.signed_or_fractional)
         and not names.means_counterparty(name)
         and (
             names.means_feed(name)
-            or (content.varies and names.means_account(name))
-            or (content.varies and names.means_unit(name) and not converted)
+            or (sample.varies and names.means_account(name))
+            or (sample.varies and names.means_unit(name) and not converted)
         )
     ]
 
 
-def _refuse_doubtful(contents: Contents, free: Sequence[str], found: Sequence[str]) -> None:
+def _refuse_doubtful(samples: Samples, free: Sequence[str], found: Sequence[str]) -> None:
     """Stop at a column that may as well name the other party, if the amounts do not tell."""
-    payments = any(map(names.describes_payment, free)) and any(map(names.means_transfer, contents))
+    payments = any(map(names.describes_payment, free)) and any(map(names.means_transfer, samples))
     for name in free:
-        content = contents[name]
+        sample = samples[name]
         address = names.key(name) == "address" and payments
         gappy = not found and names.means_feed(name) and not names.means_quantity(name)
-        if content.varies and (address or (gappy and not content.filled)):
+        if sample.varies and (address or (gappy and not sample.filled)):
             others = "".join(f" --feed {quote(one)}" for one in found if one != name)
             raise InputError(
                 f"{quote(name)} could name separate accounts, or describe the payments of one. "

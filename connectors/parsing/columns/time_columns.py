@@ -10,106 +10,108 @@ import pyarrow as pa
 
 from ....pipeline.readings import InputError
 from ....pipeline.wording import listing, quote
-from ..cells.arrays import as_text, compute, from_texts, join
+from .. import names
+from ..cells.arrays import CellTable, as_text, compute, from_texts, join
 from ..cells.dates import CLOCK_LIKE, DATE_LIKE
+from ..cells.zone_names import looks_like_zone, resolve_zone
 from ..rules import Columns, Rules
-from . import names
-from .content import Content, Contents, Kind
 from .numbering import numbering
+from .samples import SAMPLE_ROWS, CellKind, ColumnSample, Samples
 
 _TIME_LIKE = re.compile(r"[-+.]?[0-9]")
 _COMPACT_DATE = r"(19|20)[0-9]{2}[01][0-9][0-3][0-9]$"
+_ZONE_COLUMN = re.compile(
+    r".*(timezone|zeitzone|(utc|gmt|tz|zone)offset)(name|id|s|sec|seconds|hours|h)?"
+)
+_MAYBE_ZONE_COLUMN = re.compile(r"tz(name|cd|id|info)?|zone|.*offset|.*timezone.*|utc|gmt")
 _FIRST_PARTS = ("", "01", "01", "00", "00", "00")  # from the year to the second
 
 
-def dated_rows(times: Content) -> list[int]:
+def dated_rows(times: ColumnSample) -> list[int]:
     """The sampled rows that have a time, and so are no footer or summary; all if none has."""
     cells = list(enumerate(times.cells))
     rows = [row for row, cell in cells if _TIME_LIKE.match(cell) or DATE_LIKE.match(cell)]
     return rows or list(range(len(cells)))
 
 
-def time_candidates(contents: Contents) -> list[str]:
+def time_candidates(samples: Samples) -> list[str]:
     """The columns that may hold the time or its date, with the likeliest first."""
-    contents = _unreserved(contents)
-    dates = [name for name, content in contents.items() if _holds_dates(content)]
-    clocks, years = _clocks(contents), names.date_parts(contents)[:1]
+    samples = _unreserved(samples)
+    dates = [name for name, sample in samples.items() if _holds_dates(sample)]
+    clocks, years = _clocks(samples), names.date_parts(samples)[:1]
 
     def preference(name: str) -> tuple[int, ...]:
-        rank, content = names.time_rank(name), contents[name]
-        telling = name in dates or content.epochs
+        rank, sample = names.time_rank(name), samples[name]
+        telling = name in dates or sample.epochs
         named = rank is not None and names.key(name) not in ("t", "year")
         # Beside a date that never changes, a time of day tells the rows apart.
-        constant = not (content.varies or clocks or years or content.epochs)
+        constant = not (sample.varies or clocks or years or sample.epochs)
         return (
-            content.kind is Kind.EMPTY,
-            not (named or content.varies or clocks),
+            sample.kind is CellKind.EMPTY,
+            not (named or sample.varies or clocks),
             not (telling or names.means_date(name)),
             names.means_other_time(name),
-            constant and not _has_time_of_day(content),
+            constant and not _has_time_of_day(sample),
             not named,
             not telling,
-            not content.filled,
+            not sample.filled,
             not names.mentions_time(name),
             rank or 0,
         )
 
     candidates = [
         name
-        for name, content in contents.items()
+        for name, sample in samples.items()
         if name not in clocks
         and (
             names.time_rank(name) is not None
             or name in dates
-            or ((names.mentions_time(name) or name == "column 1") and content.epochs)
+            or ((names.mentions_time(name) or name == "column 1") and sample.epochs)
             or name in years
-            or (names.means_date(name) and content.mostly(_COMPACT_DATE))
+            or (names.means_date(name) and sample.mostly(_COMPACT_DATE))
         )
     ]
     if not candidates:
         raise InputError(
-            f"No column holds dates or epochs. There are {listing(contents, 20)}. "
+            f"No column holds dates or epochs. There are {listing(samples, 20)}. "
             "Pass --time COLUMN, and --time-format if its times are unusual."
         )
     return sorted(candidates, key=preference)
 
 
-def time_columns(contents: Contents, best: str) -> tuple[str, ...]:
+def time_columns(samples: Samples, best: str) -> tuple[str, ...]:
     """The column `best`, with any that complete it: a time of day, or the parts of a date."""
-    contents, content = _unreserved(contents), contents[best]
-    parts = names.date_parts(name for name in contents if contents[name].always("[0-9]{1,4}"))
-    if best in parts and not (_clocks(contents) and len(parts) != 3):
-        return (*parts, *_clocks(contents)[:1])
-    if not content.distinct or content.epochs or _has_time_of_day(content):
+    samples, sample = _unreserved(samples), samples[best]
+    parts = names.date_parts(name for name in samples if samples[name].always("[0-9]{1,4}"))
+    if best in parts and not (_clocks(samples) and len(parts) != 3):
+        return (*parts, *_clocks(samples)[:1])
+    if not sample.distinct or sample.epochs or _has_time_of_day(sample):
         return (best,)
-    order = list(contents)
+    order = list(samples)
 
     def preference(name: str) -> tuple[bool, bool, int, int]:
         distance = order.index(name) - order.index(best)
         paired = names.qualifiers(name) == names.qualifiers(best)
         return not paired, names.means_end(name), not names.mentions_time(name), abs(distance - 1)
 
-    clocks = [name for name in _clocks(contents) if not names.means_duration(name)]
-    if clocks and (_holds_dates(content) or content.mostly(_COMPACT_DATE)):
+    clocks = [name for name in _clocks(samples) if not names.means_duration(name)]
+    if clocks and (_holds_dates(sample) or sample.mostly(_COMPACT_DATE)):
         return best, min(clocks, key=preference)
-    for name, other in contents.items():
-        same_days = map(str.startswith, other.cells, content.cells)
-        if other.kind is Kind.DATE and _has_time_of_day(other) and all(same_days):
+    for name, other in samples.items():
+        same_days = map(str.startswith, other.cells, sample.cells)
+        if other.kind is CellKind.DATE and _has_time_of_day(other) and all(same_days):
             return (name,)
-    for name in contents if content.repeats and not content.always(r"[0-9.]{1,5}") else ():
-        if name == best or not names.means_time_of_day(name) or not contents[name].varies:
+    for name in samples if sample.repeats and not sample.always(r"[0-9.]{1,5}") else ():
+        if name == best or not names.means_time_of_day(name) or not samples[name].varies:
             continue
-        if numbering(contents[name]):
+        if numbering(samples[name]):
             return best, name
-        if (
-            contents[name].always("[0-9]{1,4}")
-            and 25 < max(map(int, contents[name].distinct)) < 100
-        ):
+        if samples[name].always("[0-9]{1,4}") and 25 < max(map(int, samples[name].distinct)) < 100:
             raise InputError(
                 f"{quote(name)} seems to number the intervals of each day, but no day is whole. "
                 f"Export whole days, or pass --time {quote(best)} to read the dates alone."
             )
-        if contents[name].mostly("[0-9]"):
+        if samples[name].mostly("[0-9]"):
             raise InputError(
                 f"{quote(name)} seems to hold the time of day. Pass --time {quote(best)} "
                 f'--time {quote(name)} and a --time-format such as "%Y-%m-%d %H".'
@@ -117,21 +119,33 @@ def time_columns(contents: Contents, best: str) -> tuple[str, ...]:
     return (best,)
 
 
-def refuse_side_by_side(contents: Contents, layout: Columns) -> None:
+def zone_columns(table: CellTable) -> list[str]:
+    """The columns that tell each row's zone, the clearest first."""
+    found: dict[str, bool] = {}
+    for name, column in table.items():
+        sure = _ZONE_COLUMN.fullmatch(names.key(name))
+        if sure or _MAYBE_ZONE_COLUMN.fullmatch(names.key(name)):
+            cells = {cell.strip() for cell in as_text(column[:SAMPLE_ROWS]).to_pylist()} - {""}
+            if sure or (cells and all(map(looks_like_zone, cells))):
+                found[name] = bool(cells) and None not in map(resolve_zone, cells)
+    return sorted(found, key=lambda name: not found[name])
+
+
+def refuse_side_by_side(samples: Samples, layout: Columns) -> None:
     """Stop where a value has a column of times of its own, other than the table's."""
     time = layout.time[0]
     owned = {
         name: value
-        for name, value in pairwise(contents)
+        for name, value in pairwise(samples)
         if value in layout.value
-        and (contents[name].kind is Kind.DATE or contents[name].epochs)
+        and (samples[name].kind is CellKind.DATE or samples[name].epochs)
         and (
             names.key(name) == names.key(time)
             or set() < names.qualifiers(name) <= names.qualifiers(value)
         )
     }
     for name, value in owned.items() if time in owned else ():
-        pairs = zip(contents[name].cells, contents[time].cells, strict=True)
+        pairs = zip(samples[name].cells, samples[time].cells, strict=True)
         if name not in layout.time and any(own and own != shared for own, shared in pairs):
             raise InputError(
                 f"{quote(value)} has times of its own in {quote(name)}. Read one series at a "
@@ -157,30 +171,30 @@ def joined_stamps(columns: Sequence[str], cells: list[pa.Array], rules: Rules) -
     return join([day, *texts[1:]], " ")
 
 
-def _unreserved(contents: Contents) -> Contents:
-    return {name: one for name, one in contents.items() if names.key(name) not in ("feed", "value")}
+def _unreserved(samples: Samples) -> Samples:
+    return {name: one for name, one in samples.items() if names.key(name) not in ("feed", "value")}
 
 
-def _holds_dates(content: Content) -> bool:
+def _holds_dates(sample: ColumnSample) -> bool:
     """Below a short table, lines of a footer may outnumber the dates."""
-    if content.kind is Kind.TEXT:
-        dated = [bool(DATE_LIKE.match(cell)) for cell in content.cells if cell]
+    if sample.kind is CellKind.TEXT:
+        dated = [bool(DATE_LIKE.match(cell)) for cell in sample.cells if cell]
         return dated[0] and dated == sorted(dated, reverse=True)
-    return content.kind is Kind.DATE
+    return sample.kind is CellKind.DATE
 
 
-def _clocks(contents: Contents) -> list[str]:
-    clocks = [name for name, content in contents.items() if content.kind is Kind.CLOCK]
+def _clocks(samples: Samples) -> list[str]:
+    clocks = [name for name, sample in samples.items() if sample.kind is CellKind.CLOCK]
     # 18.10.00 is a time of day only beside another column of dates.
-    dates = [name for name, content in contents.items() if _holds_dates(content)]
+    dates = [name for name, sample in samples.items() if _holds_dates(sample)]
     return clocks or [
         name
         for name in (dates if len(dates) > 1 else ())
-        if contents[name].mostly(CLOCK_LIKE)
+        if samples[name].mostly(CLOCK_LIKE)
         and names.mentions_time(name)
         and not names.means_date(name)
     ]
 
 
-def _has_time_of_day(dates: Content) -> bool:
+def _has_time_of_day(dates: ColumnSample) -> bool:
     return any(":" in cell and "00:00:00" not in cell for cell in dates.cells)

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from ....pipeline.readings import NO_FEED, Batch, Outcome, joined
 from .. import Columns, Mapper, to_column
 from ..cells.arrays import from_numpy
-from .cells import Cells, cells_of, transfer_columns
 from .documents import read_records
 from .envelopes import Messages, receipt
-from .folds import Timeline, choose_passes, is_local, repeated
+from .repeated_hour import Timeline, choose_passes, is_local, repeated
+from .rows import ReadingRows, reading_rows, transfer_columns
 from .settings import MessageMapping, as_keys
 
 _LONGEST_ID = 100  # a longer one is remembered by its digest
@@ -35,7 +35,7 @@ class Decoded:
     messages: NDArray[np.intp]  # the message of each row
     stamped: NDArray[np.bool_]  # the row has a time of its own
     transfer_ids: NDArray[np.object_]
-    # Its local time came twice and it carries its feed on, so it is new even if its words are not.
+    # It is in the second pass of a repeated hour, so it is new even if its bytes came before.
     second_pass: NDArray[np.bool_]
     digests: Sequence[int] = ()  # of the record that each transfer came in
 
@@ -75,7 +75,7 @@ class Decoder:
         )
         parts = [
             self._mapped(alike, of_record, messages)
-            for cells in _merged(list(cells_of(records, of_record, messages, mapping)))
+            for cells in _merged(list(reading_rows(records, of_record, messages, mapping)))
             for alike in _by_kind_of_time(cells)
         ]
         if unread or not parts:
@@ -104,7 +104,7 @@ class Decoder:
         decoded.second_pass[second] = True
 
     def _mapped(
-        self, cells: Cells, of_record: Sequence[int], messages: Messages
+        self, cells: ReadingRows, of_record: Sequence[int], messages: Messages
     ) -> tuple[Decoded, NDArray[np.intp]]:
         records, columns = _indexes(cells.records), cells.columns
         of_row = _indexes(of_record)[records]
@@ -139,7 +139,7 @@ def _indexes(places: Sequence[int]) -> NDArray[np.intp]:
     return np.arange(len(places)) if isinstance(places, range) else np.array(places, np.intp)
 
 
-def _merged(groups: list[Cells]) -> list[Cells]:
+def _merged(groups: list[ReadingRows]) -> list[ReadingRows]:
     """All in one, so that many shapes of record cost one pass through the mapper."""
     if len(groups) < 2:
         return groups
@@ -147,11 +147,11 @@ def _merged(groups: list[Cells]) -> list[Cells]:
         name: [cell for group in groups for cell in group.columns[name]]
         for name in groups[0].columns
     }
-    return [Cells([record for group in groups for record in group.records], columns)]
+    return [ReadingRows([record for group in groups for record in group.records], columns)]
 
 
-def _by_kind_of_time(cells: Cells) -> Iterator[Cells]:
-    """In a file a small number among dates is a fault. Here it is another sender's way."""
+def _by_kind_of_time(cells: ReadingRows) -> Iterator[ReadingRows]:
+    """Split the rows by the type of their time, since each sender may write it differently."""
     times = cells.columns["time"]
     kinds: list[object] = list(map(type, times))
     if str in kinds:

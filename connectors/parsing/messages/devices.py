@@ -6,8 +6,9 @@ import re
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ..columns import names
-from .documents import Record, pluck
+from .. import names
+from ..cells.records import Record
+from .documents import pluck
 
 _DEVICES = ("device", "dev", "sensor", "node", "station", "probe", "beacon", "entity", "asset")
 _ALSO_MEASURED = ("meter", "tag", "unit", "host", "account", "wallet", "machine")

@@ -11,10 +11,9 @@ from typing import Any
 import msgspec
 
 from ..cells.json_text import decode_json
+from ..cells.records import Record
 
 DEEPEST_NESTING = 64
-
-Record = dict[str, Any]
 
 _ALL_BUT_BRACKETS = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[^"\[\]{}]+', re.DOTALL)
 _UNREADABLE = object()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import NamedTuple
 
-from ..columns import names
+from .. import names
 
 ORIGIN = "$origin"  # as a path: the message's topic, key or file
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -67,19 +67,8 @@ class MessageMapping(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
         return hashlib.sha256(msgspec.json.encode(given, order="sorted")).hexdigest()[:16]
 
     def rules(self) -> Rules:
-        return Rules(
-            time_format=self.time_format,
-            time_unit=self.time_unit,
-            zone=self.zone,
-            day_first=self.day_first,
-            decimal_mark=self.decimal_mark,
-            missing=tuple(map(str, self.missing)),
-            on=self.on,
-            off=self.off,
-            decimals=self.decimals,
-            scale=self.scale,
-            strict=False,
-        )
+        given: dict[str, Any] = {name: getattr(self, name, None) for name in Rules.__slots__}
+        return Rules(**given | {"missing": tuple(map(str, self.missing)), "strict": False})
 
 
 def several(paths: Paths) -> tuple[str, ...]:

@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 import pytest
 
-from stalewise.connectors.files import FileOptions, balances, open_history, runs, spool, text
+from stalewise.connectors.files import FileOptions, balances, open_history, runs, sorting, text
 from stalewise.connectors.parsing import Columns, Rules
 from stalewise.pipeline.readings import Outcome
 
@@ -74,8 +74,8 @@ def read(load, tmp_path_factory):
 def small_blocks(monkeypatch):
     """Makes a small file take the paths of a huge one."""
     monkeypatch.setattr(text, "BLOCK_BYTES", 400)
-    monkeypatch.setattr(spool, "BATCH_ROWS", 32)
-    monkeypatch.setattr(spool, "_PAGE_ROWS", 4)
+    monkeypatch.setattr(sorting, "BATCH_ROWS", 32)
+    monkeypatch.setattr(sorting, "_PAGE_ROWS", 4)
     monkeypatch.setattr(runs, "_KEPT_IN_MEMORY", 1000)
     monkeypatch.setattr(runs, "_MOST_NUMBERED", 100)
     monkeypatch.setattr(balances, "_KEPT_IN_MEMORY", 20)

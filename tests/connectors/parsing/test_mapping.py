@@ -1,6 +1,7 @@
 """The mapping as a live source uses it: one Mapper, and a few messages at a time."""
 
-from stalewise.connectors.parsing import Columns, Mapper, Rules, flatten, to_columns
+from stalewise.connectors.parsing import Columns, Mapper, Rules
+from stalewise.connectors.parsing.cells.records import flatten, to_columns
 from stalewise.pipeline.readings import Outcome
 from stalewise.storage.wallets.transfers import TransferIds, running_balances
 

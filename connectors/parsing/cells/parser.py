@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ....pipeline.readings import Outcome
 from ..rules import Rules
-from .units import CURRENCY, TICKER, Unit, find_unit
+from ..units import CURRENCY, TICKER, Unit, find_unit
 
 LONGEST_NUMBER = 400
 LIST_LIKE = r"[0-9]{1,3}(?:[, ][0-9]{1,3}){2,30}"
@@ -43,7 +43,7 @@ _STYLES = {
 }
 
 
-class Spelled(NamedTuple):
+class ParsedCell(NamedTuple):
     """A cell's number under either decimal mark; NaN where that mark does not fit it."""
 
     outcome: Outcome
@@ -51,22 +51,22 @@ class Spelled(NamedTuple):
     by_comma: float = math.nan
     worded: bool = False
     unit: Unit | None = None
-    shows: str = ""  # the decimal mark that this cell proves, or "?" if it depends on one
+    mark: str = ""  # the decimal mark that this cell proves, or "?" if it depends on one
 
 
-class Speller:
+class CellParser:
     """Reads single cells under some rules."""
 
     def __init__(self, rules: Rules) -> None:
         self._decimals = rules.decimals
         self.tickers: set[str] = set()  # those that are in no list, once they are proven
         self._first_amounts: dict[str, str] = {}
-        on, off = (Spelled(Outcome.ACCEPTED, state, state, True) for state in (1.0, 0.0))
-        missing = Spelled(Outcome.MISSING)
-        meanings = [(_INFINITE, Spelled(Outcome.OUT_OF_RANGE)), (_MISSING, missing)]
+        on, off = (ParsedCell(Outcome.ACCEPTED, state, state, True) for state in (1.0, 0.0))
+        missing = ParsedCell(Outcome.MISSING)
+        meanings = [(_INFINITE, ParsedCell(Outcome.OUT_OF_RANGE)), (_MISSING, missing)]
         meanings += [(_ON, on), (_OFF, off), (rules.on, on), (rules.off, off)]
         self._words = {word.casefold(): meaning for words, meaning in meanings for word in words}
-        markers = [self.spell(marker) for marker in rules.missing]
+        markers = [self.parse(marker) for marker in rules.missing]
         self.missing_numbers = [
             marker.by_comma
             if rules.decimal_mark == "," or math.isnan(marker.by_point)
@@ -76,19 +76,19 @@ class Speller:
         ]
         self._words |= {marker.strip().casefold(): missing for marker in rules.missing}
 
-    def spell(self, text: str) -> Spelled:
+    def parse(self, text: str) -> ParsedCell:
         text = (text if text.isascii() else text.translate(LOOKALIKES)).strip()
         if len(text) > LONGEST_NUMBER:
-            return Spelled(Outcome.NOT_A_NUMBER)
+            return ParsedCell(Outcome.NOT_A_NUMBER)
         folded = text.casefold()
         if folded in self._words:
             return self._words[folded]
         if _HEX.fullmatch(folded):
             number = int(folded, 16) / 10**self._decimals
-            return Spelled(Outcome.ACCEPTED, number, number)
-        return self._amount(text.translate(_TYPOGRAPHY)) or Spelled(Outcome.NOT_A_NUMBER)
+            return ParsedCell(Outcome.ACCEPTED, number, number)
+        return self._amount(text.translate(_TYPOGRAPHY)) or ParsedCell(Outcome.NOT_A_NUMBER)
 
-    def _amount(self, text: str) -> Spelled | None:
+    def _amount(self, text: str) -> ParsedCell | None:
         bracketed = text.startswith("(") and text.endswith(")")  # an accountant's minus
         parts = _AMOUNT.fullmatch(text[1:-1] if bracketed else text.removeprefix("'"))
         if not parts:
@@ -110,12 +110,12 @@ class Speller:
         if parts["exponent"]:  # no one groups thousands before an exponent
             point = comma = comma if "," in digits else point
         if point == comma:
-            shows = ""
+            mark = ""
         elif math.isnan(comma):
-            shows = "."
+            mark = "."
         else:  # dots alone prove nothing: 192.168.100.200 is no number
-            shows = "," if math.isnan(point) and "," in digits else "?"
-        return Spelled(Outcome.ACCEPTED, point, comma, False, unit, shows)
+            mark = "," if math.isnan(point) and "," in digits else "?"
+        return ParsedCell(Outcome.ACCEPTED, point, comma, False, unit, mark)
 
     def _ticker(self, name: str, digits: str) -> Unit | None:
         """No list has every token. A fraction proves one, and so do two different amounts."""

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from ...pipeline.readings import InputError
 from .chunk import Chunk
 
-# Times that differ from row to row cost bytes, which keeps real tables well below these.
+# Real tables stay well below these, as their timestamps do not compress that far.
 FREE_BYTES, BYTES_A_BYTE = 1 << 25, 128
 FREE_CELLS, CELLS_A_BYTE = 4_000_000, 8
 HELD_COST = 3  # of a cell in a format that is held in memory, against one that streams
 
 
 @dataclass(slots=True)
-class Expansion:
+class SizeLimits:
     """Limits that grow with the size of the file as it is stored."""
 
     stored: int  # of a pipe, the bytes so far

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import takewhile
 
-from ..cells.units import CURRENCY
+from .units import CURRENCY
 
 INFLUX_YIELD = "_yield"  # a column that is added to a Flux query's rows if it has several results
 

@@ -1,21 +1,16 @@
-"""The time zone that a table states apart from its times: in a column, a header or a title."""
+"""Time zones as they are written in a cell, a header or a title."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import suppress
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from ..cells.arrays import as_text, compute, matches
-from .names import key
+from .arrays import compute, matches
 
-_SURE_NAME = re.compile(
-    r".*(timezone|zeitzone|(utc|gmt|tz|zone)offset)(name|id|s|sec|seconds|hours|h)?"
-)
-_MAYBE_NAME = re.compile(r"tz(name|cd|id|info)?|zone|.*offset|.*timezone.*|utc|gmt")
 _ABBREVIATION = (
     r"(?i:[ECMP][SD]T|AK[SD]T|HST|CES?T|EES?T|MES?Z|BST|MSK|JST|KST|HKT|SGT|A[ECW][SD]T|NZ[SD]T)"
     r"|[AN][SD]T|IST|WES?T|[CEW]AT|SAST|BRT|ART|CLS?T|PHT|PKT|ICT|WIB|GST|TRT|IDT"
@@ -38,19 +33,6 @@ _TITLE = re.compile(
     r"[\s:=,\"]*(?P<zone>[^,;\"]*)"
 )
 _LARGEST_OFFSET = 14 * 3600
-_SAMPLE = 200
-
-
-def zone_columns(table: Mapping[str, pa.Array]) -> list[str]:
-    """The columns that tell each row's zone, the clearest first."""
-    found: dict[str, bool] = {}
-    for name, column in table.items():
-        sure = _SURE_NAME.fullmatch(key(name))
-        if sure or _MAYBE_NAME.fullmatch(key(name)):
-            cells = {cell.strip() for cell in as_text(column[:_SAMPLE]).to_pylist()} - {""}
-            if sure or (cells and all(map(_looks_like_zone, cells))):
-                found[name] = bool(cells) and None not in map(meaning_of, cells)
-    return sorted(found, key=lambda name: not found[name])
 
 
 def zone_in_names(names: Iterable[str]) -> str:
@@ -79,15 +61,17 @@ def zone_in_titles(rows: Iterable[Iterable[str]]) -> str:
             if named := zone_in_names([zone]):
                 # "(GMT-05:00) Eastern Time" gives the offset of the winter only.
                 return zone if re.match(r"(GMT|UTC)[^)]+\) \w", zone) else named
-            if zone and (meaning_of(zone) is not None or re.match(r"(?i)(\w+ ){1,3}time\b", zone)):
+            if zone and (
+                resolve_zone(zone) is not None or re.match(r"(?i)(\w+ ){1,3}time\b", zone)
+            ):
                 return "" if zone.casefold().startswith("local") else zone
         for cell in cells:
-            if re.match(_PLACE + "/", cell) and meaning_of(cell):
+            if re.match(_PLACE + "/", cell) and resolve_zone(cell):
                 return cell
     return ""
 
 
-def meaning_of(zone: str) -> float | str | None:
+def resolve_zone(zone: str) -> float | str | None:
     """Seconds ahead of UTC, or a name in the tz database. None if it could be several zones."""
     if "/" in zone:
         with suppress(KeyError, ValueError, OSError):
@@ -103,7 +87,7 @@ def meaning_of(zone: str) -> float | str | None:
     return None if seconds > _LARGEST_OFFSET else -seconds if found["sign"] == "-" else seconds
 
 
-def _looks_like_zone(cell: str) -> bool:
+def looks_like_zone(cell: str) -> bool:
     return bool(
         _ZONE.fullmatch(cell)
         or re.fullmatch(r"Z|[-+][0-9]{2}:[0-9]{2}|(\+1|[-+]0)[0-9](00|30|45)", cell)

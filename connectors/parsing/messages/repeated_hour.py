@@ -51,8 +51,8 @@ def choose_passes(
 ) -> list[int]:
     """Give each doubtful row its instant, and return those that begin or carry on a second pass.
 
-    A doubt is a row, its two instants and its message's time, in the order of sending. A message
-    that is on time settles it. Otherwise the second pass is the one that keeps the feed going on.
+    Each of `doubts` is a row, its two instants and its message's time, in the order of sending.
+    The instant near the message's time is taken, or else the one that continues the feed's pace.
     """
     # Rows that came `together` may be in any order. If they hold both passes, the mapper saw that.
     told = {batch.feeds.item(row) for row, _, late, _ in doubts if batch.times[row] == late}

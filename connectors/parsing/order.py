@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ....pipeline.readings import Batch
+from ...pipeline.readings import Batch
 
 _ENOUGH_STEPS = 20_000
 
 
 @dataclass(slots=True)
-class Direction:
+class TimeDirection:
     """Counts how time moves from each reading to the next of the same feed."""
 
     rises: int = 0

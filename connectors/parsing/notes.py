@@ -1,11 +1,10 @@
-"""What the readers of cells have to tell: notes on how they read, and doubts."""
+"""Notes for the user on how cells were read, and errors at ambiguous ones."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass, field
 
 from ...pipeline.readings import InputError
-from ...pipeline.wording import listing as listing
 
 _MOST_NOTES = 50
 
@@ -19,18 +18,18 @@ class CellError(InputError):
 
 
 @dataclass(slots=True)
-class Remarks:
+class Notes:
     """Collects notes, each once."""
 
     strict: bool
-    notes: list[str] = field(default_factory=list)
+    sentences: list[str] = field(default_factory=list)
 
-    def note(self, sentence: str) -> None:
-        if sentence not in self.notes and len(self.notes) < _MOST_NOTES:
-            self.notes.append(sentence)
+    def add(self, sentence: str) -> None:
+        if sentence not in self.sentences and len(self.sentences) < _MOST_NOTES:
+            self.sentences.append(sentence)
 
-    def doubt(self, row: int, message: str) -> None:
+    def ambiguous(self, row: int, message: str) -> None:
         """Stop at an ambiguous cell. If this returns, the caller drops the cell instead."""
         if self.strict:
             raise CellError(int(row), message)
-        self.note(message)
+        self.add(message)

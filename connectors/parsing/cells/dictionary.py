@@ -14,7 +14,7 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def dictionary_encoded(texts: pa.Array) -> pa.DictionaryArray:
-    """Arrow's table of strings is slow to grow, and a flood of one-off names has no use for it."""
+    """As Arrow's own, but skipped if all strings differ, as its hash table is slow to grow."""
     if len(texts) > 4 * _SAMPLE:
         places = np.arange(len(texts), dtype=np.int32)
         sample = texts.take(from_numpy(places[:: len(texts) // _SAMPLE]))

@@ -8,28 +8,28 @@ from dataclasses import dataclass
 from typing import Any
 
 from ....pipeline.readings import LONGEST_FEED_NAME
-from .. import flatten
+from ..cells.records import Record, flatten
 from . import devices
-from .documents import Record, pluck
+from .documents import pluck
 from .envelopes import Messages
 from .fields import ORIGIN, Fields, recognise
 from .settings import MessageMapping, several
 
 MOST_FIELDS = 1000  # in a record whose every field is a feed
 
-_LONGEST_TELLING_KEY = 64  # the keys that are looked at stay in a cache
+_LONGEST_KEY = 64  # the keys that are looked at stay in a cache
 _ZONED = re.compile(r".*(Z|[-+][0-9]{2}:?[0-9]{2})|[0-9.]{10,}")
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}:[0-9]{2}")
 
 
 @dataclass(slots=True)
-class Cells:
+class ReadingRows:
     records: Sequence[int]  # the record of each row
     columns: dict[str, list[Any]]  # a time of None is the envelope's to give
 
-    def take(self, rows: Sequence[int]) -> Cells:
+    def take(self, rows: Sequence[int]) -> ReadingRows:
         columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
-        return Cells([self.records[row] for row in rows], columns)
+        return ReadingRows([self.records[row] for row in rows], columns)
 
 
 def transfer_columns(mapping: MessageMapping) -> tuple[dict[str, str], dict[str, str]]:
@@ -38,9 +38,9 @@ def transfer_columns(mapping: MessageMapping) -> tuple[dict[str, str], dict[str,
     return {f"in {path}": path for path in received}, {f"out {path}": path for path in paid}
 
 
-def cells_of(
+def reading_rows(
     records: list[Record], of_record: Sequence[int], messages: Messages, mapping: MessageMapping
-) -> Iterator[Cells]:
+) -> Iterator[ReadingRows]:
     """Records with the same fields are read together."""
     for fields, places in _by_fields(records, of_record, messages, mapping):
         alike = records if len(places) == len(records) else [records[at] for at in places]
@@ -52,7 +52,7 @@ def cells_of(
         ]
         feeds = parts[0] if len(parts) == 1 else list(map(_joined, *parts))
         times = _times(alike, fields, mapping, messages.logged)
-        cells = Cells(places, {"time": times, "feed": feeds})
+        cells = ReadingRows(places, {"time": times, "feed": feeds})
         if mapping.has_transfers:
             received, paid = transfer_columns(mapping)
             marks = {"id": mapping.transfer_id, "failed": mapping.transfer_failed}
@@ -69,10 +69,10 @@ def _by_fields(
     records: list[Record], of_record: Sequence[int], messages: Messages, mapping: MessageMapping
 ) -> Iterator[tuple[Fields, Sequence[int]]]:
     for keys, places in _by_shape(records):
-        telling = tuple(key for key in keys[:MOST_FIELDS] if len(key) <= _LONGEST_TELLING_KEY)
-        fields = _declared(recognise(telling, messages.topical, messages.logged), mapping)
-        spoken_for = {fields.time, fields.value, *several(mapping.value)}
-        free = tuple(key for key in telling if key not in spoken_for)
+        short_keys = tuple(key for key in keys[:MOST_FIELDS] if len(key) <= _LONGEST_KEY)
+        fields = _declared(recognise(short_keys, messages.topical, messages.logged), mapping)
+        taken = {fields.time, fields.value, *several(mapping.value)}
+        free = tuple(key for key in short_keys if key not in taken)
         named = mapping.feed or mapping.has_transfers or (len(fields.feed) > 1 and messages.topical)
         offered = () if named else devices.choices(free, messages.topical)
         if not offered:
@@ -136,8 +136,8 @@ def _on_date(date: Any, time: Any) -> Any:
 
 
 def _feed_per_field(
-    cells: Cells, records: list[Record], fields: Fields, declared: tuple[str, ...]
-) -> Cells:
+    cells: ReadingRows, records: list[Record], fields: Fields, declared: tuple[str, ...]
+) -> ReadingRows:
     rows, feeds, values = [], [], []
     taken = {fields.time, fields.date, *fields.feed, *fields.identity}
     for row, (record, stem) in enumerate(zip(records, cells.columns["feed"], strict=True)):
