@@ -57,7 +57,7 @@ class _Walk:
             case type() | FunctionType():  # with the layout of a named tuple or a record
                 layout = (getattr(value, name, ()) for name in _LAYOUT)
                 return value.__qualname__, self.describe(list(layout))
-            case types.BaseNamedTuple():
+            case types.NamedTuple() | types.NamedUniTuple():
                 return self.describe((value.instance_class, value.types))
             case tuple() | list():
                 return getattr(value, "_fields", None), list(map(self.describe, value))

@@ -38,7 +38,9 @@ class ByFeed(NamedTuple):
         sizes = np.diff(self.starts)
         kept = self.starts[0] + np.flatnonzero(np.repeat(wanted, sizes))
         starts = np.r_[0, np.cumsum(sizes[wanted])]
-        return ByFeed(self.feeds[wanted], starts, *(column[kept] for column in self[2:]))
+        return ByFeed(
+            self.feeds[wanted], starts, self.rows[kept], self.times[kept], self.values[kept]
+        )
 
 
 def sort_by_feed(batch: Batch, outcomes: NDArray[np.uint8]) -> ByFeed:
