@@ -77,7 +77,7 @@ def produce(
 
 
 class Mosquitto:
-    """With the queue and the window that docs/reference/sources.md tells users to set."""
+    """With the queue and the window that docs/reference/mqtt.md tells users to set."""
 
     def __init__(self, program: str, folder: Path, settings: str = "allow_anonymous true") -> None:
         with socket.create_server(("127.0.0.1", 0)) as free:
