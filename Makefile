@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Many tests wait for servers, so files of tests run side by side.
 PARALLEL := --numprocesses 3 --dist loadfile
 
-.PHONY: demo test test-slow test-minimums lint bench bench-live papers soak kills golden-state dashboards pins
+.PHONY: demo test test-slow test-minimums test-home-assistant lint bench bench-live papers soak kills golden-state dashboards pins
 
 demo: $(INSTALLED)
 	$(BIN)/stalewise demo $(ARGS)
@@ -24,6 +24,11 @@ test-minimums: $(INSTALLED_DEV)
 	.venv-minimums/bin/python -m pip install --quiet --disable-pip-version-check \
 		--constraint .venv-minimums/minimums.txt --editable '.[dev]'
 	.venv-minimums/bin/pytest $(PARALLEL) -m 'not slow' $(ARGS)
+
+# Home Assistant's own schemas judge the discovery payloads.
+test-home-assistant: $(INSTALLED_DEV) .venv-home-assistant/.installed
+	STALEWISE_HOME_ASSISTANT=.venv-home-assistant/bin/python \
+		$(BIN)/pytest tests/connectors/live/test_home_assistant.py -k schemas $(ARGS)
 
 lint: $(INSTALLED_DEV)
 	$(BIN)/ruff check
@@ -76,4 +81,11 @@ $(INSTALLED_DEV): pyproject.toml constraints.txt | $(BIN)/pip
 .venv-peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+	@touch $@
+
+# Home Assistant needs a newer Python than stalewise does, which conda-forge has.
+.venv-home-assistant/.installed:
+	micromamba create --yes --quiet --prefix ./$(@D) --channel conda-forge python=3.14 pip
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check \
+		homeassistant==2026.12.4 paho-mqtt==2.1.0
 	@touch $@

@@ -9,10 +9,10 @@ from rich.table import Table
 
 from ..pipeline.decisions.advice import DeadlinePlan, Decision, Ranked
 from ..pipeline.decisions.schedule import Spending
-from ..pipeline.wording import counted, moment, rounded, spoken
+from ..pipeline.wording import counted, moment, printable, rounded, spoken
 from ..service.advice_query import Report
 from .terminal import table
-from .wording import figure, printable
+from .wording import figure
 
 _KEY = (
     "Loss is what not knowing costs now: a decision's expected regret, or else the expected error "

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import logging
 import time
+from collections.abc import Collection
 
 from ..connectors.live.credentials import redacted
-from .wording import printable
+from ..pipeline.wording import printable
 
 
-def start_logging(secrets: list[str]) -> None:
+def start_logging(secrets: Collection[str]) -> None:
     """Only the service's own lines. The clients' would repeat them, and may quote secrets."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Lines(secrets))
@@ -17,7 +18,7 @@ def start_logging(secrets: list[str]) -> None:
 
 
 class _Lines(logging.Formatter):
-    def __init__(self, secrets: list[str]) -> None:
+    def __init__(self, secrets: Collection[str]) -> None:
         super().__init__()
         self._secrets = secrets
 

@@ -10,8 +10,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from ..pipeline.wording import printable
 from .arguments import build_parser
-from .wording import printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -17,10 +17,10 @@ from rich.table import Table
 from ..pipeline.alerts.findings import Finding
 from ..pipeline.fleet.counts import OutcomeCounts
 from ..pipeline.views.view import View
-from ..pipeline.wording import counted, moment, spoken
+from ..pipeline.wording import counted, moment, printable, spoken
 from ..scoring.scores import GAP_LABELS, PROMISED_COVERAGE, Scores, ratio
 from .terminal import table
-from .wording import figure, printable
+from .wording import figure
 
 MOST_FEEDS_IN_FULL = 15
 FEEDS_AT_EACH_END = 4

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.table import Table
 
 from ..connectors.sinks.terminals import terminal_safe
-from .wording import printable
+from ..pipeline.wording import printable
 
 _WIDTH_IN_A_PIPE = 100
 _FEEDS_A_WRITE = 100  # containers often turn Python's own buffering off

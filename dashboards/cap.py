@@ -35,12 +35,12 @@ class Cap:
         rows = rows[np.argsort(order, kind="stable")[: self._size]]
         chosen = {index.name(row): int(index.bits[row]) for row in map(int, rows)}
         self._alerting = list(chosen)
-        for name in chain(filter(self._matches, roles), self._first_matching()):
+        for name in chain(filter(self._matches, roles), self.first_matching()):
             if len(chosen) < self._size:
                 chosen.setdefault(name, 0)
         return chosen
 
-    def _first_matching(self) -> Iterable[str]:
+    def first_matching(self) -> Iterable[str]:
         """The search for more goes round and round, as new feeds take the slots of evicted ones."""
         names, slots = self._view.names, self._view.slots
         self._matching = {name: None for name in self._matching if name in slots}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -27,6 +27,8 @@ class ServiceHealth:
     """NaN stands for a figure that does not apply."""
 
     sources: Mapping[str, SourceHealth]
+    receivers: Mapping[str, SourceHealth]  # of notifications
+    settings_refused: bool
     clock_lag: float
     waiting_readings: int
     partitions: int
@@ -48,7 +50,13 @@ _OF_SOURCES = (
     ("source_failing_targets", "failing_targets", "Targets whose latest poll failed."),
     ("source_gaps_total", "gaps", "Times that messages may have been lost before they arrived."),
 )
+_OF_RECEIVERS = (
+    ("receiver_up", "up", "Whether the latest attempt to notify the receiver succeeded."),
+    ("notifications_waiting", "lag", "Messages that wait to be delivered."),
+    ("notifications_total", "messages", "Messages delivered by this process."),
+)
 _OF_SERVICE = (
+    ("settings_refused", "settings_refused", "Whether the latest reload left the old settings."),
     ("clock_lag_seconds", "clock_lag", "How far the time heard up to is behind the wall clock."),
     ("waiting_readings", "waiting_readings", "Readings that wait to be put in order."),
     ("partitions", "partitions", "Kafka partitions held by this worker."),
@@ -67,14 +75,22 @@ class HealthCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         health = self._health()
-        for name, field, words in _OF_SOURCES:
-            kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-            family = kind(f"stalewise_{name}", words, labels=["source"])
-            for source, figures in health.sources.items():
-                family.add_metric([source], getattr(figures, field))
-            yield family
+        yield from _labelled(_OF_SOURCES, "source", health.sources)
+        if health.receivers:
+            yield from _labelled(_OF_RECEIVERS, "receiver", health.receivers)
         words = "When this process began to count."
         yield GaugeMetricFamily("stalewise_start_timestamp_seconds", words, self._started)
         for name, field, words in _OF_SERVICE:
             if not math.isnan(value := getattr(health, field)):
                 yield GaugeMetricFamily(f"stalewise_{name}", words, value)
+
+
+def _labelled(
+    metrics: Iterable[tuple[str, str, str]], label: str, healths: Mapping[str, SourceHealth]
+) -> Iterator[Metric]:
+    for name, field, words in metrics:
+        kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+        family = kind(f"stalewise_{name}", words, labels=[label])
+        for owner, figures in healths.items():
+            family.add_metric([owner], getattr(figures, field))
+        yield family

@@ -60,3 +60,8 @@ def listing(texts: Collection[str], most: int = 6) -> str:
     """The first few texts, quoted, and the number of the others."""
     shown = ", ".join(map(quote, islice(texts, most)))
     return f"{shown} and {len(texts) - most:,} more" if len(texts) > most else shown
+
+
+def printable(text: str) -> str:
+    """The text with control characters spelled out, so that it cannot steer a terminal."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)

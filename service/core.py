@@ -46,22 +46,30 @@ class Service:
     The event loop only moves bytes, and stays free to answer a health check.
     """
 
-    def __init__(self, config: Config, state: Path | None = None, relearn: bool = False) -> None:
-        self.config, self.settings = config, config.service
+    def __init__(
+        self,
+        config: Config,
+        state: Path | None = None,
+        relearn: bool = False,
+        temporary: bool = False,
+    ) -> None:
+        """A `temporary` state ends with the process, so nothing outside it may depend on it."""
+        self.config, self.settings, self.temporary = config, config.service, temporary
+        self.settings_refused = False  # at the latest reload
         self.engine = RecordingEngine(config.engine_settings())
         self.view = View(self.engine)
         self.engine.ingest(Batch.of([], [], [], []))  # so that no request waits for the compiler
         self.clock = Clock(self.settings.outage_allowance)
         self.sources: dict[str, SourceHealth] = {}
+        self.receivers: dict[str, SourceHealth] = {}
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="engine")
 
         self.shards = Shards(self.engine, relearn)
         self.outboxes = {name: Outbox(sink) for name, sink in config.open_sinks().items()}
         self.alerting = Alerting(self.engine, self.publish)
         self.shards.on_ingest = self._ingested
-        self.coordinator = (
-            CheckpointCoordinator(state, self.shards, self.settings.shared_state) if state else None
-        )
+        shared = None if temporary else self.settings.shared_state
+        self.coordinator = CheckpointCoordinator(state, self.shards, shared) if state else None
         audit = self.coordinator and self.coordinator.evictions.path
         self._notices = BudgetNotices(config.max_feeds, audit)
         self.engine.retention.listeners.append(self._notices.note)
@@ -158,6 +166,8 @@ class Service:
         backlogs = [outbox.backlog for outbox in self.outboxes.values()]
         return ServiceHealth(
             self.sources,
+            self.receivers,
+            self.settings_refused,
             clock_lag=round(max(self.clock.wall() - self.now(), 0.0), 3),
             waiting_readings=sum(len(p.waiting) for s in held for p in s.progress.values()),
             partitions=len(held) - 1,

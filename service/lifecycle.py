@@ -18,12 +18,15 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from ..connectors.live.source import Source
+from ..connectors.sinks.sink import StateSinkSettings
 from ..dashboards.health import SourceHealth
 from ..pipeline.readings import InputError
 from .core import Service
 from .http.access import url_of
 from .http.connections import Connections
 from .http.routes import build_app
+from .mirroring import Mirroring
+from .outbox import Outbox
 from .sources.context import ServiceContext
 from .sources.supervision import Supervisor
 
@@ -39,9 +42,14 @@ def serve(
     sources: Mapping[str, Source[Any]] = {},
     on_tick: Callable[[], None] | None = None,
     seconds: float | None = None,
-    greeting: str = "",
-) -> None:
-    """Serve until SIGINT or SIGTERM, for this many seconds, or until a source fails for good."""
+    greeting: str | None = "",
+    superseded: Callable[[], bool] = lambda: False,
+) -> bool:
+    """Serve until SIGINT or SIGTERM, for this many seconds, or until a source fails for good.
+
+    It also ends once `superseded` is true, and then returns True and leaves the service and the
+    listener open for whatever follows.
+    """
     stopping, finished = Event(), Event()
 
     async def tick() -> None:
@@ -57,10 +65,16 @@ def serve(
             service.clock.wall()
             await asyncio.sleep(_TICK)
 
-    async def live() -> None:
+    async def await_successor() -> None:
+        while not await asyncio.to_thread(superseded):
+            await asyncio.sleep(_TICK)
+
+    async def live() -> bool:
         stop, loop = asyncio.Event(), asyncio.get_running_loop()
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+        handlers = {
+            number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
+            for number in (signal.SIGINT, signal.SIGTERM)
+        }
         app, connections = build_app(service, token), Connections()
         app.middlewares.insert(0, connections.track)
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=_GRACE)
@@ -70,20 +84,31 @@ def serve(
         )
         await service.call(service.downtime.begin)
         beating = asyncio.create_task(beat())
-        publishing = [_run_sink(service, name, finished) for name in service.outboxes]
+        publishing = [_run_output(service, *each, finished) for each in service.outboxes.items()]
+        mirrors = [
+            _run_output(service, name, Mirroring(service, name, settings), stopping)
+            for name, settings in service.config.tables(StateSinkSettings).items()
+        ]
         threads = [_on_thread(work) for work in (saving, *(context.run for context in contexts))]
         await runner.setup()
         assert runner.server is not None
-        accepting = asyncio.create_task(connections.accept(listener, runner.server))
-        print(f"Listening on {url_of(listener)}{greeting}", flush=True)
-        tasks = [*threads, *publishing, beating, asyncio.create_task(tick())]
+        own_listener = listener.dup()  # it is closed with this service
+        accepting = asyncio.create_task(connections.accept(own_listener, runner.server))
+        if greeting is not None:
+            print(f"Listening on {url_of(listener)}{greeting}", flush=True)
+        successor = asyncio.create_task(await_successor())
+        tasks = [*threads, *publishing, *mirrors, beating, successor, asyncio.create_task(tick())]
         failure = asyncio.create_task(asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION))
-        ends = [failure, accepting, asyncio.create_task(stop.wait())]
+        ends = [failure, accepting, successor, asyncio.create_task(stop.wait())]
         await asyncio.wait(ends, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
 
         # 1. Take no more requests, and answer those under way.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_DFL)  # a second signal does not wait
+        if reloading := successor.done() and not stop.is_set():
+            await connections.drain(own_listener)
+        else:
+            listener.close()
+            for number in handlers:
+                signal.signal(number, signal.SIG_DFL)  # a second signal does not wait
         service.downtime.end()
         accepting.cancel()
         with suppress(asyncio.CancelledError):
@@ -91,29 +116,37 @@ def serve(
         await runner.cleanup()
         # 2. Stop the sources. One that keeps no backlog may be waiting for input that never comes.
         stopping.set()
-        awaited = [True, *(source.keeps_backlog for source in sources.values())]
-        await asyncio.wait(list(compress(threads, awaited)), timeout=_GRACE)
+        awaited = [True, *(reloading or source.keeps_backlog for source in sources.values())]
+        await asyncio.wait([*compress(threads, awaited), *mirrors], timeout=_GRACE)
         errors = [error for task in tasks if task.done() and (error := task.exception())]
         if errors:
             raise errors[0]  # what is in memory is then in doubt, and what is on disk is not
-        # 3. Write the last checkpoint.
+        # 3. Write the last checkpoint, for which the outboxes are still running.
         await service.call(service.advising.save)
-        if not await asyncio.to_thread(service.checkpoints.save):
+        if not await asyncio.to_thread(service.checkpoints.save) and not reloading:
             raise InputError("the last checkpoint failed. The next start recovers without it.")
+        if reloading:
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+        return reloading and not stop.is_set()
 
     logging.getLogger("aiohttp.server").addFilter(_is_our_fault)
+    reloading = False
     try:
-        asyncio.run(live())
+        reloading = asyncio.run(live())
     finally:
         finished.set()
-        service.close()
+        if not reloading:
+            service.close()
+    return reloading
 
 
-def _run_sink(service: Service, name: str, finished: Event) -> asyncio.Future[None]:
-    """It outlives the sources, as the last checkpoint waits for it."""
-    supervisor = Supervisor(name, service.sources.setdefault(name, SourceHealth()), finished)
-    publish = partial(service.outboxes[name].run, finished, supervisor.up)
-    return _on_thread(partial(supervisor.keep_running, publish))
+def _run_output(
+    service: Service, name: str, output: Outbox | Mirroring, stopping: Event
+) -> asyncio.Future[None]:
+    supervisor = Supervisor(name, service.sources.setdefault(name, SourceHealth()), stopping)
+    run = partial(output.run, stopping, supervisor.up)
+    return _on_thread(partial(supervisor.keep_running, run))
 
 
 def _on_thread(work: Callable[[], None]) -> asyncio.Future[None]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -20,8 +20,9 @@ from ..connectors.live.polling.prometheus import PrometheusSettings
 from ..connectors.live.polling.settings import PollSettings
 from ..connectors.live.source import Source, SourceSettings
 from ..connectors.parsing.messages import MessageMapping
+from ..connectors.sinks.home_assistant import HomeAssistantSettings
 from ..connectors.sinks.kafka import PublishSettings
-from ..connectors.sinks.sink import Sink, SinkSettings
+from ..connectors.sinks.sink import Sink, SinkSettings, StateSink, StateSinkSettings
 from ..pipeline.readings import InputError
 from ..pipeline.settings import FeedSettings, Settings
 from .settings_check import checked
@@ -30,6 +31,7 @@ from .sources.budgets import budget_of
 LARGEST_CONFIG = 16 * 2**20
 
 Kind = TypeVar("Kind")
+Opened = TypeVar("Opened")
 
 
 class ServiceSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -55,6 +57,7 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ethereum: dict[str, EthereumSettings] = msgspec.field(default_factory=dict)
     follow: dict[str, FollowSettings] = msgspec.field(default_factory=dict)
     publish: PublishSettings | None = None
+    home_assistant: dict[str, HomeAssistantSettings] = msgspec.field(default_factory=dict)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -63,6 +66,11 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
                 raise ValueError(f'{kind}."{name}": a name takes letters, digits, - and _')
         if sum(file.path == "-" for file in self.follow.values()) > 1:
             raise ValueError("follow: only one source can read standard input")
+        for name, kafka in self.kafka.items():
+            if self.publish and (topic := self.publish.read_by(kafka)):
+                raise ValueError(
+                    f"kafka.{name} would read {topic}, which [publish] writes. Narrow its topics"
+                )
 
     def tables(self, kind: type[Kind]) -> dict[str, Kind]:
         """The service's tables of this type, by their place in the file, such as "poll.weather"."""
@@ -78,18 +86,27 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.tables(PollSettings)
 
     def open_sources(self) -> dict[str, Source[Any]]:
-        sources = {}
-        for place, table in self.tables(SourceSettings).items():
-            try:
-                sources[place] = table.open_source(place.partition(".")[2])
-                if isinstance(table, PollSettings):
-                    budget_of(table)
-            except InputError as error:
-                raise InputError(f"{place}: {error}") from error
-        return sources
+        self._open(PollSettings, lambda table, _: budget_of(table))
+        return self._open(SourceSettings, lambda table, name: table.open_source(name))
 
     def open_sinks(self) -> dict[str, Sink]:
-        return {place: table.open_sink() for place, table in self.tables(SinkSettings).items()}
+        return self._open(SinkSettings, lambda table, _: table.open_sink())
+
+    def open_state_sinks(self) -> dict[str, StateSink]:
+        return self._open(StateSinkSettings, lambda table, name: table.open_state_sink(name))
+
+    def check_outputs(self) -> None:
+        self.open_sinks()
+        self.open_state_sinks()
+
+    def _open(self, kind: type[Kind], opener: Callable[[Kind, str], Opened]) -> dict[str, Opened]:
+        opened = {}
+        for place, table in self.tables(kind).items():
+            try:
+                opened[place] = opener(table, place.partition(".")[2])
+            except InputError as error:
+                raise InputError(f"{place}: {error}") from error
+        return opened
 
     def with_budget(self, max_feeds: int | None) -> Config:
         """A budget from the command line wins over the file's."""

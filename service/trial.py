@@ -17,7 +17,7 @@ from ..connectors.live.credentials import redacted, secrets_in
 from ..connectors.live.mqtt.settings import MqttSettings
 from ..connectors.live.source import Source, SourceDown
 from ..connectors.parsing.messages import Decoded, Decoder, Messages
-from ..connectors.sinks.sink import Sink
+from ..connectors.sinks.sink import Sink, StateSink
 from ..pipeline.readings import NO_FEED, InputError, Outcome
 from ..pipeline.wording import counted, spoken
 from .settings import Config
@@ -45,8 +45,14 @@ def try_sources(config: Config, wanted: int, seconds: float) -> dict[str, Trial]
     return trials | try_out(Config(mqtt=exact), identity="check")
 
 
-def try_sink(sink: Sink) -> str | None:
-    """Why it cannot be reached, or None."""
+def try_sinks(config: Config) -> dict[str, str]:
+    """Why each of those that cannot be reached cannot."""
+    beside = _beside_a_service(config)
+    sinks = {**beside.open_sinks(), **beside.open_state_sinks()}
+    return {name: cause for name, sink in sinks.items() if (cause := _try_sink(sink))}
+
+
+def _try_sink(sink: Sink | StateSink) -> str | None:
     try:
         with sink.connect():
             return None
@@ -59,6 +65,10 @@ def _beside_a_service(config: Config) -> Config:
     return replace(
         config,
         kafka={name: replace(kafka, group=None) for name, kafka in config.kafka.items()},
+        home_assistant={
+            name: replace(sink, client_id=sink.client_id and f"{sink.client_id}check")
+            for name, sink in config.home_assistant.items()
+        },
         mqtt={
             name: replace(mqtt, client_id=mqtt.client_id and f"{mqtt.client_id}check")
             for name, mqtt in config.mqtt.items()

@@ -19,12 +19,11 @@ from ...pipeline.alerts.findings import Finding
 from ...pipeline.engine.core import Engine
 from ...pipeline.engine.playback import play
 from ...pipeline.views.view import View
-from ...pipeline.wording import counted, moment, spoken
+from ...pipeline.wording import counted, moment, printable, spoken
 from ...service.settings import load_config
 from ..input_options import file_options
 from ..summary import print_accounts, print_roles
 from ..terminal import plain_console, progress_bar
-from ..wording import printable
 
 FOUND = 3  # 1 is for input that cannot be used, and 2 for a wrong flag
 _MOST_SHOWN = 20

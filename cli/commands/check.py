@@ -6,15 +6,15 @@ from argparse import Namespace
 
 from ...connectors.live.credentials import redacted, secrets_in
 from ...pipeline.readings import InputError
-from ...pipeline.wording import counted
-from ...service.trial import try_sink, try_sources
+from ...pipeline.wording import counted, printable
+from ...service.trial import try_sinks, try_sources
 from ..targets import load_target
-from ..wording import printable
 
 
 def run(args: Namespace) -> None:
     config = load_target(args.config)
     secrets = secrets_in(config)
+    config.check_outputs()
     print(f"The settings are valid, and name {counted(len(config.open_sources()), 'source')}.")
     trials = try_sources(config, args.messages, args.wait)
     for name, trial in trials.items():
@@ -22,9 +22,8 @@ def run(args: Namespace) -> None:
         for line in [*trial.failures, *trial.lines, *trial.decoder.notes]:
             print(f"  {printable(redacted(line, secrets))}")
     failed = [name for name, trial in trials.items() if trial.failures or not trial.passed]
-    for name, sink in config.open_sinks().items():
-        if cause := try_sink(sink):
-            print(f"\n{name}: {printable(redacted(cause, secrets))}")
-            failed.append(name)
+    for name, cause in try_sinks(config).items():
+        print(f"\n{name}: {printable(redacted(cause, secrets))}")
+        failed.append(name)
     if failed:
         raise InputError(f"the check failed for {', '.join(failed)}.")

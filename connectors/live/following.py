@@ -6,6 +6,7 @@ import os
 import re
 import select
 import sys
+import time
 import zlib
 from contextlib import suppress
 from dataclasses import replace
@@ -38,9 +39,11 @@ class StandardInput:
 
     def __init__(self, settings: FollowSettings) -> None:
         self.mapping = settings
+        self.lines = Lines("stdin", settings, time.time)
 
     def run(self, context: SourceContext) -> None:
-        lines, backlog = Lines("stdin", self.mapping, context.clock), QueueWatch(context.clock)
+        lines, backlog = self.lines, QueueWatch(context.clock)
+        lines.clock = context.clock
         while not context.stopping.is_set():
             context.report_up()
             ready, _, _ = select.select([sys.stdin], [], [], 0.1)

@@ -24,7 +24,7 @@ class Lines:
         self, name: str, mapping: MessageMapping, clock: Callable[[], float], offset: int = 0
     ) -> None:
         self.offset = offset
-        self._name, self._clock = name, clock
+        self._name, self.clock = name, clock
         self._names = ColumnNames(mapping)
         self._rest = b""
         self._header: list[str] | None = None  # empty if the lines are no CSV
@@ -34,6 +34,11 @@ class Lines:
     def end(self) -> int:
         """The offset of the next byte to bring."""
         return self.offset + len(self._rest)
+
+    def carry_on(self, before: Lines) -> None:
+        """Go on from where another reader of the same stream has stopped."""
+        self.offset, self._rest = before.offset, before._rest
+        self._header, self._delimiter = before._header, before._delimiter
 
     def note_first(self, line: bytes) -> bool:
         """Whether the stream's first line is a header, by which the others are then read."""
@@ -60,7 +65,7 @@ class Lines:
             self.offset, self._rest = self.end, b""
 
         def envelope(index: int) -> Envelope:
-            return Envelope(self._name, self._clock(), f"byte {offsets[index]}")
+            return Envelope(self._name, self.clock(), f"byte {offsets[index]}")
 
         return Messages(payloads, envelope, logged=bool(self._header))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager, suppress
@@ -11,7 +12,7 @@ from typing import Any
 import msgspec
 import pyarrow as pa
 
-from ..live.kafka.settings import KafkaConnection, Name
+from ..live.kafka.settings import KafkaConnection, KafkaSettings, Name
 from ..live.source import SourceDown
 from .sink import Stream, Write
 
@@ -24,6 +25,12 @@ class PublishSettings(KafkaConnection, frozen=True, kw_only=True):
 
     def open_sink(self) -> KafkaSink:
         return KafkaSink(self)
+
+    def read_by(self, source: KafkaSettings) -> str | None:
+        """A topic of these that the source would take for readings."""
+        topics = filter(None, (self.forecasts, self.alerts) if source.url == self.url else ())
+        read = (t for t in topics if t in source.topics or re.fullmatch(source.pattern or "", t))
+        return next(read, None)
 
 
 class KafkaSink:

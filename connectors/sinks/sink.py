@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
-from typing import Literal, Protocol, runtime_checkable
+from typing import Literal, NamedTuple, Protocol, runtime_checkable
 
 import pyarrow as pa
 
 Stream = Literal["forecasts", "alerts"]
+Patterns = str | tuple[str, ...]  # of the names of feeds and roles
 Publish = Callable[[Stream, Callable[[], pa.Table]], None]
 Write = Callable[[Sequence[tuple[Stream, pa.Table]]], None]
 
@@ -29,4 +30,40 @@ class Sink(Protocol):
 
         Either raises SourceDown or OSError to be connected again and offered the same rows.
         """
+        ...
+
+
+class FeedState(NamedTuple):
+    name: str
+    kind: Literal["number", "on_off", "role", "unheard"]
+    alerts: dict[str, str]  # messages, by the alert's name
+    value: float | None = None  # the median, the probability of ON, or a role's z
+    low: float | None = None  # the ends of the 90% interval
+    high: float | None = None
+    last_value: float | None = None
+    last_time: float | None = None
+
+
+class Snapshot(NamedTuple):
+    feeds: list[FeedState]
+    alert_counts: dict[str, int]  # over the whole fleet
+
+
+@runtime_checkable
+class StateSinkSettings(Protocol):
+    """A sink that mirrors the present. It has no queue, since only the latest state matters."""
+
+    @property
+    def feeds(self) -> Patterns: ...
+    @property
+    def max_feeds(self) -> int: ...
+    @property
+    def every(self) -> float: ...
+
+    def open_state_sink(self, name: str) -> StateSink: ...
+
+
+class StateSink(Protocol):
+    def connect(self) -> AbstractContextManager[Callable[[Snapshot | None], None]]:
+        """As `Sink.connect`. Between snapshots the function is given None, to check the link."""
         ...

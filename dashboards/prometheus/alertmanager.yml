@@ -11,7 +11,7 @@ route:
 
 inhibit_rules:
   # Silence says nothing about a feed while its source is down.
-  - source_matchers: [alertname="StalewiseSourceDown", source!="publish"]
+  - source_matchers: [alertname="StalewiseSourceDown", 'source!~"publish|home_assistant.*"']
     target_matchers: [alertname=~"StalewiseStale|StalewiseStarved"]
     equal: [job]
   - source_matchers: [alertname="StalewiseStateUnwritable"]

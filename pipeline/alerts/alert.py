@@ -14,6 +14,10 @@ class Severity(StrEnum):
     INFO = "info"  # a doubt about the model; the shipped Alertmanager routes it to nobody
     NOTICE = "notice"  # no fault: it is shown, but pages nobody and does not fail an audit
 
+    def reaches(self, least: Severity) -> bool:
+        order = list(Severity)
+        return order.index(self) <= order.index(least)
+
 
 class Evidence(Protocol):
     """A named tuple. One that a kernel makes has only floats, and at most `state.FIGURES`."""

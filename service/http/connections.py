@@ -33,6 +33,7 @@ class Connections:
         files = os.sysconf("SC_OPEN_MAX") if os.name == "posix" else -1
         self._most = min(files // 2, _MOST) if files > 0 else _MOST
         self._open: OrderedDict[object, _Connection] = OrderedDict()  # by transport, oldest first
+        self._draining = False
 
     async def accept(
         self, listener: socket.socket, protocol: Callable[[], asyncio.Protocol]
@@ -42,7 +43,7 @@ class Connections:
         listener.setblocking(False)
         listener.listen(socket.SOMAXCONN)
         with listener:
-            while True:
+            while not self._draining:
                 try:
                     client, _ = await loop.sock_accept(listener)
                     transport, _ = await loop.connect_accepted_socket(protocol, client)
@@ -53,12 +54,28 @@ class Connections:
                 while len(self._open) > self._most and not self._make_room():
                     await asyncio.sleep(_PAUSE)
 
+    async def drain(self, listener: socket.socket) -> None:
+        """Leave new connections in the socket's queue, and let those just accepted be served.
+
+        Cancelling `accept` alone could drop one that it has already taken from the queue.
+        """
+        self._draining, end = True, time.monotonic() + _SPARED
+        asyncio.get_running_loop().remove_reader(listener)
+        await asyncio.sleep(_PAUSE)
+        while (now := time.monotonic()) < end and any(
+            each.socket.fileno() >= 0 and each.since > now - _SPARED for each in self._open.values()
+        ):
+            await asyncio.sleep(_PAUSE)
+
     @web.middleware
     async def track(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         transport = request.transport
         self._touch(transport, request)
         try:
-            return await handler(request)
+            response = await handler(request)
+            if self._draining:
+                response.force_close()
+            return response
         finally:
             self._touch(transport, None)
 

@@ -29,9 +29,9 @@ class ServiceContext:
     def __init__(self, service: Service, name: str, source: Source[Any], stopping: Event) -> None:
         coordinator = service.coordinator
         self.stopping = stopping
-        self.identity = (
-            coordinator and f"{coordinator.identity}{zlib.crc32(name.encode()) % 2**16:04x}"
-        )
+        self.identity = None
+        if coordinator and not service.temporary:
+            self.identity = f"{coordinator.identity}{zlib.crc32(name.encode()) % 2**16:04x}"
         self.clock = service.clock.wall
         self._service, self._name, self._source = service, name, source
         self._handle = service.register(name, source.mapping)

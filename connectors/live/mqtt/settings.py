@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ...parsing.messages import MessageMapping
-from ..addresses import brokers
 from ..credentials import Secret, Tls
 from ..source import Source, SourceContext
+from .connection import check_broker
 
 
 class MqttSettings(MessageMapping, frozen=True, kw_only=True):
@@ -18,10 +18,7 @@ class MqttSettings(MessageMapping, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if len(brokers(self.url, "mqtt", 1883, 8883).places) > 1:
-            raise ValueError("url may name one broker")
-        if self.password and not self.username:
-            raise ValueError("a password needs a username")
+        check_broker(self)
         if not self.topics or not all(map(_is_filter, self.topics)):
             raise ValueError("give topics such as home/+/power or home/#, with # only at the end")
 

@@ -6,7 +6,7 @@ import math
 import secrets
 import selectors
 import time
-from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import msgspec
@@ -15,16 +15,15 @@ from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from ...parsing.messages import Envelope, Messages, receipt
-from ..addresses import brokers
+from ...sinks.discovery import OWN_TOPIC
 from ..backlog import LONGEST_WAIT, Drain, QueueWatch
-from ..credentials import Tls
 from ..source import SourceContext, SourceDown
 from .buffering import BufferedClient
+from .connection import Broker
 from .liveness import LivenessProbe
 from .settings import MqttSettings
 
-_KEEPALIVE = 20  # seconds
-_LEAST_OUTAGE = 2.0  # for which a broker does not answer
+_LEAST_OUTAGE = 2.0  # seconds for which a broker does not answer
 _MOST_MESSAGES, _MOST_BYTES = 1000, 16 * 2**20  # in one delivery
 
 
@@ -33,8 +32,7 @@ class MqttSource:
 
     def __init__(self, settings: MqttSettings) -> None:
         self.mapping = self._settings = settings
-        [self._place], encrypted = brokers(settings.url, "mqtt", 1883, 8883)
-        self._tls = (settings.tls or Tls()).context() if encrypted or settings.tls else None
+        self._broker = Broker(settings)
 
     def run(self, context: SourceContext) -> None:
         settings, lasting = self._settings, context.identity is not None
@@ -46,22 +44,8 @@ class MqttSource:
             reconnect_on_failure=False,
             manual_ack=True,
         )
-        if settings.username:
-            client.username_pw_set(
-                settings.username, settings.password and settings.password.reveal()
-            )
-        if self._tls:
-            client.tls_set_context(self._tls)
-        try:
-            client.connect(*self._place, keepalive=_KEEPALIVE)
+        with self._broker.connected(client):
             _Subscription(client, settings, context).read()
-        except (OSError, UnicodeError) as error:
-            raise SourceDown(
-                f"{settings.url}: {getattr(error, 'strerror', '') or error}"
-            ) from error
-        finally:
-            with suppress(OSError):
-                client.disconnect()
 
 
 class _Subscription:
@@ -130,7 +114,11 @@ class _Subscription:
     def _deliver(self) -> None:
         received, arrivals = self._received, self._arrivals
         self._received, self._arrivals, self._bytes = [], [], 0
-        topics = [message.topic for message in received]
+        taken, topics = received, [message.topic for message in received]
+        if OWN_TOPIC.search("\n".join(topics)):  # the service's output is no reading
+            kept = [not OWN_TOPIC.search(topic) for topic in topics]
+            received, topics = list(compress(received, kept)), list(compress(topics, kept))
+            arrivals = list(compress(arrivals, kept))
         self._context.deliver(
             Messages(
                 [bytes(message.payload) for message in received],
@@ -144,7 +132,7 @@ class _Subscription:
                 queued=self._drain is not None,
             )
         )
-        self._client.acknowledge(received)
+        self._client.acknowledge(taken)
 
     def _on_message(self, _: Client, __: None, message: MQTTMessage) -> None:
         self._received.append(message)

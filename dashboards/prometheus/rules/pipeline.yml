@@ -19,6 +19,33 @@ groups:
           summary: '{{ $labels.source }} is down at {{ $labels.instance }}'
           description: The log of the service names the cause.
           runbook: docs/how-to/runbook.md#stalewisesourcedown
+      - alert: StalewiseTargetsFailing
+        expr: stalewise_source_failing_targets > 0 and stalewise_source_up == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $value }} targets of {{ $labels.source }} fail at {{ $labels.instance }}'
+          description: The log of the service names them, and the cause.
+          runbook: docs/how-to/runbook.md#stalewisetargetsfailing
+      - alert: StalewiseNotificationsFailing
+        expr: stalewise_receiver_up == 0
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: '{{ $labels.instance }} cannot deliver to {{ $labels.receiver }}'
+          description: Its messages wait. The log of the service names the cause.
+          runbook: docs/how-to/runbook.md#stalewisenotificationsfailing
+      - alert: StalewiseSettingsRefused
+        expr: stalewise_settings_refused == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ $labels.instance }} refused its new settings'
+          description: The old ones are in force. The log of the service names the mistake.
+          runbook: docs/how-to/runbook.md#stalewisesettingsrefused
       - alert: StalewiseLagging
         expr: stalewise_clock_lag_seconds > 300 and deriv(stalewise_clock_lag_seconds[10m]) >= 0
         for: 10m

@@ -37,6 +37,66 @@ tests:
               description: The log of the service names the cause.
               runbook: docs/how-to/runbook.md#stalewisesourcedown
 
+  - name: targets that keep failing, unless their whole source is down
+    interval: 1m
+    input_series:
+      - series: 'stalewise_source_failing_targets{job="stalewise", instance="a", source="poll.a"}'
+        values: 1 0 2x20
+      - series: 'stalewise_source_up{job="stalewise", instance="a", source="poll.a"}'
+        values: 1x22
+      - series: 'stalewise_source_failing_targets{job="stalewise", instance="a", source="poll.b"}'
+        values: 9x22
+      - series: 'stalewise_source_up{job="stalewise", instance="a", source="poll.b"}'
+        values: 0x22
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: StalewiseTargetsFailing
+        exp_alerts: []
+      - eval_time: 18m
+        alertname: StalewiseTargetsFailing
+        exp_alerts:
+          - exp_labels: {job: stalewise, instance: a, source: poll.a, severity: warning}
+            exp_annotations:
+              summary: 2 targets of poll.a fail at a
+              description: The log of the service names them, and the cause.
+              runbook: docs/how-to/runbook.md#stalewisetargetsfailing
+
+  - name: a receiver that keeps failing
+    interval: 1m
+    input_series:
+      - series: 'stalewise_receiver_up{job="stalewise", instance="a", receiver="notify.ops"}'
+        values: 1 0 1 0x8
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: StalewiseNotificationsFailing
+        exp_alerts: []
+      - eval_time: 9m
+        alertname: StalewiseNotificationsFailing
+        exp_alerts:
+          - exp_labels: {job: stalewise, instance: a, receiver: notify.ops, severity: critical}
+            exp_annotations:
+              summary: a cannot deliver to notify.ops
+              description: Its messages wait. The log of the service names the cause.
+              runbook: docs/how-to/runbook.md#stalewisenotificationsfailing
+
+  - name: settings that stay refused
+    interval: 1m
+    input_series:
+      - series: 'stalewise_settings_refused{job="stalewise", instance="a"}'
+        values: 0 1 0 1x8
+    alert_rule_test:
+      - eval_time: 6m
+        alertname: StalewiseSettingsRefused
+        exp_alerts: []
+      - eval_time: 9m
+        alertname: StalewiseSettingsRefused
+        exp_alerts:
+          - exp_labels: {job: stalewise, instance: a, severity: warning}
+            exp_annotations:
+              summary: a refused its new settings
+              description: The old ones are in force. The log of the service names the mistake.
+              runbook: docs/how-to/runbook.md#stalewisesettingsrefused
+
   - name: a lag alerts unless it is shrinking
     interval: 1m
     input_series:
