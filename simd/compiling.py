@@ -28,6 +28,11 @@ def kernel(function: Function) -> Function:
     return _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
 
 
+def subroutine(function: Function) -> Function:
+    """A long kernel that is called from many places, or seldom, and so is not copied into each."""
+    return _njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
 def entry(function: Function) -> Function:
     """A kernel that Python calls. It releases the GIL, and is cached on disk where it can be."""
     compiled: Any = _njit(nogil=True, **_OPTIONS)(function)

@@ -194,18 +194,19 @@ def set_cell(_: Any, record: Any, field: Any, place: Any, value: Any) -> Any:
 
 
 @builtin
-def prefetch(_: Any, record: Any) -> Any:
-    """Start fetching a record from memory, to have it at hand a little later."""
+def prefetch(_: Any, record: Any, until: Any) -> Any:
+    """Start fetching a record's fields before the named one, to have them at hand soon."""
+    size = record.fields[until.literal_value][1]
 
     def lower(context: Any, builder: Any, _call: Any, values: Any) -> Any:
         kind = ir.FunctionType(ir.VoidType(), [_BYTE.as_pointer(), INT32, INT32, INT32])
         fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        for offset in (*range(0, record.size, _CACHE_LINE), record.size - 1):
+        for offset in (*range(0, size, _CACHE_LINE), size - 1):
             line = builder.gep(values[0], [INT32(offset)])
             builder.call(fetch, [line, INT32(0), INT32(3), INT32(1)])  # read, keep near, data
         return context.get_dummy_value()
 
-    return signature(types.none, record), lower
+    return signature(types.none, record, until), lower
 
 
 def _clearing(_: Any, record: Any) -> Any:
