@@ -6,6 +6,7 @@ import fnmatch
 import re
 from functools import cache
 from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
 
 import msgspec
 import numpy as np
@@ -34,6 +35,9 @@ class FeedSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     feed_class: FeedClass | None = msgspec.field(default=None, name="class")
     on_off: bool | None = None
     counter: bool | None = None
+    min: Limit | None = None  # the lowest and highest values that the feed can have
+    max: Limit | None = None
+    zone: str | None = None  # whose clock its days and weeks follow
     without: tuple[FamilyName, ...] | None = None
     rearm: bool | None = None
     below: Limit | None = None
@@ -50,6 +54,14 @@ class FeedSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     def __post_init__(self) -> None:
         if self.below is not None and self.above is not None and self.below >= self.above:
             raise ValueError("below must be less than above, since an alert is for either")
+        if self.min is not None and self.max is not None and self.min >= self.max:
+            raise ValueError("min must be less than max")
+        try:
+            ZoneInfo(self.zone or "UTC")
+        except (KeyError, ValueError, OSError) as error:
+            raise ValueError(
+                f"{self.zone!r} is not a time zone. Give a name such as Europe/Berlin"
+            ) from error
 
 
 class RoleInput(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

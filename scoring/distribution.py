@@ -9,6 +9,7 @@ import numpy as np
 from ..simd.compiling import kernel
 from ..simd.lanes import (
     Lanes,
+    clip,
     constant,
     count,
     double,
@@ -29,7 +30,7 @@ LEVELS = constant([*QUANTILES, 0.5])  # the eighth lane only fills the vector
 _LOWER_KNOTS = np.array([0.0005, 0.01, 0.05, 0.10, 0.175, 0.25, 0.35, 0.45])
 KNOTS = constant([*_LOWER_KNOTS, *(1 - _LOWER_KNOTS[::-1])])
 # Places in KNOTS, named by their percent. K17 is 17.5% and K82 is 82.5%.
-K05, K10, K17, K25, K35, K45, K55, K65, K75, K82, K90, K95 = range(2, 14)
+K01, K05, K10, K17, K25, K35, K45, K55, K65, K75, K82, K90, K95, K99 = range(1, 15)
 _SPANS = constant(np.gradient(np.asarray(KNOTS)) * np.r_[0, np.ones(14), 0])
 _FIRST_EIGHT = constant(np.arange(16) < 8, np.bool_)
 _TAIL = float(_LOWER_KNOTS[0])
@@ -44,17 +45,19 @@ class Distribution(NamedTuple):
     unit: float
     step: float  # a move is a whole number of steps; 0 where values lie on no lattice
     decimal: float  # a power of ten that makes every value whole; 0 where none does
+    low: float  # bounds on the value, which may be infinite
+    high: float
 
 
 @kernel
 def mean(dist: Distribution) -> float:
     """Without the outermost 1% of moves, which are known too poorly to average."""
     move = total(double(dist.moves) * _SPANS) / total(double(_SPANS))
-    return dist.last + (1.0 - dist.stay) * dist.unit * move
+    return min(max(dist.last + (1.0 - dist.stay) * dist.unit * move, dist.low), dist.high)
 
 
 @kernel
-def _moves_below(dist: Distribution, move: float) -> float:
+def moves_below(dist: Distribution, move: float) -> float:
     """P(a move is less than this one)."""
     passed = count(dist.moves < move)
     if passed == 0:
@@ -71,7 +74,7 @@ def quantiles(dist: Distribution, other: Distribution, levels: Lanes) -> tuple[L
     """The value's quantiles at eight levels, under two distributions, with one search."""
     levels, stay = pack((levels, levels)), where(_FIRST_EIGHT, dist.stay, other.stay)
     moving = where(_FIRST_EIGHT, _moving(dist), _moving(other))
-    falling = moving * where(_FIRST_EIGHT, _moves_below(dist, 0.0), _moves_below(other, 0.0))
+    falling = moving * where(_FIRST_EIGHT, moves_below(dist, 0.0), moves_below(other, 0.0))
     falls, rises = levels < falling, levels > falling + stay
     place, share = locate(where(falls, levels, levels - stay) * (1.0 / moving), KNOTS)
     ours, theirs = read_off(dist.moves, place, share), read_off(other.moves, place, share)
@@ -96,12 +99,16 @@ def _values(dist: Distribution, moves: Lanes, falls: Lanes, rises: Lanes) -> Lan
     values = dist.last + where(falls, -sizes, where(rises, sizes, 0.0))
     if dist.decimal > 0.0:
         values = where(falls | rises, rint(values * dist.decimal) / dist.decimal + 0.0, values)
-    return values
+    return clip(values, dist.low, dist.high)
 
 
 @kernel
 def probability_below(dist: Distribution, value: float, or_equal: bool) -> float:
     """P(X < value), or P(X <= value)."""
+    if value < dist.low or (value == dist.low and not or_equal):
+        return 0.0
+    if value > dist.high or (value == dist.high and or_equal):
+        return 1.0
     change = value - dist.last
     stays = change >= 0.0 if or_equal else change > 0.0
     if dist.step > 0.0:
@@ -110,7 +117,7 @@ def probability_below(dist: Distribution, value: float, or_equal: bool) -> float
         change = 0.0 if abs(highest + 0.5) < 1.0 else (highest + 0.5) * dist.step
     else:
         change *= 1.0 + (1e-6 if or_equal == (change > 0.0) else -1e-6)  # moves have 32 bits
-    return (1.0 - dist.stay) * _moves_below(dist, change / dist.unit) + dist.stay * stays
+    return (1.0 - dist.stay) * moves_below(dist, change / dist.unit) + dist.stay * stays
 
 
 @kernel

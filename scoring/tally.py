@@ -9,6 +9,7 @@ import numpy as np
 from ..simd.compiling import kernel
 from ..simd.lanes import Lanes, clip, constant, count, double, total
 from ..simd.records import Record
+from .by_age import AgeTally
 from .distribution import MEDIAN, Q05, Q95, QUANTILES, pinball
 
 PIT_BINS = 10
@@ -47,6 +48,7 @@ class Tally(Record, permanent=True, constants=[GAP_EDGES]):
     pit_below: Annotated[Lanes, PIT_BINS, np.float64]  # cumulative
     scored_by_gap: Annotated[Lanes, len(GAP_EDGES), np.float64]
     covered_by_gap: Annotated[Lanes, len(GAP_EDGES), np.float64]
+    by_age: AgeTally
 
 
 @kernel

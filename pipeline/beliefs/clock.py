@@ -8,6 +8,7 @@ from ...simd.compiling import kernel
 from ...simd.lanes import Lanes, maximum, minimum
 
 DAY = 86400.0
+WEEK = 7 * DAY
 
 
 @kernel

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-# What is asked for: the forecast of a reading that arrives, the belief given silence, or that
-# belief as limits are checked against it, which doubts a possible glitch from the start.
-FORECAST, BELIEF, LIMIT_CHECK = range(3)
+# What is asked for: the forecast of a reading that arrives, the belief given silence, that belief
+# as limits are checked against it, which doubts a possible glitch from the start, or the outlook,
+# which supposes nothing about the readings in between.
+FORECAST, BELIEF, LIMIT_CHECK, OUTLOOK = range(4)
 
 
 class Question(NamedTuple):

@@ -27,6 +27,7 @@ class AlertState(Record, permanent=True):
     run_start: float
     run_readings: Count
     misses: EDetector
+    outlook_misses: EDetector  # the same, an hour, a day and a week ahead
     losses: EDetector
     past_limit: Single  # the probability, when last checked
     checks: Small  # of the declared limits, since the last reading

@@ -166,12 +166,14 @@ class Engine:
         levels: Sequence[float] = QUANTILES,
         threshold: float = math.nan,
         reading_arrives: bool = False,
+        outlook: bool = False,
         ages: Floats = NONE,
     ) -> Beliefs:
         """Look at feeds, all by default, at one time or several. Looking changes nothing.
 
         A time before a feed's last reading counts as the time of that reading. With
         `reading_arrives` this is the forecast for a reading at that time, which no hold narrows.
+        With `outlook` nothing is supposed: any number of readings may come before then.
         With `ages`, times count from that long after each feed's last reading.
         There may be up to seven `levels`.
         """
@@ -181,5 +183,6 @@ class Engine:
             np.resize(np.array(levels, np.float64), len(QUANTILES)),
             float(threshold),
             bool(reading_arrives),
+            outlook=bool(outlook),
         )
         return look(self.fleet, self.threads, self.slots(slots), query)

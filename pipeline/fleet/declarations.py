@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..beliefs.families import Family
 from ..beliefs.numeric.trackers import ACCUMULATOR, ANY_CLASS, EVENT, REGIME
+from ..beliefs.zones import zone_rule
 from ..detectors.state import THRESHOLD_BIT
 from ..readings import LONGEST_FEED_NAME, spelled
 from ..settings import FeedSettings, Settings, matches
@@ -107,4 +108,7 @@ def _write(states: NDArray[np.void], rows: Indexes, declared: FeedSettings) -> N
         below,
         above,
         (declared.probability or USUAL_PROBABILITY) if limited else 0.0,
+        -np.inf if declared.min is None else declared.min,
+        np.inf if declared.max is None else declared.max,
+        zone_rule(declared.zone),
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...scoring.by_age import Pending
 from ...scoring.persistence import Persistence
 from ...scoring.tally import Tally
 from ...simd.records import Count, Flag, Record, Short, Single, Small, reader
@@ -14,6 +15,8 @@ from ..beliefs.numeric.resets import Resets
 from ..beliefs.on_off.role import Drive
 from ..beliefs.on_off.role_score import Truth
 from ..beliefs.on_off.switch import Switch
+from ..beliefs.outlook.history import PathHistory
+from ..beliefs.zones import Zone
 from ..detectors.rearm import Rearm
 from ..detectors.state import AlertState
 
@@ -32,6 +35,9 @@ class Declared(Record, permanent=True):
     below: float
     above: float
     probability: Single  # of being past those limits, at which to alert; 0 with no limits
+    minimum: float  # infinite unless declared
+    maximum: float
+    zone: Zone
 
 
 class OnOff(Record):
@@ -75,6 +81,8 @@ class Feed(Record, permanent=True):
     known_on_off: Flag  # by declaration, by its words, or by flipping between 0 and 1 twice
     said_on_off: Flag  # by declaration or by its words
     is_role: Flag  # the row is a declared role's, and has no readings of its own
+    pending: Pending
+    history: PathHistory  # last, and not prefetched, as a reading touches little of it
 
 
 feed_at = reader(Feed)

@@ -39,6 +39,7 @@ class BeliefQuery(NamedTuple):
     threshold: float = math.nan
     reading_arrives: bool = False  # on the tick, so that the look is a forecast
     silent_until: float = -math.inf  # no feed has a further reading before this time
+    outlook: bool = False  # in place of the belief, so that silence says nothing
 
 
 NO_COLUMNS, NO_QUERY = RowColumns(), BeliefQuery()

@@ -9,14 +9,18 @@ from ...scoring.persistence import remember
 from ...simd.compiling import kernel
 from ..beliefs.cadence import hold, long_gap, note_gap, short_gap
 from ..beliefs.counters import note_count
+from ..beliefs.numeric.glitches import is_undone
 from ..beliefs.numeric.trackers import ACCUMULATOR
 from ..beliefs.on_off import switch
-from ..beliefs.question import FORECAST, Question
+from ..beliefs.outlook import bounds, history
+from ..beliefs.question import FORECAST, OUTLOOK, Question
+from ..beliefs.zones import local_time
 from ..fleet.downtime import gap_to_learn
 from ..fleet.row import INFER, NO, YES, Feed
 from . import numeric
 
 _UNKNOWN_PACE = 3600.0  # seconds; what a belief ages by until its feed has had a gap
+_FRESH_FOR = 3.0  # mean gaps, after which the history takes a sampled feed's value as unknown
 
 
 @kernel
@@ -29,6 +33,7 @@ def begin(feed: Feed, time: float, value: float, worded: bool) -> None:
         switch.start(feed.model.on_off.switch, feed.declared.without)
     feed.readings, feed.cadence.last_time = 1, time
     feed.last_value = feed.counter.peak = value
+    history.start(feed.history, local_time(feed.declared.zone, time), value)
 
 
 @kernel
@@ -74,14 +79,13 @@ def _flip_in_silence(
 
 @kernel
 def _certain(feed: Feed) -> Distribution:
-    return Distribution(feed.last_value, 1.0, KNOTS * 0.0, 1.0, 0.0, 0.0)
+    return Distribution(feed.last_value, 1.0, KNOTS * 0.0, 1.0, 0.0, 0.0, -math.inf, math.inf)
 
 
 @kernel
 def _flipping(feed: Feed, stay: float) -> Distribution:
-    return Distribution(
-        feed.last_value, stay, KNOTS * 0.0 + (1.0 - 2.0 * feed.last_value), 1.0, 1.0, 1.0
-    )
+    flip = KNOTS * 0.0 + (1.0 - 2.0 * feed.last_value)
+    return Distribution(feed.last_value, stay, flip, 1.0, 1.0, 1.0, 0.0, 1.0)
 
 
 @kernel
@@ -96,18 +100,20 @@ def forecast_then_learn(
     """
     cadence, declared = feed.cadence, feed.declared
     learning, silent = not math.isnan(value), asked_for != FORECAST
-    held = silent and reports_changes(feed)
+    held = silent and asked_for != OUTLOOK and reports_changes(feed)
     gap = age_of(feed, gap) if held else gap
     pace = cadence.pace if cadence.gaps else _UNKNOWN_PACE if silent else max(gap, 1e-9)
     question = Question(time, gap, pace, long_gap(cadence), declared.feed_class, declared.without)
 
     dist = usual = _certain(feed)
+    was_in_doubt = feed.glitches.in_doubt
     if not feed.numeric:
         model, on = feed.model.on_off.switch, feed.last_value == 1.0
         forecast = switch.predict(model, on, feed.persistence.stay, question)
         # After one move, the next reading may well undo it, whether or not this is a switch.
         if feed.known_on_off or (switch.flips(model) > 0.0 and not silent):
-            flip = _flip_in_silence(feed, forecast, question, held) if silent else forecast.flip
+            unseen = reports_changes(feed)
+            flip = _flip_in_silence(feed, forecast, question, unseen) if silent else forecast.flip
             dist = _flipping(feed, 1.0 - flip)
             usual = _flipping(feed, feed.persistence.stay if feed.readings > 1 else 1.0)
         if (value == 0.0 or value == 1.0) and not _declared_like_a_number(feed):
@@ -129,7 +135,7 @@ def forecast_then_learn(
         elif learning:
             remember(feed.persistence, 0.0)
     if learning:
-        _take_in(feed, time, gap_to_learn(feed, gap, missed), value)
+        _take_in(feed, time, gap_to_learn(feed, gap, missed), value, was_in_doubt)
     return dist, usual
 
 
@@ -142,12 +148,37 @@ def follow(feed: Feed, time: float, value: float) -> None:
     if not is_state:
         feed.numeric, feed.known_on_off = True, False
     feed.glitches.in_doubt = False
-    _take_in(feed, time, 0.0, value)
+    _take_in(feed, time, 0.0, value, False)
 
 
 @kernel
-def _take_in(feed: Feed, time: float, gap: float, value: float) -> None:
+def _take_in(feed: Feed, time: float, gap: float, value: float, was_in_doubt: bool) -> None:
     note_count(feed.counter, feed.last_value, value)
     note_gap(feed.cadence, gap)
+    _add_to_history(feed, time, value, was_in_doubt)
     feed.readings += 1
     feed.cadence.last_time, feed.last_value = time, value
+
+
+@kernel
+def _add_to_history(feed: Feed, time: float, value: float, was_in_doubt: bool) -> None:
+    """A possible glitch that dwarfs the history is left out, unless the next reading stays."""
+    zone, glitches, last = feed.declared.zone, feed.glitches, feed.last_value
+    last_time = local_time(zone, feed.cadence.last_time)
+    time = max(local_time(zone, time), last_time)  # the clocks may have gone back
+    fresh_for = math.inf if reports_changes(feed) else _FRESH_FOR * feed.cadence.pace
+    last_time = history.skip_outage(feed.history, last_time, time, fresh_for)
+    if not feed.numeric:
+        history.record_state(feed.history, last_time, last, time, fresh_for)
+        return
+    if was_in_doubt and is_undone(glitches, last, value):
+        last = _unless_beyond(feed, last)
+    if glitches.in_doubt and not glitches.is_reset:
+        value = _unless_beyond(feed, value)
+    history.record(feed.history, last_time, last, time, value, fresh_for)
+
+
+@kernel
+def _unless_beyond(feed: Feed, value: float) -> float:
+    before = feed.glitches.before
+    return before if bounds.is_beyond(feed.history, before, value, 1.0) else value

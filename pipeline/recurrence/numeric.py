@@ -14,7 +14,7 @@ from ..beliefs.counters import RESET_BELOW
 from ..beliefs.families import Family, uses
 from ..beliefs.numeric import analogues, glitches, horizon, levels, resets, trackers
 from ..beliefs.numeric.lattice import note_move, step_of
-from ..beliefs.question import BELIEF, FORECAST, Question
+from ..beliefs.question import FORECAST, LIMIT_CHECK, Question
 from ..fleet.row import NO, YES, Feed
 
 _PROPORTION = 1e12  # moves are held this far above or below the unit, and squared in 32 bits
@@ -27,7 +27,9 @@ _SAWTOOTH_FALLS = 3  # among the kept moves, each at least half as deep as this 
 @kernel
 def _moving(feed: Feed, stay: float, moves: Lanes) -> Distribution:
     step, decimal = step_of(feed.lattice, feed.unit / _PROPORTION)
-    return Distribution(feed.last_value, stay, moves, feed.unit, step, decimal)
+    last = feed.last_value
+    low, high = min(feed.declared.minimum, last), max(feed.declared.maximum, last)
+    return Distribution(last, stay, moves, feed.unit, step, decimal, low, high)
 
 
 @kernel
@@ -35,6 +37,7 @@ def start(feed: Feed, question: Question, unit: float) -> None:
     if feed.persistence.kept:  # moves between 0 and 1, or in a unit that was given up
         clear(feed.persistence)
     levels.start(feed.model.levels, question, feed.persistence.changes)
+    clear(feed.pending)  # they are in the old unit
     feed.unit, feed.octaves = max(unit, 1e-200), 0
 
 
@@ -81,7 +84,7 @@ def step(
     if feed.glitches.in_doubt:
         accumulates = model.trackers.classes[trackers.ACCUMULATOR]
         back = glitches.chance_of_return(feed.glitches, accumulates)
-        back *= share if asked_for == BELIEF else 1.0
+        back *= 1.0 if asked_for == LIMIT_CHECK else share
         stay, moves = glitches.with_leap(
             stay, moves, back, _in_units(feed, feed.glitches.before - last), 1.0
         )
@@ -134,6 +137,7 @@ def _learn(feed: Feed, forecast: levels.NumericForecast, question: Question, val
         note_move(feed.lattice, value - change, value)
     if _has_changed_scale(feed, move):
         feed.unit = 0.0  # the next move starts the model afresh
+        clear(feed.pending)
     while abs(move) > 1 << feed.octaves:
         feed.octaves += 1
 

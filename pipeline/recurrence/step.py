@@ -7,6 +7,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from ...scoring.by_age import AGES
 from ...scoring.distribution import (
     LEVELS,
     QUANTILES,
@@ -21,22 +22,23 @@ from ...simd.compiling import entry, kernel
 from ...simd.lanes import Lanes, pack
 from ...simd.records import prefetch
 from ..alerts import watch
-from ..alerts.kinds import saturated
+from ..alerts.kinds import miscalibrated, saturated
 from ..alerts.kinds import threshold as limits
 from ..beliefs.cadence import hold
 from ..beliefs.on_off import role
-from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK
+from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK, OUTLOOK
 from ..detectors.state import Log
 from ..fleet.downtime import UNDATED, Outages, after_a_chance, unheard
 from ..fleet.row import NO, YES, Feed, feed_at
 from ..readings import Outcome
+from . import outlook, pending
 from .arguments import ABOVE, AGE, BELOW, HELD, ROLE, BeliefQuery, RowColumns
 from .belief import begin, follow, forecast_then_learn
 from .sorting import ByFeed
 
 Floats = NDArray[np.float64]
 
-_READ, _LOOK, _CHECK = range(3)
+_READ, _LOOK, _CHECK, _OUTLOOK = range(4)
 
 
 @kernel
@@ -146,20 +148,22 @@ def advance(
 ) -> None:
     """Take each feed through its readings, and look at it on each tick between them.
 
-    `slots` has an entry for each feed of `readings`. Readings, looks and checks of a declared
-    limit all need the belief. They share one loop, so that the model is compiled once.
+    `slots` has an entry for each feed of `readings`. Readings, looks, checks of a declared
+    limit and outlooks to be scored all need the model. They share one loop, so that it is
+    compiled once.
     """
     _, starts, rows, times, values = readings
     worded, outcomes, forecasts, holds, provenance = columns
     ticks, ages, until = query.ticks, query.ages, query.silent_until
     levels = _as_lanes(query.levels)
+    looking_for = FORECAST if query.reading_arrives else OUTLOOK if query.outlook else BELIEF
     for place, slot in enumerate(slots):
         feed = feed_at(table, slot)
         position, end, tick = int(starts[place]), int(starts[place + 1]), 0
         if end > position or len(ticks):  # passing time alone reads too little of a row
-            prefetch(feed_at(table, slots[min(place + 1, len(slots) - 1)]))
+            prefetch(feed_at(table, slots[min(place + 1, len(slots) - 1)]), "history")
         origin = feed.cadence.last_time + ages[place] if len(ages) else 0.0
-        heard, tail = False, math.nan
+        heard, tail, age = False, math.nan, pending.NO_AGE
         while True:
             missed = 0.0
             coming, check = (
@@ -169,7 +173,9 @@ def advance(
             ending = coming if position < end else math.inf
             if check < coming and len(outages):
                 check = after_a_chance(feed, outages, check, ending)
-            if check < coming or (
+            if age != pending.NO_AGE:
+                task, time, value, row = _OUTLOOK, feed.cadence.last_time + AGES[age], math.nan, 0
+            elif check < coming or (
                 heard and check == feed.cadence.last_time and not feed.health.checks
             ):
                 task, time, value, row = _CHECK, check + limits.foresight(feed), math.nan, 0
@@ -198,6 +204,8 @@ def advance(
                 if feed.said_on_off and _disproves_words(feed, value):
                     feed.said_on_off = False
                 watch.pass_time(feed, slot, time, outages, time, log)
+                scored, misses = pending.settle(feed, time, value)
+                miscalibrated.note_outlooks(feed, scored, misses)
                 missed = unheard(feed, outages, time) if len(outages) else 0.0
                 undated, feed.provenance = (feed.provenance | source) & UNDATED, source
                 if undated:
@@ -209,9 +217,15 @@ def advance(
                 break
 
             gap, was_numeric = max(time - feed.cadence.last_time, 0.0), feed.numeric
-            silent = task == _LOOK and not query.reading_arrives
-            asked_for = LIMIT_CHECK if task == _CHECK else BELIEF if silent else FORECAST
+            asked_for = (FORECAST, looking_for, LIMIT_CHECK, OUTLOOK)[task]
             dist, usual = forecast_then_learn(feed, time, gap, value, asked_for, missed)
+            if asked_for != FORECAST:
+                aged = outlook.at_age(feed, gap, dist, asked_for)
+                dist = aged.value
+                if task == _OUTLOOK:
+                    pending.take(feed, age, aged)
+                    age = pending.age_to_take(feed)
+                    continue
             if task == _CHECK:
                 past = probability_below(dist, feed.declared.below, False)
                 past += 1.0 - probability_below(dist, feed.declared.above, True)
@@ -229,6 +243,7 @@ def advance(
                 holds[row] = hold(feed.cadence)
             tail = _score(feed, slot, gap, dist, expected, predicted, theirs, log)
             watch.note_reading(feed, slot, dist.last, gap, missed, was_numeric, log)
+            age = pending.age_to_take(feed)
         if not math.isnan(tail):  # only the last reading's is kept
             feed.surprise = 0.0 - math.log2(tail)
         if feed.readings and until > feed.cadence.last_time:

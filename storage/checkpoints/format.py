@@ -127,7 +127,7 @@ class Checkpoint:
     names: list[str]  # in the order of their slots
     pages: Iterable[tuple[Page, Segment | None]]
     row_segments: Iterable[RowSegment]
-    retention: tuple[RetentionState, str] | None = None  # with its file
+    retention: tuple[RetentionState, str | None] | None = None  # with its file, unless migrated
 
 
 def head_parts() -> Parts:

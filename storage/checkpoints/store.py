@@ -70,7 +70,8 @@ class CheckpointStore:
         checkpoint = Checkpoint(metadata, names, self._pages(index), rows)
         if index.retention:
             with self._segment(index.retention) as opened:
-                checkpoint.retention = segments.read_retention(opened), index.retention
+                state = segments.read_retention(opened)
+            checkpoint.retention = migration.retention(state, index.retention)
         return checkpoint
 
     def feeds(self) -> list[str] | None:

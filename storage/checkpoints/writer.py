@@ -62,7 +62,8 @@ class ShardWriter:
             manifest.deliveries = shard.deliveries if self._partition != LOCAL else -1
         if checkpoint.retention:
             self._retention.restore(checkpoint.retention[0])
-            manifest.retention, manifest.turnover = checkpoint.retention[1], self._turnover
+            if checkpoint.retention[1]:
+                manifest.retention, manifest.turnover = checkpoint.retention[1], self._turnover
             checkpoint.retention = None
         at_rest(partial(self._hold, shard, checkpoint.names, units))
         for segment in checkpoint.row_segments:

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from ...pipeline.fleet.priors import reset_to_priors
 from ...pipeline.fleet.row import Feed
+from ...pipeline.retention.evicted import RetentionState
 from ..checkpoints.format import FormatHeader, Metadata, RowSegment
 from ..checkpoints.schema import SCHEMA, Field
 from ..frames import StateError
@@ -115,16 +116,23 @@ class Migration:
         return table
 
     def metadata(self, metadata: Metadata) -> Metadata:
+        return replace(metadata, evicted=self._tally(metadata.evicted))
+
+    def retention(self, state: RetentionState, segment: str) -> tuple[RetentionState, str | None]:
+        """A migrated state belongs to no segment, so the next checkpoint writes it."""
+        return replace(state, totals=self._tally(state.totals)), None if self._needed else segment
+
+    def _tally(self, evicted: bytes) -> bytes:
         """The evicted feeds' scores are laid out as a row's `tally` is."""
-        if not self._needed or not metadata.evicted:
-            return metadata
+        if not self._needed or not evicted:
+            return evicted
         pairs = [(old, new) for old, new in self._carried if _within(new.path, "tally")]
         stored, table = np.zeros((1, self.row_bytes), np.uint8), np.zeros(1, Feed.dtype)
         start = min(old.offset for old, _ in pairs)
-        stored[0, start : start + len(metadata.evicted)] = np.frombuffer(metadata.evicted, np.uint8)
+        stored[0, start : start + len(evicted)] = np.frombuffer(evicted, np.uint8)
         for old, new in pairs:
             _column(table.view(np.uint8)[None], new)[:] = _column(stored, old)
-        return replace(metadata, evicted=table["tally"].tobytes())
+        return table["tally"].tobytes()
 
     def _carry(self, stored: Table, table: Table) -> None:
         for rows, pairs in self._by_model(table.view(Feed.dtype)[:, 0]):

@@ -9,13 +9,14 @@ from itertools import count
 import pytest
 
 from stalewise.connectors.parsing.messages import MessageMapping
+from stalewise.pipeline.fleet.row import Feed
 from stalewise.storage.checkpoints import manifest, snapshot
 from stalewise.storage.filesystem import FileSystem
 from stalewise.storage.shards import keyed_state
 
 TRANSFERS = MessageMapping(transfer_in="value", transfer_id="id")
 PARTITION = "kafka.k/t-0"
-ROW = 3072  # bytes
+ROW = Feed.dtype.itemsize  # bytes
 
 
 @pytest.fixture(autouse=True)

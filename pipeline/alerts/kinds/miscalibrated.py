@@ -1,4 +1,4 @@
-"""`miscalibrated`: the 90% interval misses more readings than chance allows."""
+"""`miscalibrated`: the 90% interval misses too often, at the next reading or further ahead."""
 
 from __future__ import annotations
 
@@ -16,10 +16,12 @@ TOLERANCE = 0.125  # the interval may miss this often
 
 class Misses(NamedTuple):
     share: float
+    ahead: float  # 1 if it is the outlooks that miss
 
     def describe(self) -> str:
+        what = "values an hour to a week ahead" if self.ahead else "readings"
         return (
-            f"is miscalibrated: its 90% interval has lately missed {self.share:.0%} of readings, "
+            f"is miscalibrated: its 90% interval has lately missed {self.share:.0%} of {what}, "
             "where 10% is promised. "
             "Distrust its intervals, and look for a change in the feed or a wrong declaration."
         )
@@ -27,7 +29,8 @@ class Misses(NamedTuple):
 
 @kernel
 def gather(feed: Feed, time: float) -> Misses:
-    return Misses(feed.health.misses.lately)
+    at_once, ahead = feed.health.misses, feed.health.outlook_misses
+    return Misses(ahead.lately, 1.0) if ahead.stake > at_once.stake else Misses(at_once.lately, 0.0)
 
 
 ALERT = Alert(
@@ -42,12 +45,25 @@ ALERT = Alert(
 
 
 @kernel
+def _note_miss(detector: e_detector.EDetector, missed: float) -> None:
+    e_detector.update(detector, 1.0 + 2.5 * (missed - TOLERANCE), missed)
+
+
+@kernel
+def note_outlooks(feed: Feed, scored: int, missed: int) -> None:
+    """The reading that settled these outlooks then raises or clears the alert."""
+    if scored:
+        _note_miss(feed.health.outlook_misses, missed / scored)
+
+
+@kernel
 def note_rank(feed: Feed, slot: int, below: float, at_or_below: float, log: Log) -> None:
     """The forecast's probabilities up to the reading, without it and with it."""
     health, time, span = feed.health, feed.cadence.last_time, max(at_or_below - below, 1e-9)
     missed = min(max((0.05 - below) / span, 0.0) + max((below + span - 0.95) / span, 0.0), 1.0)
-    e_detector.update(health.misses, 1.0 + 2.5 * (missed - TOLERANCE), missed)
-    if health.misses.stake >= e_detector.ODDS:
+    _note_miss(health.misses, missed)
+    stake = max(health.misses.stake, health.outlook_misses.stake)
+    if stake >= e_detector.ODDS:
         raise_alert(health, slot, BIT, time, gather(feed, time), log)
-    elif health.misses.stake <= 1.0:
+    elif stake <= 1.0:
         clear_alert(health, BIT)

@@ -43,9 +43,14 @@ def chance_of_return(state: Glitches, accumulates: float) -> float:
 
 
 @kernel
+def is_undone(state: Glitches, last: float, value: float) -> bool:
+    return abs(value - state.before) < _UNDONE * abs(last - state.before)
+
+
+@kernel
 def settle(state: Glitches, last: float, value: float) -> bool:
     """Whether this value undoes the move that was in doubt."""
-    undone = abs(value - state.before) < _UNDONE * abs(last - state.before)
+    undone = is_undone(state, last, value)
     if state.glitches + state.shifts == 255:
         state.glitches, state.shifts = state.glitches // 2, state.shifts // 2
     state.glitches += undone

@@ -104,8 +104,8 @@ def test_endless_new_names_are_refused_once_pinned_feeds_fill_the_budget():
     assert tracker.counts == {"accepted": 4, "feed_limit": 47}
 
 
-def test_a_feed_takes_three_kibibytes_at_most():
-    assert Feed.dtype.itemsize <= 3072
+def test_a_feed_takes_six_kibibytes_at_most():
+    assert Feed.dtype.itemsize <= 6144
 
 
 def test_a_short_sawtooth_is_learned_and_not_taken_for_counter_resets():
