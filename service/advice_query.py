@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from typing import NamedTuple
 
 from msgspec.structs import astuple
@@ -71,7 +71,7 @@ class AdviceQuery(NamedTuple):
         return Report(*astuple(advisor.advise(at, self.top)), deadline=plan, pollers=pollers)
 
 
-def read_moment(key: str, text: str) -> Moment:
+def read_moment(key: str, text: str, zone: tzinfo = UTC) -> Moment:
     """A duration needs no plus if it has a unit, since a query's "+" arrives as a space."""
     text, seconds = text.strip(), math.nan
     with suppress(ValueError):
@@ -81,7 +81,7 @@ def read_moment(key: str, text: str) -> Moment:
             seconds = float(text)
         except ValueError:
             stamp = datetime.fromisoformat(text)
-            seconds = (stamp if stamp.tzinfo else stamp.replace(tzinfo=UTC)).timestamp()
+            seconds = (stamp if stamp.tzinfo else stamp.replace(tzinfo=zone)).timestamp()
     if not EARLIEST_TIME <= seconds <= LATEST_TIME:
         raise InputError(
             f'{key}: "{text[:40]}" is no time. Write it like 2026-09-21T14:00Z or +2h, '

@@ -14,6 +14,7 @@ from ..pipeline.alerts.findings import Finding
 from ..pipeline.engine.core import Engine, Ingested
 from ..pipeline.engine.playback import alert_table
 from ..pipeline.readings import Batch, Outcome
+from ..storage.alert_recorder import AlertRecorder
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +30,7 @@ _LINES, _LINES_EVERY = 20, 10.0
 class Alerting:
     def __init__(self, engine: Engine, publish: Publish) -> None:
         self._engine, self._publish = engine, publish
+        self.recorder: AlertRecorder | None = None  # none while the journal is replayed
         self._next_look = 0.0
         self._next_slot = 0
         self._filled_at = engine.fleet.column(np.float64, -math.inf)  # with an old reading
@@ -44,6 +46,8 @@ class Alerting:
             slots = ingested.slots[batch.feeds[old]]
             self._filled_at.values[slots[slots >= 0]] = self._last_old
         self._announce(ingested.alerts)
+        if self.recorder:
+            self.recorder.note(ingested.alerts)
 
     def watch(self, now: float) -> None:
         """A feed whose history is still arriving is not silent, however old its last reading."""
@@ -61,6 +65,9 @@ class Alerting:
         slots = fleet.find([alert.feed for alert in raised])
         fleet.announce(slots[slots >= 0])  # or a restart would raise them again
         self._announce(raised)
+        if self.recorder:
+            self.recorder.note(raised)
+            self.recorder.reconcile(now, ~spared)
         self._next_slot = turn.stop if turn.stop < len(fleet) else 0
         pause = 0.0 if self._next_slot else _EVERY
         self._next_look = start + max(pause, _REST * (time.monotonic() - start))

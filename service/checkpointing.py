@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from operator import call
 from threading import Event, RLock
 
 from ..pipeline.wording import listing
@@ -62,6 +63,27 @@ class Checkpoints:
                 self.working = True
             return self.working
 
+    def save_around(self, change: Callable[[], object]) -> None:
+        """Make a change that no journal holds, between two checkpoints with no reading between.
+
+        So no feed moves in the meantime, and a crash within the second one can lose none.
+        """
+        coordinator = self._coordinator
+        assert coordinator
+
+        def paused() -> None:
+            coordinator.save(call, self._now, self._flush_sinks)
+            change()
+            try:
+                coordinator.save(call, self._now, self._flush_sinks)
+            except OSError as error:
+                held = "The change is in force, but a crash before the next checkpoint undoes it"
+                raise OSError(f"{error}. {held}") from error
+
+        with self._lock:
+            self.save()  # most of the writing, while the engine goes on
+            self._at_rest(paused)
+
     def claim(self, source: str, partitions: Sequence[str]) -> list[str | None]:
         """Hold these of the source's partitions and no others, and give their positions."""
         shards, coordinator = self._shards, self._coordinator
@@ -70,6 +92,8 @@ class Checkpoints:
                 if source_of(partition) == source and partition not in partitions:
                     self._at_rest(partial(shards.remove, partition))  # saved when it was revoked
             fresh = []
+            if coordinator:
+                coordinator.silences.refresh()
             for partition in partitions:
                 if partition not in shards.held:
                     if not (coordinator and coordinator.take_over(partition, self._at_rest)):
@@ -83,11 +107,12 @@ class Checkpoints:
             return self._at_rest(lambda: [shards.progress(source, p).position for p in partitions])
 
     def survey(self) -> None:
-        """Read the names of other workers' feeds, to notice one that arrives at two workers."""
+        """Read other workers' silences, and their feeds, to notice one that arrives at two."""
         coordinator, shards, sources = self._coordinator, self._shards, self._kafka_sources
         if coordinator is None:
             return
         with self._lock, suppress(OSError):  # the next checkpoint tells of a store that is down
+            coordinator.silences.refresh()
             for partition, feeds in coordinator.feeds_elsewhere(sources, list(shards.held)):
                 remote = shards.placement.remote_feeds(feeds)
                 self._at_rest(partial(shards.placement.note_elsewhere, partition, remote))

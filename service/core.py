@@ -7,6 +7,7 @@ import logging
 import math
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TypeVar
 
@@ -23,19 +24,27 @@ from ..pipeline.engine.playback import forecast_table
 from ..pipeline.engine.recording import RecordingEngine
 from ..pipeline.readings import Batch
 from ..pipeline.views.view import View
+from ..storage.alert_log import AlertLog, Episode
+from ..storage.alert_recorder import AlertRecorder
 from ..storage.checkpoints.coordinator import CheckpointCoordinator
+from ..storage.database import Database
 from ..storage.evictions import BudgetNotices
 from ..storage.shards.held import Shards
+from ..storage.silences import Silences
 from .advising import Advising
 from .alerting import Alerting
 from .checkpointing import Checkpoints
 from .clock import Clock
+from .operations.expiry import Expiry
+from .operations.feeds import FeedEditor
 from .outbox import MOST_WAITING, Outbox
 from .settings import Config
 from .sources.downtime import DowntimeTracker
 from .sources.intake import Intake, NotTaken, SourceHandle
 
 log = logging.getLogger(__name__)
+
+MOVED_AFTER = 600.0  # seconds without its partition, after which an alert is another worker's
 
 Result = TypeVar("Result")
 
@@ -73,12 +82,21 @@ class Service:
         audit = self.coordinator and self.coordinator.evictions.path
         self._notices = BudgetNotices(config.max_feeds, audit)
         self.engine.retention.listeners.append(self._notices.note)
-        if self.coordinator:
-            try:
+        self._closing = ExitStack()
+        try:
+            if self.coordinator:
                 self.coordinator.recover(relearn)
-            except BaseException:
-                self.close()
-                raise
+            self.database = self._closing.enter_context(closing(Database(state)))
+            self.alert_log = AlertLog(self.database)
+        except BaseException:
+            self.close()
+            raise
+        self.silences = self.coordinator.silences if self.coordinator else Silences()
+        patience = MOVED_AFTER if config.kafka else 0.0
+        recorder = AlertRecorder(self.engine, self.alert_log, self.clock.wall, patience)
+        self.alerting.recorder = recorder
+        if self.shards.listened:  # it ran at least until then, so those alerts are raised again
+            self.shards.listened = max(self.shards.listened, self.alert_log.last_recorded or 0.0)
         kafka = [f"kafka.{name}" for name in config.kafka]
         self.checkpoints = Checkpoints(
             self.coordinator, self.shards, kafka, self._flush, self.wait, self.now
@@ -91,6 +109,18 @@ class Service:
         )
         self.intake = Intake(
             self.settings, self.shards, self.coordinator, self.clock, self.downtime, secrets
+        )
+        self.feeds = FeedEditor(
+            self.shards,
+            self.coordinator,
+            self.checkpoints,
+            self.wait,
+            self.clock.wall,
+            self.intake.seeds,
+        )
+        self.feeds.listeners.append(recorder.note_edit)
+        self.expiry = Expiry(
+            self.shards, self.database, self.settings.expire_after, self.feeds.apply
         )
 
     async def call(self, work: Callable[[], Result]) -> Result:
@@ -111,6 +141,11 @@ class Service:
         """
         watermark = self.clock.watermark() - self.settings.reorder_allowance
         return min(watermark, self.shards.waiting_since)
+
+    def is_muted(self, episode: Episode) -> bool:
+        """Whether it is acknowledged or silenced, and so should notify nobody. For any thread."""
+        silenced = self.silences.covers(episode.feed, episode.alert, self.clock.wall())
+        return silenced or episode.acknowledged is not None
 
     def register(self, name: str, mapping: MessageMapping) -> SourceHandle:
         handle = SourceHandle(name, Decoder(mapping, self.shards.units, self.shards.timeline))
@@ -152,6 +187,8 @@ class Service:
         self.downtime.catch_up()
         self.shards.release_due(min(wall, self.clock.wall()))
         self.alerting.watch(min(now, self.now()))
+        if all(source.up for source in self.sources.values()):  # or the silence may be ours
+            self.expiry.tick(now)
         self._notices.tell()
         if self.coordinator:
             self.coordinator.journal.probe()
@@ -181,6 +218,7 @@ class Service:
 
     def close(self) -> None:
         self._thread.shutdown(cancel_futures=True)
+        self._closing.close()
         if self.coordinator:
             self.coordinator.close()
 

@@ -23,8 +23,9 @@ from ..connectors.parsing.messages import MessageMapping
 from ..connectors.sinks.home_assistant import HomeAssistantSettings
 from ..connectors.sinks.kafka import PublishSettings
 from ..connectors.sinks.sink import Sink, SinkSettings, StateSink, StateSinkSettings
+from ..pipeline.names import plain_name
 from ..pipeline.readings import InputError
-from ..pipeline.settings import FeedSettings, Settings
+from ..pipeline.settings import FeedSettings, RoleSettings, Settings
 from .settings_check import checked
 from .sources.budgets import budget_of
 
@@ -40,6 +41,7 @@ class ServiceSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_
     reorder_allowance: Annotated[float, Meta(ge=0, le=86400)] = 0.0
     outage_allowance: Annotated[float, Meta(ge=0)] = 300.0
     checkpoint_every: Annotated[float, Meta(ge=0.05)] = 60.0
+    expire_after: Annotated[float, Meta(gt=0)] = 30 * 86400.0  # inf for never
     shared_state: str | None = None  # a folder or URL for the checkpoints of Kafka partitions
     metric_feeds: tuple[str, ...] = ("*",)  # patterns of the feeds that get series of their own
     max_metric_feeds: Annotated[int, Meta(ge=0)] = 1000
@@ -119,7 +121,15 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
             pattern: replace(self.feeds.get(pattern, FeedSettings()), counter=True)
             for pattern in counters
         }
-        return replace(settings, feeds=self.feeds | counting)
+        feeds = {plain_name(pattern): its for pattern, its in (self.feeds | counting).items()}
+        roles = {name: _plainly_spelled(role) for name, role in self.roles.items()}
+        return replace(settings, feeds=feeds, roles=roles)
+
+
+def _plainly_spelled(role: RoleSettings) -> RoleSettings:
+    """As input spells names, with no invisible marks."""
+    feeds = {plain_name(name): rule for name, rule in role.feeds.items()}
+    return replace(role, feeds=feeds, reference=role.reference and plain_name(role.reference))
 
 
 def load_config(path: str | None) -> Config:

@@ -12,6 +12,7 @@ ALLOWED = {
     "pipeline": ["simd", "scoring"],
     "storage": ["simd", "scoring", "pipeline"],
     "connectors": [  # they make batches, and never see an engine
+        "pipeline.names",
         "pipeline.readings",
         "pipeline.settings",
         "pipeline.wording",
@@ -35,7 +36,7 @@ ALLOWED = {
 }
 # A part of `pipeline` may import itself, and the parts on earlier lines.
 PIPELINE_LAYERS = [
-    ["readings", "wording"],
+    ["names", "readings", "wording"],
     ["settings"],
     ["beliefs"],
     ["detectors"],

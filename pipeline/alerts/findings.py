@@ -16,3 +16,9 @@ class Finding(NamedTuple):
     @property
     def message(self) -> str:
         return f"{self.feed} {self.evidence.describe()}"
+
+
+class Cleared(NamedTuple):
+    time: float
+    feed: str
+    alert: Alert

@@ -1,7 +1,7 @@
 """The recent readings that plots need, each with the forecast that came before it.
 
 Every feed has a ring in one array. A few rings are long: those of the first feeds to appear, and
-later of the feeds that were last looked at. It is kept by name, and is not part of a checkpoint.
+later of the feeds that were last looked at. It is kept by name, and stored as changes.
 """
 
 from __future__ import annotations
@@ -9,12 +9,13 @@ from __future__ import annotations
 from collections import OrderedDict, deque
 from collections.abc import Iterable
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
 from ..alerts.findings import Finding
-from ..fleet.table import Fleet
-from ..readings import Batch
+from ..fleet.table import Fleet, Indexes
+from ..readings import Batch, picked
 from ..recurrence.arguments import FORECAST_COLUMNS
 from ..recurrence.sorting import sort_by_feed
 from .core import Ingested
@@ -25,7 +26,19 @@ MOST_RAISED = 10_000
 
 # The band is kept as distances from the value, which single precision holds well enough.
 _READING = np.dtype([("time", np.float64), ("value", np.float64), ("band", np.float32, len(BAND))])
+_NAME_BYTES = 64
 _BAND_COLUMNS = [FORECAST_COLUMNS.index(name) for name in BAND]
+
+
+class RecentChanges(msgspec.Struct):
+    """What has happened to the rings since they were last stored, in the order of the fields."""
+
+    whole: bool  # nothing earlier is needed
+    dropped: list[str]
+    followed: list[str]
+    names: list[str]
+    counts: list[int]  # of each name's new readings
+    readings: bytes
 
 
 class RecentReadings:
@@ -41,6 +54,10 @@ class RecentReadings:
         self._long = OrderedDict.fromkeys(reversed(range(long_rings)))  # least lately seen first
         self._cells = np.zeros(most_feeds * SHORT_RING + long_rings * LONG_RING, _READING)
         self._written = np.zeros(most_feeds, np.intp)
+        self._unstored = np.zeros(most_feeds, np.intp)  # how many of the latest readings
+        self._stored = np.zeros(most_feeds, np.bool_)
+        self._dropped: list[str] = []
+        self._followed: dict[int, None] = {}
         self._sizes = np.full(most_feeds, SHORT_RING)
         self._starts = np.arange(most_feeds) * SHORT_RING
         self._sizes[:long_rings] = LONG_RING
@@ -55,9 +72,7 @@ class RecentReadings:
         rings = self._rings_of(ingested.slots[by_feed.feeds])
         counts, known = np.diff(by_feed.starts), rings >= 0
         rings, counts, ends = rings[known], counts[known], by_feed.starts[1:][known]
-        self._written[rings] += counts
-        kept = np.minimum(counts, self._sizes[rings])
-        back = np.repeat(np.cumsum(kept), kept) - np.arange(kept.sum())  # 1 for a feed's newest
+        kept, back = self._extend(rings, counts)
         rows = by_feed.rows[np.repeat(ends, kept) - back]
         fresh = np.empty(len(rows), _READING)
         fresh["time"], fresh["value"] = batch.times[rows], batch.values[rows]
@@ -67,10 +82,71 @@ class RecentReadings:
 
     def forget(self, names: Iterable[str]) -> None:
         for name in filter(self._rings.__contains__, names):
-            self._free.append(self._rings.pop(name))
-            self._written[self._free[-1]] = 0
+            self._free.append(ring := self._rings.pop(name))
+            if self._stored[ring]:
+                self._dropped.append(name)
+            self._written[ring] = self._unstored[ring] = self._stored[ring] = 0
+            if (slot := self._fleet.slots.get(name)) is not None:
+                self._by_slot.values[slot] = -1
 
-    def _rings_of(self, slots: NDArray[np.intp]) -> NDArray[np.intp]:
+    def rename(self, old: str, new: str) -> None:
+        """The readings of both go under the new name."""
+        readings = np.concatenate([self.recent(old), self.recent(new)])
+        self.forget([new, old])
+        if (slot := self._fleet.slots.get(new)) is not None:
+            self._by_slot.values[slot] = -1
+        if len(readings):
+            self._append(
+                [new], [len(readings)], readings[np.argsort(readings["time"], kind="stable")]
+            )
+
+    def stored_sizes(self) -> tuple[int, int]:
+        """About how many bytes it takes to store all the readings, and those not yet stored."""
+        names = len(self._rings) * _NAME_BYTES
+        counts = (np.minimum(each, self._sizes).sum() for each in (self._written, self._unstored))
+        whole, unstored = (int(count) * _READING.itemsize + names for count in counts)
+        return whole, unstored
+
+    def take_changes(self, whole: bool) -> RecentChanges:
+        counts = np.minimum(self._written if whole else self._unstored, self._sizes)
+        rings = np.flatnonzero(counts)
+        counts = counts[rings]
+        readings = self._cells.take(self._places(np.repeat(rings, counts), _countdown(counts)))
+        long = [ring for ring in (self._long if whole else self._followed) if self._written[ring]]
+        followed, names = picked(self._owners, np.array(long, np.intp)), picked(self._owners, rings)
+        changes = RecentChanges(
+            whole, self._dropped, followed, names, counts.tolist(), readings.tobytes()
+        )
+        self._mark_stored()
+        return changes
+
+    def restore(self, changes: RecentChanges) -> None:
+        self.forget(changes.dropped)
+        for name in changes.followed:
+            self.follow(name)
+        self._append(changes.names, changes.counts, np.frombuffer(changes.readings, _READING))
+        self._mark_stored()
+
+    def _mark_stored(self) -> None:
+        self._stored[self._unstored > 0] = True
+        self._unstored[:], self._dropped, self._followed = 0, [], {}
+
+    def _append(self, names: list[str], sizes: list[int], readings: NDArray[np.void]) -> None:
+        found = (self._rings[name] if name in self._rings else self._add(name) for name in names)
+        rings, counts = np.fromiter(found, np.intp), np.array(sizes, np.intp)
+        ends, rings, counts = (each[rings >= 0] for each in (np.cumsum(counts), rings, counts))
+        kept, back = self._extend(rings, counts)
+        places = self._places(np.repeat(rings, kept), back)
+        self._cells.put(places, readings.take(np.repeat(ends, kept) - back))
+
+    def _extend(self, rings: Indexes, counts: Indexes) -> tuple[Indexes, Indexes]:
+        """Count new readings. Gives how many of each ring's fit, and their `_countdown`."""
+        self._written[rings] += counts
+        self._unstored[rings] += counts
+        kept = np.minimum(counts, self._sizes[rings])
+        return kept, _countdown(kept)
+
+    def _rings_of(self, slots: Indexes) -> Indexes:
         by_slot, names = self._by_slot.values, self._fleet.names
         kept = slots[slots >= 0]
         unknown, find = kept[by_slot[kept] < 0], self._rings.get
@@ -102,13 +178,12 @@ class RecentReadings:
         """Give the feed a long ring from now on: that of the feed least lately looked at."""
         oldest = next(iter(self._long))
         if name not in self._rings and self._add(name) < 0:
-            if (slot := self._fleet.slots.get(self._owners[oldest])) is not None:
-                self._by_slot.values[slot] = -1
             self.forget([self._owners[oldest]])
             self._add(name)
         ring = self._rings[name]
         if ring not in self._long:
             del self._long[oldest]
+            self._followed[ring] = None
             start = self._starts[oldest]
             self._move(oldest, oldest * SHORT_RING, SHORT_RING)
             self._move(ring, start, LONG_RING)
@@ -126,6 +201,12 @@ class RecentReadings:
         readings = self._readings(ring)[-size:]
         self._cells[start : start + len(readings)] = readings
         self._starts[ring], self._sizes[ring], self._written[ring] = start, size, len(readings)
+        self._unstored[ring] = min(self._unstored[ring], len(readings))
 
-    def _places(self, rings: NDArray[np.intp] | int, back: NDArray[np.intp]) -> NDArray[np.intp]:
+    def _places(self, rings: Indexes | int, back: Indexes) -> Indexes:
         return self._starts[rings] + (self._written[rings] - back) % self._sizes[rings]
+
+
+def _countdown(counts: Indexes) -> Indexes:
+    """For each count, from it down to 1: how far back each of a ring's readings is."""
+    return np.repeat(np.cumsum(counts), counts) - np.arange(counts.sum())

@@ -115,6 +115,16 @@ class Fleet:
         slots = self.find(list(names))
         self.replace(slots[slots >= 0], [])
 
+    def rename(self, slots: Indexes, names: Sequence[str]) -> None:
+        """Each takes the declarations of its new name, which no other feed may have."""
+        self.announce(slots)
+        for slot, name in zip(slots.tolist(), names, strict=True):
+            del self.slots[self.names[slot]]
+            self.names[slot], self.slots[name] = name, slot
+        self.pinned.values[slots] = pinned(names, self.settings)
+        declare(self.states, names, self.settings, slots)
+        self.removals += 1
+
     def _screen(self, names: Sequence[str]) -> tuple[Indexes, NDArray[np.bool_]]:
         """Zero for a name that may come in, or minus its Outcome. And whether each is pinned."""
         lengths = np.fromiter(map(len, names), np.intp, len(names))

@@ -77,6 +77,10 @@ class Retention:
             weighted, starts = self.uses.values["weighted"], by_feed.starts[:-1] - rows.start
             weighted[slots] = self.policy.after(weighted[slots], times, starts)
 
+    def look_again(self, slots: Indexes) -> None:
+        """These feeds have been reset or renamed."""
+        self._newcomer_time.cells[slots], self.uses.cells["key"][slots] = np.nan, 0
+
     def pass_through(self, names: Sequence[str], by_feed: ByFeed) -> ByFeed:
         """Evict a flood's one-off names without giving them rows, and return the other feeds.
 

@@ -12,6 +12,7 @@ from ..advice_query import AdviceQuery, read_moment
 from ..core import Service
 from .access import guard, refusal
 from .lookup import look_up
+from .operations import Operations
 from .pages import page_routes
 from .push import Push
 from .scrapes import Scrapes
@@ -61,6 +62,7 @@ def build_app(service: Service, token: str | None) -> web.Application:
     app = web.Application(middlewares=[guard(token), _explain_wrong_routes], handler_args=raw)
     app.on_response_prepare.append(_add_safety_headers)
     app.add_routes(page_routes(service))
+    app.add_routes(Operations(service).routes())
     app.router.add_get("/healthz", health)
     app.router.add_get("/metrics", metrics)
     app.router.add_get("/advice", advice)
@@ -75,7 +77,9 @@ async def _explain_wrong_routes(request: web.Request, handler: Handler) -> web.S
     try:
         return await handler(request)
     except web.HTTPNotFound:
-        paths = "GET /, /feeds/NAME, /advice, /metrics or /healthz, or POST /readings"
+        paths = (
+            "GET /, /feeds, /alerts, /silences, /advice, /metrics or /healthz, or POST /readings"
+        )
         return refusal(404, f"Nothing is at this path. Try {paths}.")
     except web.HTTPMethodNotAllowed as error:
         allowed = error.headers["Allow"]

@@ -15,14 +15,19 @@ from pathlib import Path
 
 import numpy as np
 
+from ...pipeline.engine.recent import RecentChanges
+from ...pipeline.engine.recording import RecordingEngine
 from ..evictions import EvictionLog
 from ..filesystem import FileSystem
 from ..frames import StateError
 from ..journal.segments import Journal
 from ..lock import lock_folder
 from ..migrations.learning import learning_settings, redeclared
+from ..plots import PlotFile
+from ..shards.edits import apply_edit, respell, respelled
 from ..shards.held import Shards
 from ..shards.placement import LOCAL
+from ..silences import Silences
 from .snapshot import Snapshot
 from .store import ENDING, CheckpointStore
 from .writer import AtRest, PendingCheckpoint, ShardWriter
@@ -37,7 +42,7 @@ class CheckpointCoordinator:
     3. Wait until all that was to be published is published, and sync the log of evictions.
     4. Write the shard's index, which commits its checkpoint, and delete the segments it replaces.
     5. Steps 2 to 4 are for each partition, whose journal is Kafka itself. The local shard comes
-       last, as feeds may have left it for a partition.
+       last, as feeds may have left it for a partition, but before any that a renamed feed has left.
     6. Delete the journal's earlier segments. Only now are offsets committed to the group.
     """
 
@@ -49,6 +54,9 @@ class CheckpointCoordinator:
         self.journal = Journal(folder, learning_settings(shards.engine.fleet.settings))
         self.evictions = EvictionLog(folder / "evictions.jsonl")
         shards.engine.retention.listeners.append(self.evictions.append)
+        self.silences = Silences(FileSystem(shared or str(folder.resolve())))
+        recording = isinstance(engine := shards.engine, RecordingEngine)
+        self._plots = PlotFile(folder, engine.history) if recording else None
         self._snapshot = Snapshot(shards.engine, shards.units, folder)
         self._numbers = count(1)  # of segments, across shards, as a feed may move between them
         self._writers: dict[str, ShardWriter] = {}
@@ -71,13 +79,19 @@ class CheckpointCoordinator:
             shards.listened = metadata.listened or metadata.heard
             fleet.outages = np.reshape(metadata.outages, (-1, 3))
             wallets.warmed = -math.inf if metadata.warmed is None else metadata.warmed
+            if self._plots:
+                self._plots.load()
             with self.evictions.repeating_from(metadata.logged):
                 writer.restore(checkpoint, call)
+                respell(shards, LOCAL)
                 if wallets.warmed == math.inf:
                     wallets.warmed = shards.engine.latest_time
-                entries = self.journal.replay(metadata.journal, remedy)
+                entries = map(respelled, self.journal.replay(metadata.journal, remedy))
                 for entry in redeclared(entries, fleet, str(self.folder), relearn):
-                    shards.apply(entry)
+                    if entry.edit:
+                        apply_edit(shards, entry.edit)
+                    else:
+                        shards.apply(entry)
             writer.store.delete_unused()  # of what a crash left half written
         elif self.journal.segments():
             raise StateError(f"{writer.store.place} is missing. {remedy}")
@@ -92,6 +106,7 @@ class CheckpointCoordinator:
         try:
             if checkpoint := store.read():
                 writer.restore(checkpoint, at_rest)
+                at_rest(partial(respell, self._shards, partition))
         except Exception:  # half a partition must never be saved
             if partition in self._shards.held:
                 at_rest(partial(self._shards.remove, partition))
@@ -106,16 +121,21 @@ class CheckpointCoordinator:
     ) -> None:
         """After an OSError, the old checkpoints stand."""
 
-        def prepare() -> dict[str, PendingCheckpoint]:
+        def prepare() -> tuple[dict[str, PendingCheckpoint], RecentChanges | None]:
             self.heard = now() if now else self.heard
-            return self._prepare(self.journal.begin_segment())
+            prepared = self._prepare(self.journal.begin_segment())
+            return prepared, self._plots.prepare() if self._plots else None
 
         if not os.path.samestat(self.folder.stat(), self._locked):
             raise OSError(f"{self.folder} was replaced, and another stalewise may be using it")
         published()  # so that nothing is written in vain
         for partition in list(self._shards.held):
             self._writers[partition].check_store()
-        self._write(at_rest(prepare), at_rest, published)
+        prepared, plots = at_rest(prepare)
+        if self._plots:
+            self._plots.write(plots)
+        self._write(prepared, at_rest, published)
+        self._shards.shrunk.clear()
         self.saved_at = time.time()
 
     def feeds_elsewhere(
@@ -148,7 +168,7 @@ class CheckpointCoordinator:
     def _prepare(self, journal: int) -> dict[str, PendingCheckpoint]:
         shards, slots = self._shards, np.arange(len(self._shards.engine.fleet))
         own, logged, prepared = shards.placement.by_partition(slots), self.evictions.size, {}
-        for partition in sorted(shards.held, reverse=True):
+        for partition in sorted(shards.held, key=lambda it: (it in shards.shrunk, it == LOCAL)):
             if pending := self._writers[partition].prepare(own.get(partition, slots[:0])):
                 prepared[partition] = pending
         if LOCAL in prepared:

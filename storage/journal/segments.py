@@ -8,6 +8,7 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -30,6 +31,14 @@ class LearningSettings(msgspec.Struct):
     roles: list[str]
 
 
+class Edit(msgspec.Struct):
+    """An operator's change to some feeds, or their expiry."""
+
+    action: Literal["forget", "reset", "rename", "expire"]
+    names: list[str]
+    to: str = ""  # the new name of the one feed that is renamed
+
+
 class Entry(msgspec.Struct):
     """One delivery from a source, as mapped. Taking it again needs no clock and no settings."""
 
@@ -47,6 +56,7 @@ class Entry(msgspec.Struct):
     # An entry with one of these has no readings, and with the source "" it concerns all sources.
     deaf_since: float | None = None  # nothing could be heard from then until `arrival`
     clock_step: float = 0.0  # the host's clock has just been set by so much
+    edit: Edit | None = None
     # In a segment's first entry, for all of them.
     learning: LearningSettings | None = msgspec.field(default=None, name="foundations")
 

@@ -75,13 +75,23 @@ def redeclared(
             batch = entry.batch
             feeds = np.unique(batch.feeds[batch.outcomes == Outcome.ACCEPTED])
             for name in picked(batch.names, feeds):
-                if name not in then.roles and name not in changed_feeds:
-                    old, new = _for_feed(then, name), _for_feed(today, name)
-                    if changed := [key for key in new if old[key] != new[key]]:
-                        changed_feeds[name] = changed
+                if name in then.roles or name in changed_feeds:
+                    continue
+                if changed := _differing(_for_feed(then, name), _for_feed(today, name)):
+                    changed_feeds[name] = changed
         if relearn or not changed_feeds:
             yield entry
     start_afresh()
+
+
+def differing_keys(settings: Settings, one: str, other: str) -> list[str]:
+    """The declarations that learning depends on, and that these two names do not share."""
+    learning = learning_settings(settings)
+    return _differing(_for_feed(learning, one), _for_feed(learning, other))
+
+
+def _differing(old: dict[str, object], new: dict[str, object]) -> list[str]:
+    return [key for key in new if old[key] != new[key]]
 
 
 def _for_feed(learning: LearningSettings, name: str) -> dict[str, object]:

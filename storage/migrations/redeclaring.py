@@ -11,6 +11,7 @@ from ...pipeline.engine.core import Engine
 from ...pipeline.fleet.declarations import declare, pinned
 from ...pipeline.fleet.row import Feed
 from ...pipeline.fleet.table import Fleet, Indexes
+from ...pipeline.names import plain_name
 from ...pipeline.readings import picked
 from ..checkpoints.format import StoredRows
 from ..frames import StateError
@@ -30,7 +31,9 @@ def load_rows(engine: Engine, rows: StoredRows, place: str, relearn: bool) -> Lo
     fleet, names, table = engine.fleet, rows.names, np.require(rows.table, requirements="W")
     states = table.view(Feed.dtype)[:, 0]
     before, were_roles = states["declared"].copy(), states["is_role"].copy()
-    declare(states, names, fleet.settings)
+    derived = engine.derived  # other names are about to be respelled
+    plain = [name if name in derived else plain_name(name) for name in names]
+    declare(states, plain, fleet.settings)
     changed = {
         key: before[name] != states["declared"][name] for name, key in _LEARNED_UNDER.items()
     }
@@ -41,7 +44,7 @@ def load_rows(engine: Engine, rows: StoredRows, place: str, relearn: bool) -> Lo
         keys = [key for key, differs in changed.items() if differs[afresh].any()]
         allow_relearning(place, keys, picked(names, np.flatnonzero(afresh)), relearn)
         table[afresh] = 0
-        declare(states, names, fleet.settings)
+        declare(states, plain, fleet.settings)
     slots = _admit(fleet, names, place)
     richer = (states["readings"] >= fleet.states["readings"][slots]) | afresh
     fleet.announce(slots)

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...pipeline.engine.core import Engine, Ingested
 from ...pipeline.engine.outages import note_outage, note_step
+from ...pipeline.fleet.table import Indexes
 from ...pipeline.order.reordering import LIVE
 from ...pipeline.readings import Batch, Outcome, picked
 from ...pipeline.retention.evicted import Evicted
@@ -71,6 +74,7 @@ class Shards:
         self.units: dict[str, str] = {}
         self.listened: float | None = None  # the last time at which a service is known to have run
         self.on_ingest: Callable[[Batch, Ingested], None] | None = None
+        self.shrunk: set[str] = set()  # partitions that a feed has left since the last checkpoint
         self._relearn = relearn
         self.hold(LOCAL, Shard())
         engine.retention.listeners.append(self._forget)
@@ -85,6 +89,21 @@ class Shards:
         if wallets := self.wallets.on_partitions(names):
             foreign |= np.array([name in wallets for name in names])
         return foreign
+
+    def knows(self, name: str) -> bool:
+        """Whether anything is kept here under this name."""
+        in_shard = (each.keyed.has(name) or name in each.awaited for each in self.held.values())
+        return name in self.engine.fleet.slots or any(in_shard)
+
+    def owner(self, name: str) -> str:
+        """The partition that holds the feed's balance, or else its row. LOCAL if none does."""
+        kept = (key for key, shard in self.held.items() if key and name in shard.keyed.balances)
+        slots = self.engine.fleet.find([name])
+        return next(chain(kept, self.placement.by_partition(slots[slots >= 0])), LOCAL)
+
+    def balance(self, name: str) -> Decimal | None:
+        kept = (each.keyed.balances for each in self.held.values())
+        return next((balances[name] for balances in kept if name in balances), None)
 
     def timeline(self, name: str) -> tuple[float, float]:
         """A feed's last time, counting local readings in waiting, and its usual gap. Or NaNs."""
@@ -195,19 +214,37 @@ class Shards:
         self._add_up_evicted()
         self._forget_units([*leaving, *keyed.balances])
 
+    def retire(self, names: Sequence[str]) -> None:
+        """These feeds' rows are about to be emptied. Their scores stay in the fleet's totals."""
+        slots = self.engine.fleet.find(names)
+        self.keep_scores(slots[slots >= 0])
+        self._forget_names(names)
+
+    def keep_scores(self, slots: Indexes) -> None:
+        self._add_scores(slots)
+        self._add_up_evicted()
+
     def _add_up_evicted(self) -> None:
         tallies = np.concatenate([shard.evicted for shard in self.held.values()])
         self.engine.retention.totals = added_up(tallies)
 
     def _forget(self, evicted: Evicted) -> None:
         """Their rows are still there, except for feeds that were evicted on arrival."""
-        fleet, names = self.engine.fleet, evicted.names
-        slots = fleet.find(names)
-        fleet.announce(slots[slots >= 0])  # a checkpoint under way needs their units
-        for partition, own in self.placement.by_partition(slots[evicted.readings > 1]).items():
+        slots = self.engine.fleet.find(evicted.names)
+        heard = self.placement.are_local(slots) & (evicted.readings > 0)
+        self.wallets.keep_openings(evicted.names, evicted.last_times, evicted.last_values, heard)
+        self._add_scores(slots[slots >= 0])
+        self._forget_names(evicted.names)
+
+    def _add_scores(self, slots: Indexes) -> None:
+        fleet = self.engine.fleet
+        fleet.announce(slots)  # a checkpoint under way needs their units
+        scored = slots[fleet.states["readings"][slots] > 1]
+        for partition, own in self.placement.by_partition(scored).items():
             shard = self.held[partition]
             shard.evicted = added_up(np.r_[shard.evicted, fleet.states["tally"][own]])
-        self.wallets.keep_openings(evicted, self.placement.are_local(slots))
+
+    def _forget_names(self, names: Sequence[str]) -> None:
         self._forget_units(names)
         if self.placement.split:
             self.placement.split.difference_update(names)

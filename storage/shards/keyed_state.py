@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter, OrderedDict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from decimal import Decimal
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import numpy as np
@@ -40,6 +40,12 @@ class KeyedState:
         ids = sum(len(each.seen) for each in self._ids.values())
         kinds = self.balances, self.openings, self.coverage, self.transfers, self.counts.drops
         return sum(map(len, kinds)) + ids
+
+    def names(self) -> Iterator[str]:
+        return chain(self.balances, self.openings, self.counts.drops)
+
+    def has(self, name: str) -> bool:
+        return name in self.balances or name in self.openings or name in self.counts.drops
 
     def record(self, batch: Batch, outcomes: NDArray[np.uint8]) -> None:
         self.counts.record(batch, outcomes)
@@ -94,6 +100,36 @@ class KeyedState:
         _delete(self.balances, changes.balances, names)
         _delete(self.openings, changes.openings, names)
         _delete(self.coverage, changes.coverage, names)
+
+    def forget_transfers(self, names: Collection[str]) -> None:
+        """The wallets, with all that is remembered of their transfers."""
+        self.forget_wallets(names)
+        for memory in (self.transfers, *(each.seen for each in self._ids.values())):
+            for key in [key for key in memory if key[0] in names]:
+                del memory[key]  # pyright: ignore[reportArgumentType]
+                self.changes = None
+
+    def move(self, renamed: Mapping[str, str], target: KeyedState) -> None:
+        """Give all that is kept under each name to the target, whose own balances stand."""
+        for old in filter(self.has, renamed):
+            new, drops = renamed[old], self.counts.drops.pop(old, None)
+            if drops:
+                target.counts.drops[new] = drops + target.counts.drops.get(new, Counter())
+            if old in self.openings:  # only the local shard has any
+                self.openings.setdefault(new, self.openings.pop(old))
+            if old in self.balances:
+                target.balances.setdefault(new, self.balances.pop(old))
+            if old in self.coverage:
+                target.coverage.setdefault(new, self.coverage.pop(old))
+            self.changes = target.changes = None
+        for transfer in [each for each in self.transfers if each[0] in renamed]:
+            target.transfers[renamed[transfer[0]], *transfer[1:]] = self.transfers.pop(transfer)
+            self.changes = target.changes = None
+        for source, ids in self._ids.items():
+            for name, its_id in [each for each in ids.seen if each[0] in renamed]:
+                del ids.seen[name, its_id]
+                target._ids.setdefault(source, TransferIds()).add((renamed[name], its_id))
+                self.changes = target.changes = None
 
     def forget_drops(self, names: Collection[str]) -> None:
         _delete(self.counts.drops, (self.changes or Page()).drops, names)

@@ -76,6 +76,9 @@ class Placement:
                 if role in self._fleet.slots:
                     owners[self._fleet.slots[role]] = number
 
+    def move(self, slots: Indexes, partition: str) -> None:
+        self._owners.values[slots] = self._number(partition)
+
     def by_partition(self, slots: Indexes) -> dict[str, Indexes]:
         """These slots, in their order, for every partition that has any."""
         if len(self._numbers) == 1:

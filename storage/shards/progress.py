@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -43,6 +43,15 @@ class SourceState:
         self._receipts.update(dict.fromkeys(receipts))
         while len(self._receipts) > REMEMBERED_RECEIPTS:
             self._receipts.popitem(last=False)
+
+    def forget_receipts(self) -> None:
+        """So that a forgotten feed's messages may come again. A transfer must not count twice."""
+        if self.opening_balance is None:
+            self._receipts.clear()
+
+    def rename(self, renamed: Mapping[str, str]) -> None:
+        names = [renamed.get(name, name) for name in self.waiting.names]
+        self.waiting = joined([replace(self.waiting, names=names)])
 
     def hold(self, batch: Batch, due: float) -> None:
         """Let usable readings wait until `due` for earlier ones of their feeds."""

@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from ...pipeline.fleet.table import Fleet
 from ...pipeline.readings import Batch, Outcome, picked
 from ...pipeline.recurrence.sorting import sort_by_feed
-from ...pipeline.retention.evicted import Evicted
 from ..checkpoints.format import Coverage
 from ..shards.keyed_state import KeyedState
 from ..shards.placement import LOCAL
@@ -23,6 +22,8 @@ from .resends import HISTORY, LISTED_WITH_ID, Delivery, cover, judge, match
 from .transfers import running_balances
 
 log = logging.getLogger(__name__)
+
+Floats = NDArray[np.float64]
 
 MOST_WALLETS = 10_000_000
 MOST_TRANSFERS = 1_000_000  # that are remembered, to know them if they come again
@@ -48,12 +49,13 @@ class Wallets:
         kept = (keyed.balances for partition, keyed in self._states.items() if partition != LOCAL)
         return {name for each in kept if each for name in each.keys() & names}
 
-    def keep_openings(self, evicted: Evicted, local: NDArray[np.bool_]) -> None:
+    def keep_openings(
+        self, names: Sequence[str], times: Floats, values: Floats, local: NDArray[np.bool_]
+    ) -> None:
         """Transfers may yet go on from the last value that history gave one of these feeds."""
-        rows = np.flatnonzero(local & (evicted.last_times <= self.warmed) & (evicted.readings > 0))
-        times, values = evicted.last_times[rows].tolist(), evicted.last_values[rows].tolist()
-        lasts = zip(times, values, strict=True)
-        openings = dict(zip(picked(evicted.names, rows), lasts, strict=True))
+        rows = np.flatnonzero(local & (times <= self.warmed))
+        lasts = zip(times[rows].tolist(), values[rows].tolist(), strict=True)
+        openings = dict(zip(picked(names, rows), lasts, strict=True))
         for keyed in self._states.values():
             for name in keyed.balances.keys() & openings.keys():
                 del openings[name]
@@ -125,7 +127,8 @@ class Wallets:
     ) -> None:
         """Each live source has ids of its own, and a history may show those of any."""
         for other, known in self._states[LOCAL].ids().items():
-            if (other == HISTORY) != (source == HISTORY):
+            renamed = other == source and partition != LOCAL  # a renamed wallet's ids are local
+            if renamed or (other == HISTORY) != (source == HISTORY):
                 for row in np.flatnonzero(batch.outcomes == Outcome.ACCEPTED).tolist():
                     if (batch.names[batch.feeds.item(row)], ids[row].strip()) in known:
                         batch.outcomes[row] = Outcome.DUPLICATE
@@ -224,7 +227,7 @@ class Wallets:
             opened[name] = Decimal(repr(delivery.opening_balance)), wallet
         return opened
 
-    def _last_times(self, names: Sequence[str]) -> NDArray[np.float64]:
+    def _last_times(self, names: Sequence[str]) -> Floats:
         slots, states = self._fleet.find(names), self._fleet.states
         heard = np.flatnonzero(slots >= 0)
         heard = heard[states["readings"][slots[heard]] > 0]

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from unicodedata import normalize
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from ....pipeline.names import as_seen
 from ....pipeline.readings import LONGEST_FEED_NAME, NO_FEED, PackedNames
 from .arrays import UNREADABLE, compute, from_numpy, from_texts, select, to_numpy
 from .dictionary import dictionary_encoded
-from .parser import LOOKALIKES
 
 Feeds = NDArray[np.int32]
 
@@ -35,7 +34,7 @@ def named_by_cells(
 def numbered(texts: pa.Array, *, distinct: bool = False) -> tuple[PackedNames, Feeds]:
     """Each usable name once, and for every text the index of its name, or NO_FEED."""
     if (accented := ~to_numpy(compute.string_is_ascii(texts))).any():
-        composed = from_texts(list(map(_as_seen, select(texts, accented).to_pylist())))
+        composed = from_texts(list(map(as_seen, select(texts, accented).to_pylist())))
         texts = compute.replace_with_mask(texts, from_numpy(accented), composed.cast(texts.type))
         distinct = False
     lengths = to_numpy(compute.utf8_length(texts))
@@ -47,11 +46,6 @@ def numbered(texts: pa.Array, *, distinct: bool = False) -> tuple[PackedNames, F
     encoded = texts.dictionary_encode()
     numbers[usable] = to_numpy(encoded.indices)
     return PackedNames(encoded.dictionary), numbers
-
-
-def _as_seen(name: str) -> str:
-    """One spelling for names that look the same. macOS spells ü as u and two dots."""
-    return normalize("NFC", name.translate(LOOKALIKES).strip(" "))
 
 
 def _around(stems: pa.Array, prefix: str, endings: Sequence[str]) -> pa.Array:

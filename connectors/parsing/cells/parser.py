@@ -6,6 +6,7 @@ import math
 import re
 from typing import NamedTuple
 
+from ....pipeline.names import LOOKALIKES
 from ....pipeline.readings import Outcome
 from ..rules import Rules
 from ..units import CURRENCY, TICKER, Unit, find_unit
@@ -20,8 +21,6 @@ _MISSING = ("", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "nil", "unav
 _MISSING += ("unknown", "undefined", "?", "-", "--", "---", "\N{EM DASH}")
 _INFINITE = ("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "∞", "-∞")
 # Spaces of other widths, and marks that take no room.
-LOOKALIKES = dict.fromkeys([0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000], " ")
-LOOKALIKES |= dict.fromkeys([0xAD, 0x200B, 0x200E, 0x200F, *range(0x202A, 0x202D), 0xFEFF], "")
 _TYPOGRAPHY: dict[int, int | str] = {**str.maketrans("\u2212\u2013\u2019", "--'")}
 _TYPOGRAPHY |= {code + 0xFEE0: code for code in range(ord("!"), ord("~"))}  # full-width forms
 # With no currency before them, K and B may be kelvins and bytes, and m metres.

@@ -43,7 +43,9 @@ class FirstReadings:
         self._waiting = {name: settings.for_feed(name).hold or GRACE for name in names}
         for name, role in settings.roles.items():
             self._waiting[name] = max(self._waiting[feed] for feed in role.feeds)
+        self._graces = dict(self._waiting)
         self._raised: set[str] = set()
+        self._own_starts: dict[str, float] = {}
         self._start = math.inf
 
     def note_time(self, time: float) -> None:
@@ -52,13 +54,26 @@ class FirstReadings:
     def postpone(self, seconds: float) -> None:
         """So much has been added to the clock without any listening."""
         self._start += seconds
+        self._own_starts = {name: start + seconds for name, start in self._own_starts.items()}
+
+    def restore(self, name: str, raised_at: float) -> None:
+        """An earlier run found this name starved."""
+        if name in self._waiting:
+            self._raised.add(name)
+            self._own_starts[name] = raised_at - self._waiting[name]
+
+    def expect(self, name: str, now: float) -> None:
+        """The name has lost its readings. If it is declared, it waits anew."""
+        if name in self._graces:
+            self._raised.discard(name)
+            self._waiting[name], self._own_starts[name] = self._graces[name], now
 
     def due(self, now: float) -> list[Finding]:
         """Those that newly fell due before now, whether or not they have been heard since."""
         self.note_time(now)
         found = []
         for name, grace in list(self._waiting.items()):
-            due, first_heard = self._start + grace, self._first_heard(name)
+            due, first_heard = self._start_of(name) + grace, self._first_heard(name)
             if name not in self._raised and due < min(now, first_heard):
                 self._raised.add(name)
                 found.append(Finding(due, name, ALERT, Wait(grace)))
@@ -69,7 +84,10 @@ class FirstReadings:
     def active(self, now: float) -> list[Finding]:
         names = (name for name in self._waiting if name in self._raised)
         starved = (name for name in names if self._first_heard(name) == math.inf)
-        return [Finding(now, name, ALERT, Wait(now - self._start)) for name in starved]
+        return [Finding(now, name, ALERT, Wait(now - self._start_of(name))) for name in starved]
+
+    def _start_of(self, name: str) -> float:
+        return self._own_starts.get(name, self._start)
 
     def _first_heard(self, name: str) -> float:
         slot = self._fleet.slots.get(name)

@@ -1,0 +1,262 @@
+"""The history of alerts: when each began and ended, and who has acknowledged it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import count, groupby
+from typing import Any, Literal, NamedTuple, TypedDict, Unpack
+
+import msgspec
+
+from ..pipeline.alerts.findings import Finding
+from .database import Database
+
+MOST_ENDED = 100_000  # episodes; active ones are all kept
+_PRUNE_EVERY = 1000  # endings
+
+# All but the first say that the alert ended with no recovery.
+Reason = Literal["cleared", "forgotten", "reset", "renamed", "expired", "evicted", "moved"]
+
+# `id` and `closed` come from one counter, which so orders all beginnings and endings.
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS episodes (
+    id INTEGER PRIMARY KEY, feed TEXT, alert TEXT, severity TEXT, began REAL, message TEXT,
+    evidence BLOB, cause TEXT, cause_message TEXT, recorded REAL, ended REAL, reason TEXT,
+    acknowledged REAL, comment TEXT DEFAULT '', closed INTEGER, forgotten INTEGER DEFAULT 0
+);
+CREATE UNIQUE INDEX IF NOT EXISTS active ON episodes (feed, alert) WHERE closed IS NULL;
+CREATE INDEX IF NOT EXISTS by_feed ON episodes (feed, alert, ended);
+CREATE INDEX IF NOT EXISTS by_ending ON episodes (closed);
+CREATE INDEX IF NOT EXISTS acknowledged ON episodes (id) WHERE closed IS NULL AND acknowledged;
+"""
+# Kafka's messages are read again after a crash, and raise again what is already here.
+_BEGIN = """
+INSERT OR IGNORE INTO episodes
+    (id, feed, alert, severity, began, message, evidence, cause, cause_message, recorded)
+SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 WHERE NOT EXISTS (
+    SELECT 1 FROM episodes WHERE feed = ?2 AND alert = ?3 AND ended >= ?5
+    AND (ended > ?5 OR began = ?5) AND reason = 'cleared' AND NOT forgotten
+)
+"""
+_END = """
+UPDATE episodes
+SET closed = ?1, ended = CASE WHEN ?4 > began THEN ?4 ELSE max(?5, began) END, reason = ?6
+WHERE feed = ?2 AND alert = ?3 AND closed IS NULL AND (began <= max(?4, ?5) OR ?6 != 'cleared')
+"""
+_ACKNOWLEDGE = """
+UPDATE episodes SET acknowledged = ?1, comment = ?2 WHERE closed IS NULL AND (
+    id = ?3 OR cause = (SELECT cause FROM episodes WHERE id = ?3 AND cause != '' AND closed IS NULL)
+)
+"""
+_CAUSES = """
+SELECT cause, feeds, active, first, cause_message FROM episodes JOIN (
+    SELECT max(id) FILTER (WHERE cause_message != '') AS latest, min(began) AS first,
+        count(DISTINCT feed) AS feeds, count(DISTINCT feed) FILTER (WHERE closed IS NULL) AS active
+    FROM episodes WHERE cause != '' AND {} GROUP BY cause
+) ON id = latest ORDER BY first DESC LIMIT 100
+"""
+_RENAME = """
+UPDATE OR IGNORE episodes SET feed = ?2, message = ?2 || substr(message, length(?1) + 1)
+WHERE feed = ?1 AND NOT forgotten
+"""
+
+
+class Episode(msgspec.Struct):
+    """One alert on one feed or role, from when it was raised until it ended."""
+
+    id: int
+    feed: str
+    alert: str
+    severity: str
+    began: float
+    ended: float | None
+    reason: Reason | None
+    message: str
+    cause: str  # the same for the alerts of one outage, and otherwise empty
+    cause_message: str  # of that outage, if other feeds share it
+    recorded: float  # by the wall clock
+    acknowledged: float | None
+    comment: str
+    evidence: dict[str, Any]
+
+    def json(self, silenced: bool = False) -> dict[str, Any]:
+        return msgspec.structs.asdict(self) | {"active": self.ended is None, "silenced": silenced}
+
+
+_COLUMNS = ", ".join(Episode.__struct_fields__)
+
+
+class Filters(TypedDict, total=False):
+    active: bool
+    feeds: str  # a pattern
+    feed: str
+    alert: str
+    cause: str
+    since: float  # it had not ended by then
+
+
+_FILTERS = {
+    "active": "(closed IS NULL) = ?",
+    "feeds": "feed GLOB replace(?, '[', '[[]')",
+    "feed": "feed = ?",
+    "alert": "alert = ?",
+    "cause": "cause = ?",
+    "since": "(ended IS NULL OR ended >= ?)",
+}
+
+
+class Ending(NamedTuple):
+    time: float  # when it ended, if that is after it began
+    feed: str
+    alert: str
+    noticed: float  # or else this
+    reason: Reason = "cleared"
+
+
+class Event(NamedTuple):
+    sequence: int
+    kind: Literal["raised", "cleared"]
+    episode: Episode  # as it is now
+
+
+class AlertLog:
+    """For any thread. A failure to write is an OSError, and changes nothing."""
+
+    def __init__(self, database: Database) -> None:
+        self._transaction = database.transaction
+        with self._transaction() as sql:
+            sql.executescript(_SCHEMA)
+        self._sequence = count(self.last_sequence + 1)
+        self._unpruned = _PRUNE_EVERY
+
+    @property
+    def last_sequence(self) -> int:
+        [(raised,)] = self._rows("SELECT max(id) FROM episodes")
+        [(cleared,)] = self._rows("SELECT max(closed) FROM episodes")
+        return max(raised or 0, cleared or 0)
+
+    @property
+    def last_recorded(self) -> float | None:
+        """The wall clock when an alert was last raised."""
+        rows = self._rows("SELECT recorded FROM episodes ORDER BY id DESC LIMIT 1")
+        return rows[0][0] if rows else None
+
+    def record(self, changes: Sequence[Finding | Ending], wall: float) -> None:
+        """In their order. What the log already has is left out."""
+        if not changes:
+            return
+        with self._transaction() as sql:
+            for kind, run in groupby(changes, type):
+                if kind is Ending:
+                    rows = [(next(self._sequence), *each) for each in run]
+                    self._unpruned += sql.executemany(_END, rows).rowcount
+                else:
+                    findings: Any = run
+                    rows = ((next(self._sequence), *_columns(each), wall) for each in findings)
+                    sql.executemany(_BEGIN, rows)
+            if self._unpruned >= _PRUNE_EVERY:
+                last = "SELECT closed FROM episodes ORDER BY closed DESC LIMIT 1 OFFSET ?"
+                sql.execute(f"DELETE FROM episodes WHERE closed <= ({last})", [MOST_ENDED])
+                self._unpruned = 0
+
+    def end_all(self, feeds: Iterable[str], now: float, reason: Reason) -> None:
+        """End these feeds' alerts. A forgotten feed's are also left out of `find` from now on."""
+        feeds, query = list(feeds), "SELECT alert FROM episodes WHERE feed = ? AND closed IS NULL"
+        active = [(feed, alert) for feed in feeds for (alert,) in self._rows(query, feed)]
+        self.record([Ending(now, feed, alert, now, reason) for feed, alert in active], now)
+        if reason == "forgotten":
+            with self._transaction() as sql:
+                sql.executemany("UPDATE episodes SET forgotten = 1 WHERE feed = ?", zip(feeds))
+
+    def rename(self, old: str, new: str, now: float) -> None:
+        """Where both have one alert active, that of the old name ends."""
+        with self._transaction() as sql:
+            sql.execute(_RENAME, [old, new])
+        self.end_all([old], now, "renamed")
+        with self._transaction() as sql:
+            sql.execute(_RENAME, [old, new])
+
+    def acknowledge(self, episode: int, time: float | None, comment: str = "") -> None:
+        """It and the other active alerts of its cause. With no time, that is withdrawn."""
+        with self._transaction() as sql:
+            sql.execute(_ACKNOWLEDGE, [time, comment, episode])
+
+    def acknowledged(self) -> set[tuple[str, str]]:
+        """The feed and label of each active alert that is."""
+        where = "INDEXED BY acknowledged WHERE closed IS NULL AND acknowledged"
+        return set(self._rows(f"SELECT feed, alert FROM episodes {where}"))
+
+    def active_after(self, episode: int, limit: int) -> list[tuple[int, str, str]]:
+        """The id, feed and label of the next active alerts."""
+        where = "closed IS NULL AND id > ? ORDER BY id LIMIT ?"
+        return self._rows(f"SELECT id, feed, alert FROM episodes WHERE {where}", episode, limit)
+
+    def get(self, episode: int) -> Episode | None:
+        return next(iter(self._episodes("id = ?", episode)), None)
+
+    def find(
+        self, limit: int = 1000, offset: int = 0, **filters: Unpack[Filters]
+    ) -> tuple[int, list[Episode]]:
+        """How many match, and some of them: the active first, and then the latest first."""
+        where, values = _where(filters)
+        [(total,)] = self._rows(f"SELECT count(*) FROM episodes WHERE {where}", *values)
+        order = "ORDER BY closed IS NOT NULL, began DESC, id DESC"
+        page = f"id IN (SELECT id FROM episodes WHERE {where} {order} LIMIT ? OFFSET ?) {order}"
+        return total, self._episodes(page, *values, limit, offset)
+
+    def causes(self, **filters: Unpack[Filters]) -> list[dict[str, Any]]:
+        """The latest outages among the alerts that match, each in its latest words."""
+        where, values = _where(filters)
+        keys = "cause", "feeds", "active", "began", "message"
+        rows = self._rows(_CAUSES.format(where), *values)
+        return [dict(zip(keys, row, strict=True)) for row in rows]
+
+    def events(self, after: int, limit: int = 1000) -> list[Event]:
+        """The beginnings and endings that follow this sequence number, in order."""
+        query = f"SELECT {{0}}, {_COLUMNS} FROM episodes WHERE {{0}} > ? ORDER BY {{0}} LIMIT ?"
+        with self._transaction() as sql:  # nothing may be added between the two queries
+            events = [
+                Event(sequence, kind, _episode(row))
+                for column, kind in (("id", "raised"), ("closed", "cleared"))
+                for sequence, *row in sql.execute(query.format(column), [after, limit])
+            ]
+        return sorted(events)[:limit]
+
+    def _episodes(self, where: str, *values: object) -> list[Episode]:
+        rows = self._rows(f"SELECT {_COLUMNS} FROM episodes WHERE {where}", *values)
+        return list(map(_episode, rows))
+
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with self._transaction() as sql:
+            return sql.execute(query, values).fetchall()
+
+
+def _where(filters: Filters) -> tuple[str, list[object]]:
+    tests = [_FILTERS[key] for key in filters]
+    if filters.get("active"):
+        tests.append("closed IS NULL")  # in this form it uses the index
+    return " AND ".join(["NOT forgotten", *tests]), list(filters.values())
+
+
+def _columns(finding: Finding) -> tuple[object, ...]:
+    alert, evidence = (
+        finding.alert,
+        msgspec.json.encode(finding.evidence._asdict(), enc_hook=_plain),
+    )
+    what = finding.feed, alert.label, alert.severity.value, finding.time
+    return (
+        *what,
+        finding.message,
+        evidence,
+        getattr(finding, "cause", ""),
+        getattr(finding, "cause_message", ""),
+    )
+
+
+def _plain(number: Any) -> object:
+    return number.tolist()
+
+
+def _episode(row: Sequence[Any]) -> Episode:
+    *fields, evidence = row
+    return Episode(*fields, evidence=msgspec.json.decode(evidence))  # pyright: ignore[reportCallIssue]
