@@ -40,8 +40,8 @@ SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 WHERE NOT EXISTS (
 """
 _END = """
 UPDATE episodes
-SET closed = ?1, ended = CASE WHEN ?4 > began THEN ?4 ELSE max(?5, began) END, reason = ?6
-WHERE feed = ?2 AND alert = ?3 AND closed IS NULL AND (began <= max(?4, ?5) OR ?6 != 'cleared')
+SET closed = ?1, ended = CASE WHEN ?2 > began THEN ?2 ELSE max(?5, began) END, reason = ?6
+WHERE feed = ?3 AND alert = ?4 AND closed IS NULL AND (began <= max(?2, ?5) OR ?6 != 'cleared')
 """
 _ACKNOWLEDGE = """
 UPDATE episodes SET acknowledged = ?1, comment = ?2 WHERE closed IS NULL AND (
