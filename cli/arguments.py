@@ -7,6 +7,7 @@ from typing import Any
 
 from . import flag_values as values
 from .input_options import add_input_options
+from .operation_arguments import add_operations
 
 _TARGET = "settings in TOML, kafka://HOST:9092/TOPIC, mqtt://HOST/TOPIC, or - for standard input"
 _RELEARN = "start afresh the feeds whose on_off, class or without has changed"
@@ -38,6 +39,7 @@ def build_parser() -> argparse.ArgumentParser:
     _sweep(command("sweep", "find out whether decay helps the value or the uncertainty", on_files))
     _run(command("run", "serve live beliefs and Prometheus metrics"))
     _check(command("check", "validate settings, and show how the first messages would be read"))
+    add_operations(command)
     return parser
 
 

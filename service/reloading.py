@@ -136,6 +136,9 @@ def _export(service: Service, folder: Path) -> None:
         for partition in service.shards.held.keys() - {LOCAL}:
             coordinator.take_over(partition, call)
         coordinator.recover()  # in an empty folder, this writes a checkpoint
+        for silence in service.silences.current(now := service.clock.wall()):
+            coordinator.silences.add(silence, now)
+        service.database.copy_to(folder)
 
 
 def _carry_on_reading(old: _Setup, new: _Setup) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from threading import RLock
 
@@ -43,6 +43,10 @@ class Database:
                     yield self._sql
             except sqlite3.OperationalError as error:
                 raise OSError(f"{self._place}: {error}") from error
+
+    def copy_to(self, folder: Path) -> None:
+        with self._lock, closing(Database(folder)) as copy:
+            self._sql.backup(copy._sql)
 
     def close(self) -> None:
         with self._lock:

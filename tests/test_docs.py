@@ -105,6 +105,7 @@ def test_every_command_and_flag_is_in_the_reference(reference, flags):
     for command, known in flags.items():
         own = pages.get(command, "commands")
         text = "".join(reference[page] for page in ("commands", "files", "columns", "cells", own))
+        text += reference["operations"] if "--url" in known else ""
         assert known <= set(re.findall(r"--[a-z-]+", text)), command
 
 

@@ -32,9 +32,10 @@ def run(args: Namespace) -> None:
     if any(name.startswith(("http://", "https://")) for name in args.files):
         if len(args.files) > 1 or args.config or args.counter or args.max_feeds:
             raise InputError("a service has its own feeds and settings. Give its URL alone.")
-        from ..advice_client import ask_service  # slow to import, and files do without it
+        from ..service_client import ask_service  # slow to import, and files do without it
 
-        report = ask_service(args.files[0], words)
+        url = args.files[0].rstrip("/").removesuffix("/advice")
+        report = ask_service(url, "GET", "/advice", Report, words)
     elif re.fullmatch(r"[\w.-]+:\d+", name := args.files[0]) and not Path(name).exists():
         raise InputError(f"{name} is no file. For a service, write http://{name}.")
     else:

@@ -55,8 +55,9 @@ class CheckpointCoordinator:
         self.evictions = EvictionLog(folder / "evictions.jsonl")
         shards.engine.retention.listeners.append(self.evictions.append)
         self.silences = Silences(FileSystem(shared or str(folder.resolve())))
-        recording = isinstance(engine := shards.engine, RecordingEngine)
-        self._plots = PlotFile(folder, engine.history) if recording else None
+        self._plots = None
+        if isinstance(shards.engine, RecordingEngine):
+            self._plots = PlotFile(folder, shards.engine.history)
         self._snapshot = Snapshot(shards.engine, shards.units, folder)
         self._numbers = count(1)  # of segments, across shards, as a feed may move between them
         self._writers: dict[str, ShardWriter] = {}
@@ -97,6 +98,8 @@ class CheckpointCoordinator:
             raise StateError(f"{writer.store.place} is missing. {remedy}")
         else:  # checkpoint first, so that a journal without one always means a loss
             self._write(self._prepare(journal=0), call, lambda: None)
+            if self._plots:
+                self._plots.write(self._plots.prepare())
         self.journal.begin_segment()
 
     def take_over(self, partition: str, at_rest: AtRest) -> bool:
@@ -132,7 +135,7 @@ class CheckpointCoordinator:
         for partition in list(self._shards.held):
             self._writers[partition].check_store()
         prepared, plots = at_rest(prepare)
-        if self._plots:
+        if self._plots and plots:
             self._plots.write(plots)
         self._write(prepared, at_rest, published)
         self._shards.shrunk.clear()

@@ -1,6 +1,7 @@
 """The service in this process. Closing it writes nothing, so it leaves what a crash would."""
 
 import json
+import time
 import tomllib
 from dataclasses import dataclass
 
@@ -8,11 +9,13 @@ import pytest
 
 from stalewise.connectors.parsing.messages import Envelope, MessageMapping, Messages
 from stalewise.pipeline.readings import Outcome
+from stalewise.service import alerting, clock
 from stalewise.service.core import Service
 from stalewise.service.settings import Config
 from stalewise.service.settings_check import checked
 
 T = 1_700_000_000
+PACE = 10  # seconds between the readings of a Host's feeds
 
 
 @dataclass
@@ -66,3 +69,64 @@ def feed():
         return found
 
     return described
+
+
+class Host:
+    """Its clocks move only when the test moves them."""
+
+    def __init__(self, reopen):
+        self.steady, self.offset, self.reopen, self.raised = 0.0, time.time(), reopen, []
+
+    def time(self):
+        return self.steady + self.offset
+
+    def clock_gettime(self, _=None):
+        return self.steady
+
+    monotonic = clock_gettime
+
+    def start(self, settings=""):
+        self.service = service = self.reopen(settings)
+        self.handles = {
+            name: service.register(name, MessageMapping()) for name in ("push", "mqtt.a")
+        }
+        service.downtime.begin()
+        self.raised = service.engine.history.raised
+
+    def send(self, feed, value=None, source="push", queued=False, **fields):
+        value = self.steady if value is None else value
+        payload, now = (
+            json.dumps({"feed": feed, "value": value, **fields}),
+            self.service.clock.wall(),
+        )
+        sent = Messages([payload.encode()], lambda _: Envelope("", now, ""), queued=queued)
+        return Outcome(self.service.take(self.handles[source], sent)[1].item()).label
+
+    def run(self, seconds, *feeds, **options):
+        for second in range(1, seconds + 1):
+            self.steady += 1
+            for feed in feeds if second % PACE == 0 else ():
+                assert self.send(feed, **options) == "accepted"
+            self.service.tick()
+
+    def feed(self, name):
+        view = self.service.view
+        [(_, found)] = view.describe(self.service.now(), [view.slots[name]])
+        return found
+
+    def row(self, name):
+        return self.service.engine.fleet.states[self.service.view.slots[name]].copy()
+
+    @property
+    def alerts(self):
+        return sorted((each.feed, each.alert.label) for each in self.raised)
+
+
+@pytest.fixture
+def host(reopen, monkeypatch):
+    host = Host(reopen)
+    monkeypatch.setattr(clock, "time", host)
+    monkeypatch.setattr(alerting, "time", host)
+    host.start()
+    host.run(30 * PACE, "live", "dead")
+    return host

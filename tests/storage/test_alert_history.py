@@ -1,0 +1,144 @@
+"""The history of alerts, through crashes, restarts and faults."""
+
+import pytest
+
+from stalewise.pipeline.readings import InputError
+from stalewise.storage import alert_log
+from stalewise.storage.journal.segments import Edit
+
+T = 1_700_000_000
+LIMIT = 'feeds."*".below = 10'
+KAFKA = {"source": "kafka.main", "partition": "t-0"}
+
+
+def events(service):
+    found = service.alert_log.events(0)
+    return [(it.kind, it.episode.feed, it.episode.alert) for it in found]
+
+
+def reconcile(service, time):
+    service.alerting.recorder.reconcile(T + time)
+
+
+@pytest.mark.parametrize("checkpoint", [False, True])
+def test_an_alert_is_logged_once_however_often_the_service_dies(host, checkpoint):
+    host.run(600)
+    raised = events(host.service)
+    assert sorted(raised) == [("raised", "dead", "stale"), ("raised", "live", "stale")]
+    for _ in range(3):
+        assert not checkpoint or host.service.checkpoints.save()
+        host.steady += 900
+        host.start()
+        host.run(3)
+        assert events(host.service) == raised
+    host.send("dead")
+    heard = host.feed("dead")["last_time"]
+    host.start()
+    host.run(3)
+    assert events(host.service) == [*raised, ("cleared", "dead", "stale")]
+    [episode] = host.service.alert_log.find(feed="dead")[1]
+    assert (episode.ended, episode.reason) == (heard, "cleared")
+    assert heard - 3400 < episode.began < heard - 2700
+
+
+def test_starved_outlives_a_crash_and_ends_with_the_first_reading(host):
+    def starved():
+        return [each.message for each in host.service.view.alerts(host.time()) if each.feed == "x"]
+
+    host.start(settings := "feeds.x.hold = 60")
+    host.run(120)
+    before = starved()
+    host.start(settings)
+    assert starved() == before != []
+    host.run(2)
+    host.send("x")
+    host.run(2)
+    assert [kind for kind, feed, _ in events(host.service) if feed == "x"] == ["raised", "cleared"]
+    assert host.service.alert_log.find(feed="x")[1][0].ended == host.feed("x")["last_time"]
+    host.service.feeds.edit(Edit("forget", ["x"]))
+    host.run(30)
+    assert starved() == []
+    host.run(40)
+    assert len(starved()) == host.service.alert_log.find(feed="x")[0] == 1
+
+
+def test_a_partition_that_is_read_again_logs_nothing_twice(reopen, send):
+    for _ in range(2):
+        service = reopen(LIMIT)
+        service.checkpoints.claim("kafka.main", ["kafka.main/t-0"])
+        for step, value in enumerate([5, 500, 500, 5]):
+            send(service, (60 * step, value), **KAFKA)
+            reconcile(service, 60 * step)
+        assert [kind for kind, *_ in events(service)] == ["raised", "cleared", "raised"]
+
+
+def test_the_alerts_of_a_partition_that_does_not_return_have_moved(reopen, send, monkeypatch):
+    monkeypatch.setattr("stalewise.service.core.MOVED_AFTER", 1e-9)
+    settings = LIMIT + "\nkafka.main = { url = 'kafka://localhost:9092', topics = ['t'] }"
+    reopen(settings).checkpoints.claim("kafka.main", ["kafka.main/t-0"])
+    send(reopen.service, (0, 5), **KAFKA)
+    service, reasons = reopen(settings), []
+    for _ in range(2):
+        reconcile(service, 1)
+        reasons.append(service.alert_log.find()[1][0].reason)
+    assert reasons == [None, "moved"]
+
+
+def test_new_settings_end_an_alert_and_one_that_the_log_lacks_is_added(reopen, send):
+    send(reopen(LIMIT), (0, 5))
+    assert reopen.service.checkpoints.save()
+    reopen.crash()
+    (reopen.folder / "history.sqlite").unlink()  # as in the state of an earlier release
+    reconcile(service := reopen(LIMIT), 10)
+    assert events(service) == [("raised", "a", "threshold")]
+    reconcile(service := reopen(), 20)
+    assert [(it.began, it.ended) for it in service.alert_log.find()[1]] == [(T + 10, T + 20)]
+
+
+def test_a_log_that_cannot_be_written_stops_no_reading_and_catches_up(reopen, send, caplog):
+    service = reopen(LIMIT)
+    with service.database.transaction() as sql:
+        sql.execute("PRAGMA query_only = 1")
+    assert send(service, (0, 5)) == ["accepted"]
+    reconcile(service, 1)
+    assert caplog.text.count("Cannot write the history of alerts") == 1
+    with service.database.transaction() as sql:
+        sql.execute("PRAGMA query_only = 0")
+    reconcile(service, 2)
+    assert events(service) == [("raised", "a", "threshold")]
+
+
+def test_the_oldest_ended_alerts_make_room_and_active_ones_stay(reopen, send, monkeypatch):
+    monkeypatch.setattr(alert_log, "MOST_ENDED", 3)
+    monkeypatch.setattr(alert_log, "_PRUNE_EVERY", 1)
+    service = reopen(LIMIT)
+    send(service, (0, 5))
+    for name in "pqrst":
+        send(service, (1, 5, {"feed": name}))
+        service.feeds.edit(Edit("reset", [name]))
+    last = service.alert_log.last_sequence
+    service = reopen(LIMIT)
+    assert [each.feed for each in service.alert_log.find()[1]] == ["a", "t", "s", "r"]
+    send(service, (2, 5, {"feed": "u"}))
+    assert [each.episode.feed for each in service.alert_log.events(last)] == ["u"]
+
+
+def test_an_acknowledgement_lasts_until_the_alert_clears(reopen, send):
+    service = reopen(LIMIT)
+    send(service, (0, 5))
+    service.alert_log.acknowledge(service.alert_log.last_sequence, T)
+    service = reopen(LIMIT)
+    assert service.is_muted(service.alert_log.find()[1][0])
+    for step, value in enumerate([500, 500, 5], 1):
+        send(service, (60 * step, value))
+        reconcile(service, 60 * step)
+    [again] = service.alert_log.find(active=True)[1]
+    assert not service.is_muted(again)
+
+
+def test_a_damaged_history_is_refused_by_name(reopen, send):
+    send(reopen(LIMIT), (0, 5))
+    reopen.crash()
+    (reopen.folder / "history.sqlite").write_bytes(b"x" * 8192)
+    with pytest.raises(InputError, match=r"history\.sqlite is damaged.*delete it"):
+        reopen(LIMIT)
