@@ -16,7 +16,9 @@ _PRUNE_EVERY = 1000  # endings
 
 # All but the first say that the alert ended with no recovery.
 Reason = Literal["cleared", "forgotten", "reset", "renamed", "expired", "evicted", "moved"]
+Change = Literal["raised", "cleared"]
 
+_SEQUENCES: dict[str, Change] = {"id": "raised", "closed": "cleared"}
 # `id` and `closed` come from one counter, which so orders all beginnings and endings.
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS episodes (
@@ -115,7 +117,7 @@ class Ending(NamedTuple):
 
 class Event(NamedTuple):
     sequence: int
-    kind: Literal["raised", "cleared"]
+    kind: Change
     episode: Episode  # as it is now
 
 
@@ -217,7 +219,7 @@ class AlertLog:
         with self._transaction() as sql:  # nothing may be added between the two queries
             events = [
                 Event(sequence, kind, _episode(row))
-                for column, kind in (("id", "raised"), ("closed", "cleared"))
+                for column, kind in _SEQUENCES.items()
                 for sequence, *row in sql.execute(query.format(column), [after, limit])
             ]
         return sorted(events)[:limit]

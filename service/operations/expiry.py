@@ -8,7 +8,10 @@ from contextlib import suppress
 
 import numpy as np
 
+from ...pipeline.fleet.declarations import has_wildcard
 from ...pipeline.fleet.downtime import SINCE, UNTIL
+from ...pipeline.fleet.table import Indexes
+from ...pipeline.names import any_of
 from ...pipeline.readings import picked
 from ...pipeline.wording import counted, listing, spoken
 from ...storage.database import Database
@@ -31,7 +34,7 @@ class Expiry:
     """A feed expires when the service has listened for `after` seconds, and not heard it.
 
     Readings may be old when they arrive, so a feed must also have been seen to be silent for half
-    of that time. Pinned feeds and wallets never expire. For the engine's thread.
+    of that time. Declared feeds and wallets never expire. For the engine's thread.
     """
 
     def __init__(
@@ -39,6 +42,10 @@ class Expiry:
     ) -> None:
         self._shards, self._database, self._after, self._apply = shards, database, after, apply
         self._next_time, self._next_slot = -np.inf, 0
+        # A name that is declared in full is pinned, and "*" singles nothing out.
+        patterns = shards.engine.fleet.settings.feeds.items()
+        wild = (key for key, its in patterns if has_wildcard(key) and its.pinned is not False)
+        self._is_declared = any_of(key for key in wild if key.strip("*"))
         with database.transaction() as sql:
             columns = "feed TEXT PRIMARY KEY, last_time REAL, noticed REAL"
             sql.execute(f"CREATE TABLE IF NOT EXISTS silent ({columns}) WITHOUT ROWID")
@@ -56,7 +63,7 @@ class Expiry:
                 many, silence = counted(len(names), "feed"), spoken(self._after)
                 log.warning("%s expired after %s of silence: %s.", many, silence, listing(names))
 
-    def _due(self, slots: np.ndarray, now: float) -> list[str]:
+    def _due(self, slots: Indexes, now: float) -> list[str]:
         fleet, half = self._shards.engine.fleet, self._after / 2
         cadence, outages = fleet.states["cadence"], fleet.outages
         slots = slots[(fleet.states["readings"][slots] > 0) & ~fleet.pinned.values[slots]]
@@ -71,7 +78,7 @@ class Expiry:
             if not self._next_slot:  # of feeds that have returned or gone
                 sql.execute("DELETE FROM silent WHERE noticed < ?", [now - 2 * self._after])
             for name, time, lasted in zip(names, last[dead].tolist(), silence[dead], strict=True):
-                if name not in wallets:
+                if name not in wallets and not self._is_declared(name):
                     sql.execute(_NOTICE, [name, time, now])
                     [(noticed,)] = sql.execute("SELECT noticed FROM silent WHERE feed = ?", [name])
                     if lasted >= self._after and now - noticed >= half:

@@ -213,22 +213,24 @@ def test_another_workers_feed_is_refused(reopen, another, send, tmp_path):
 
 
 def test_a_long_dead_feed_expires_unless_it_is_declared_slow_or_a_wallet(reopen, send):
+    settings = 'feeds = { kept = {}, "hall/*".above = 99, "*".below = -99 }'
+
     def names_on_day(day):
-        service = reopen("feeds.kept = {}")
+        service = reopen(settings)
         service.expiry.tick(T + day * DAY)
         return sorted(service.view.names)
 
-    service = reopen("feeds.kept = {}")
+    service = reopen(settings)
     monthly = [(30 * DAY * month, month, {"feed": "slow"}) for month in range(-5, 1)]
     send(service, *readings(), *readings("kept"), *readings("back"), (0, 1, {"feed": "typo"}))
-    send(service, *monthly)
+    send(service, *monthly, *readings("hall/a"))
     send(service, transfer(0, 5), **BANK, source="bank")
-    everyone = ["a", "back", "kept", "slow", "typo", "w"]
+    everyone = ["a", "back", "hall/a", "kept", "slow", "typo", "w"]
     assert names_on_day(100) == everyone  # its readings may have only just been sent
     send(reopen.service, (101 * DAY, 20, {"feed": "back"}))
     assert names_on_day(114) == everyone
-    assert names_on_day(116) == ["back", "kept", "slow", "w"]
-    assert sorted(reopen().view.names) == ["back", "kept", "slow", "w"]
+    assert names_on_day(116) == ["back", "hall/a", "kept", "slow", "w"]
+    assert sorted(reopen().view.names) == ["back", "hall/a", "kept", "slow", "w"]
 
 
 def test_the_time_that_the_service_was_down_counts_toward_no_expiry(reopen, send):
