@@ -4,7 +4,7 @@ ENV STALEWISE_CACHE=/var/cache/stalewise \
     STALEWISE_STATE=/var/lib/stalewise
 
 COPY . /source
-RUN pip install --no-cache-dir --constraint /source/constraints.txt "/source[s3]" \
+RUN pip install --no-cache-dir --constraint /source/constraints.txt "/source[avro,protobuf,s3,sparkplug]" \
     && rm -r /source \
     && useradd --uid 10001 --no-create-home stalewise \
     && install -d -o stalewise "$STALEWISE_STATE" /token

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import gc
+import json
 import shutil
 import subprocess
 import sys
@@ -11,12 +12,14 @@ import tempfile
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from queue import SimpleQueue
 
 import numpy as np
 
 from tests.helpers.brokers import MockKafka, Mosquitto, produce
+from tests.helpers.registry import SchemaRegistry, record
 
 from .live_peers import PARTITIONS
 from .running import Message, Running, messages
@@ -99,6 +102,24 @@ def kafka(folder: Path, quix_python: str | None) -> None:
         delay(service, kafka_sender(cluster.address, "steady"), folder, rate)
 
 
+def avro(folder: Path) -> None:
+    """The same backlog as JSON and as Avro, in one run."""
+    backlog, cluster, rates = messages(folder, 300_000, FEEDS), MockKafka(), {}
+    with closing(SchemaRegistry()) as registry:
+        write = registry.avro(record(time="double", feed="string", value="double"))
+        framed = [(feed, write(json.loads(payload))) for feed, payload in backlog]
+        for topic, sent, more in (
+            ("json", backlog, ""),
+            ("avro", framed, f"&schema_registry={registry.url}"),
+        ):
+            cluster.create(topic, PARTITIONS)
+            produce(cluster.address, topic, sent)
+            url = f"kafka://{cluster.address}/{topic}?api_version=2.3{more}"
+            with Running(url, folder / topic) as service:
+                rates[topic] = draining_rate(service, sent)
+    show(rates["avro"], {"as JSON": rates["json"]})
+
+
 def mqtt(folder: Path) -> None:
     backlog = messages(folder, 150_000, FEEDS)
     broker = Mosquitto(shutil.which("mosquitto") or "/usr/sbin/mosquitto", folder)
@@ -139,7 +160,7 @@ def http(folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("source", choices=["kafka", "mqtt", "http"])
+    parser.add_argument("source", choices=["kafka", "avro", "mqtt", "http"])
     parser.add_argument("--quix-python", help="a Python that has benchmarks/peers.txt installed")
     args = parser.parse_args()
     gc.disable()  # a pause in this process would count as the service's
@@ -147,7 +168,7 @@ def main() -> None:
         if args.source == "kafka":
             kafka(Path(folder), args.quix_python)
         else:
-            {"mqtt": mqtt, "http": http}[args.source](Path(folder))
+            {"avro": avro, "mqtt": mqtt, "http": http}[args.source](Path(folder))
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ from rich.console import Console
 from rich.table import Table
 
 from stalewise.connectors.parsing.messages import MessageMapping
-from stalewise.connectors.parsing.pushed import read_lines
+from stalewise.connectors.parsing.messages.bodies import read_lines
 from stalewise.dashboards.page.feed import describe_feed
 from stalewise.dashboards.page.fleet import Query, describe_fleet
 from stalewise.pipeline.views.traces import Traces

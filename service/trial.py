@@ -10,6 +10,7 @@ from datetime import UTC, datetime, timedelta
 from threading import Event, Thread
 from typing import Any
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
@@ -24,6 +25,7 @@ from .settings import Config
 
 _MOST_ROWS = 12  # shown for one message
 _LONGEST_SHOWN = 200
+_MOST_PASSED_OVER = 50  # messages of known systems that hold no reading
 
 
 def try_sources(config: Config, wanted: int, seconds: float) -> dict[str, Trial]:
@@ -76,6 +78,14 @@ def _beside_a_service(config: Config) -> Config:
     )
 
 
+def _as_text(messages: Messages, index: int, payload: bytes) -> str:
+    """A binary payload is shown as it was decoded."""
+    document = messages.decoded and messages.decoded.documents[index]
+    if isinstance(document, dict | list):
+        payload = msgspec.json.encode(document, enc_hook=lambda _: "unreadable")
+    return payload.decode(errors="backslashreplace")
+
+
 class _Enough(Exception):
     """Unwinds a source before it acknowledges messages that are the service's to take."""
 
@@ -93,7 +103,7 @@ class Trial:
         self.failures: Sequence[str] = ()  # of single targets
         self._source, self._wanted, self._secrets = source, wanted, secrets_in(config)
         self._future_allowance = config.service.future_allowance
-        self._messages = self._usable = 0
+        self._messages = self._usable = self._passed_over = 0
         self._connected = False
         self._cause: str | None = None
 
@@ -110,7 +120,8 @@ class Trial:
         if self._cause or not self._connected:
             return self._cause or f"no connection within {spoken(waited)}"
         if not self._messages:
-            return f"connected, but no message came within {spoken(waited)}"
+            lacking = "reading" if self._passed_over else "message"
+            return f"connected, but no {lacking} came within {spoken(waited)}"
         return f"{counted(self._usable, 'usable reading')} in {counted(self._messages, 'message')}"
 
     def run(self) -> None:
@@ -137,15 +148,28 @@ class Trial:
         outcomes = decoded.batch.outcomes
         ahead = decoded.batch.times > self.clock() + self._future_allowance
         outcomes[ahead & (outcomes == Outcome.ACCEPTED)] = Outcome.FUTURE
-        for index, payload in enumerate(messages.payloads[: self._wanted - self._messages]):
+        formats = messages.decoded.formats if messages.decoded else None
+        for index, payload in enumerate(messages.payloads[: self._wanted + _MOST_PASSED_OVER]):
+            if self._messages >= self._wanted:
+                break
             rows = np.flatnonzero(decoded.messages == index)
-            text = redacted(payload.decode(errors="backslashreplace"), self._secrets)
+            states = [state for state in decoded.text_states if state.message == index]
+            known = [formats[index] if formats else "", decoded.systems.get(index, "")]
+            known = list(filter(None, known))
+            text = redacted(_as_text(messages, index, payload), self._secrets)
             self.lines.append(f"{messages.envelope(index).place}: {text[:_LONGEST_SHOWN]}")
+            self.lines += [f"  recognised as {'; '.join(known)}"] * bool(known)
+            self.lines += [f"  {it.feed} is a text state: {it.text}" for it in states[:_MOST_ROWS]]
             self.lines += [f"  {self._reading(decoded, row)}" for row in rows[:_MOST_ROWS].tolist()]
             if len(rows) > _MOST_ROWS:
                 self.lines.append(f"  and {len(rows) - _MOST_ROWS:,} more")
             self._usable += int(np.isin(outcomes[rows], (Outcome.ACCEPTED, Outcome.RETAINED)).sum())
-            self._messages, self._connected = self._messages + 1, True
+            self._connected = True
+            # A broker begins with retained settings and logs, which should not use up the check.
+            if known and not len(rows) and self._passed_over < _MOST_PASSED_OVER:
+                self._passed_over += 1
+            else:
+                self._messages += 1
         if self._messages >= self._wanted or (messages.payloads and messages.together):
             self.stopping.set()
 

@@ -18,10 +18,12 @@ from typing import Any
 from ...pipeline.readings import InputError
 from ...pipeline.wording import listing
 from ..overlap import ahead
+from ..parsing.wire.line_protocol import begins_with_points
 from .chunk import Table
 from .delimited import read_delimited
 from .json_files import read_json, read_json_lines
 from .limits import SizeLimits
+from .line_protocol import read_line_protocol
 from .options import FileOptions
 from .parquet import read_parquet
 from .partitions import with_partitions
@@ -29,7 +31,7 @@ from .signatures import refuse_binary, refuse_text
 from .text import NOT_TEXT, pieces
 from .workbooks import read_workbook
 
-_DATA_FILE = re.compile(r"(?i)\.(csv|tsv|json|jsonl|ndjson|parquet|xlsx)(\.gz)?$")
+_DATA_FILE = re.compile(r"(?i)\.(csv|tsv|json|jsonl|ndjson|parquet|xlsx|line|lp)(\.gz)?$")
 _JSON = re.compile(rb'\s*(?:\{\s*["}]|\[\s*[\[\]{])')
 _OBJECT_ON_EACH_LINE = re.compile(rb"(?m)^[ \t]*+\{.*\}[ \t]*+\n\s*+\{")
 
@@ -109,6 +111,8 @@ def _text_table(
     if b"\0" in start[:8]:
         raise InputError(f"This is not {options.encoding or 'UTF-8'} text. {NOT_TEXT}")
     refuse_text(start)
+    if not _JSON.match(start) and begins_with_points(start.decode(errors="replace")):
+        return read_line_protocol(source)
     named = _DATA_FILE.search(path)
     extension = named[1].lower() if named else ""
     if not _JSON.match(start) and "json" not in extension:

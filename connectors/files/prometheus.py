@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
 import msgspec
 
-from ...pipeline.readings import LONGEST_FEED_NAME
+from ..parsing.cells.feeds import shortened
 from .chunk import Chunk, numbered, rows_at_once
 from .rows import chunks_of_records
 
@@ -44,13 +43,10 @@ def _samples(series: dict[str, Any]) -> list[Any]:
 
 
 def _series_name(labels: dict[str, Any]) -> str:
-    """The series as PromQL writes it. A name that is too long ends in a digest of the whole."""
+    """The series as PromQL writes it."""
     pairs = ",".join(
         f"{label}={msgspec.json.encode(value).decode()}"
         for label, value in sorted(labels.items())
         if label != "__name__"
     )
-    name = f"{labels.get('__name__', '')}{f'{{{pairs}}}' if pairs else ''}" or "{}"
-    if len(name) <= LONGEST_FEED_NAME:
-        return name
-    return f"{name[: LONGEST_FEED_NAME - 17]}…{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return shortened(f"{labels.get('__name__', '')}{f'{{{pairs}}}' if pairs else ''}" or "{}")

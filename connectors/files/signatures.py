@@ -33,10 +33,6 @@ _BINARY = {
     rb"RRD\x00": f"an RRDtool database. {_EXPORT}",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "an image. Export the readings as CSV",
 }
-_COMMENTS = rb"(?:#[^\n]*+\n\s*+)*+"
-_FIELD = rb'[^\s,=]++=(?:"[^"\n]*+"|[^\s,]++)'
-_SERIES = rb"(?![0-9])(?:[^\s,=\\]|\\.)++(?:,(?:[^\s,=\\]|\\.)++=(?:[^\s,\\]|\\.)++)*+"
-_POINT = rb"%b %b(?:,%b)*+(?: -?[0-9]++)? *+(?:\n|$)" % (_SERIES, _FIELD, _FIELD)
 _TEXT = {
     rb"OFXHEADER|(?:<\?[^>]*+>\s*+)*+<OFX>": "an OFX statement",
     rb"(?i:<!doctype html|<html|<table)": "an HTML page",
@@ -49,9 +45,6 @@ _TEXT = {
     rb"\{1:F01|:20:[^\n]*+\n:2[15]:": "an MT940 statement",
     rb"UNA:\+|UNB\+UNO": "an EDIFACT message",
     rb"# (?:HELP|TYPE) [\w:]++ |[\w:]++\{\w++=\"[^\n]*\} \S": "Prometheus' text format",
-    # A title such as "Logger id=7" is such a line too, so the next must also be one.
-    rb"%b(?:CREATE DATABASE [^\n]*+\s*+%b)?%b\s*+%b(?:%b|$)"
-    % (_COMMENTS, _COMMENTS, _POINT, _COMMENTS, _POINT): "InfluxDB line protocol",
 }
 
 

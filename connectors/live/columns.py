@@ -10,7 +10,7 @@ from ..parsing import names
 from ..parsing.cells.dates import DATE_LIKE
 from ..parsing.cells.parser import CellParser
 from ..parsing.messages import MessageMapping
-from ..parsing.messages.fields import ORIGIN
+from ..parsing.messages.paths import ORIGIN
 from ..parsing.messages.settings import several
 
 _EPOCH = re.compile(r"[0-9]{10,19}(\.[0-9]*)?")

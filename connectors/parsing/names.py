@@ -24,6 +24,11 @@ _TIMES = _words(
     "time timestamp unixtimestamp unixtime datetime lastchanged lastupdated ts epoch "
     "zeitstempel date datum fecha zeit t year"
 )
+# As keys. In a message no cells are sampled, so only these sure names count.
+MESSAGE_TIMES = _words(
+    "time timestamp ts datetime lastseen lastupdated lastchanged eventtime eventtimestamp "
+    "readingtime timestampms timems measuredat observedat recordedat takenat sampledat"
+)
 _TIME_WORDS = set(_words("time timestamp datetime date datum ts epoch at seconds uhrzeit"))
 _TIME_UNITS = _words("s sec ms millis us ns utc local iso")
 _TICKS = {"ns": 1e9, "us": 1e6, "ms": 1e3, "millis": 1e3, "min": 1 / 60, "h": 1 / 3600}

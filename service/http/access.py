@@ -7,6 +7,7 @@ import ipaddress
 import os
 import re
 import socket
+from base64 import b64decode
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -16,7 +17,12 @@ from ...pipeline.readings import InputError
 TOKEN_VARIABLE = "STALEWISE_TOKEN"
 SHORTEST_TOKEN = 16
 
-_OPEN_PATHS = ("/healthz", "/", "/plotly.js")  # the page holds no data, and asks for the token
+_OPEN_PATHS = (
+    "/healthz",
+    "/ping",
+    "/",
+    "/plotly.js",
+)  # the page holds no data, and asks for the token
 _ADDRESS = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:\[\]]+))(?::(?P<port>[0-9]{1,5}))?")
 
 
@@ -88,7 +94,13 @@ def guard(token: str | None) -> Middleware:
 
 def _carries(request: web.Request, token: str) -> bool:
     scheme, _, sent = request.headers.get("Authorization", "").partition(" ")
-    return scheme.lower() == "bearer" and sent.isascii() and hmac.compare_digest(sent, token)
+    if scheme.lower() == "basic":  # InfluxDB's writers send it as a password, or as "Token"
+        try:
+            sent = b64decode(sent).decode().partition(":")[2]
+        except ValueError:
+            return False
+    known = scheme.lower() in ("bearer", "token", "basic")
+    return known and sent.isascii() and hmac.compare_digest(sent, token)
 
 
 def _is_loopback(host: str) -> bool:

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import asyncio
 from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from aiohttp import web
+from numpy.typing import NDArray
 
 from ...connectors.live.encodings import ENCODINGS, decompressed
-from ...connectors.parsing.messages import Envelope, MessageMapping, Messages
-from ...connectors.parsing.pushed import TooLarge, read_json, read_lines
+from ...connectors.parsing.messages import Decoder, Envelope, MessageMapping, Messages
+from ...connectors.parsing.messages.bodies import TooLarge, read_json, read_lines
 from ...pipeline.readings import InputError, Outcome
 from ..core import Service
 from ..sources.intake import NotTaken
@@ -31,6 +34,19 @@ _READERS = {
     "application/json": read_json,
 }
 _LABELS = [outcome.label for outcome in Outcome]
+_POINTS = "line protocol"  # the source `push` again, with no fields declared
+
+Reader = Callable[[bytes, str, float], tuple[Messages, Sequence[int]]]
+
+
+class Taken(NamedTuple):
+    """What became of a body."""
+
+    messages: NDArray[np.intp]  # of each reading
+    outcomes: NDArray[np.uint8]
+    lines: Sequence[int]  # of each message
+    mapping: MessageMapping
+    key: str
 
 
 class Push:
@@ -38,6 +54,8 @@ class Push:
         self._service = service
         self._waiting = 0
         self._handles = {"": service.register("push", MessageMapping(feed="feed", value="value"))}
+        points = Decoder(MessageMapping(), service.shards.units, service.shards.timeline)
+        self._handles[_POINTS] = replace(self._handles[""], decoder=points)
         for name, mapping in service.config.push.items():
             self._handles[name] = service.register(f"push.{name}", mapping)
         for handle in self._handles.values():
@@ -48,7 +66,17 @@ class Push:
             return refusal(404, f"The settings have no [push.{name}].")
         # A page can send a form or plain text to any address unasked, but not these types.
         if request.content_type not in _READERS:
-            return refusal(415, "Send Content-Type: application/x-ndjson or application/json.")
+            types = "application/x-ndjson or application/json"
+            return refusal(415, f"Send Content-Type: {types}. Line protocol goes to /write.")
+        return await self.receive(request, name, _READERS[request.content_type], self._report)
+
+    def for_database(self, name: str) -> str:
+        """The mapping for line protocol: the one of its database's name, or else a plain one."""
+        return name if name and name in self._handles else _POINTS
+
+    async def receive(
+        self, request: web.Request, name: str, read: Reader, answer: Callable[[Taken], web.Response]
+    ) -> web.Response:
         encoding = ", ".join(request.headers.getall("Content-Encoding", ()))
         if encoding.lower() not in ENCODINGS:
             return refusal(415, "Send Content-Encoding: gzip, deflate, br or zstd, or none.")
@@ -65,7 +93,7 @@ class Push:
                     if self._waiting > MOST_WAITING:
                         return refusal(503, "Too much is waiting. Retry.", {"Retry-After": "1"})
             key = request.headers.get("Idempotency-Key", "")
-            ingest = partial(self._ingest, name, request.content_type, encoding, body, key)
+            ingest = partial(self._ingest, name, read, answer, encoding, body, key)
             return await self._service.call(ingest)
         except NotTaken as error:
             return refusal(503, f"{error} Retry.", {"Retry-After": "5"})
@@ -77,7 +105,13 @@ class Push:
             self._waiting -= len(body)
 
     def _ingest(
-        self, name: str, content_type: str, encoding: str, sent: bytearray, key: str
+        self,
+        name: str,
+        read: Reader,
+        answer: Callable[[Taken], web.Response],
+        encoding: str,
+        sent: bytearray,
+        key: str,
     ) -> web.Response:
         try:
             body = decompressed(bytes(sent), encoding, LARGEST_BODY)
@@ -88,7 +122,7 @@ class Push:
         service, handle = self._service, self._handles[name]
         now = service.clock.wall()
         try:
-            messages, lines = _READERS[content_type](body, name, now)
+            messages, lines = read(body, name, now)
         except TooLarge as error:
             return refusal(413, str(error))
         except InputError as error:
@@ -96,6 +130,10 @@ class Push:
             service.take(handle, Messages([body], lambda _: Envelope(name, now, "body"), longest=0))
             return refusal(400, str(error))
         of_row, outcomes = service.take(handle, replace(messages, key=key))
+        return answer(Taken(of_row, outcomes, lines, handle.decoder.mapping, key))
+
+    def _report(self, taken: Taken) -> web.Response:
+        of_row, outcomes, lines, mapping, key = taken
         rows = outcomes.nonzero()[0]
         rows = rows[np.argsort(of_row[rows], kind="stable")]
         refused = [
@@ -107,11 +145,10 @@ class Push:
             "dropped": Counter(line.reason for line in refused),
             "refused": refused,
         }
-        mapping = handle.decoder.mapping
         unnamed = mapping.has_transfers and not (mapping.transfer_id or key)
         if unnamed and Outcome.DUPLICATE in outcomes:
             answer["note"] = f"{TAKEN_AS_RESENT} Or give each request an Idempotency-Key header."
-        if service.settings.reorder_allowance:  # whether they are late is not yet known
+        if self._service.settings.reorder_allowance:  # whether they are late is not yet known
             answer |= {"accepted": 0, "waiting": answer["accepted"]}
         return web.json_response(body=msgspec.json.encode(answer))
 

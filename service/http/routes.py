@@ -11,6 +11,7 @@ from ...pipeline.readings import InputError
 from ..advice_query import AdviceQuery, read_moment
 from ..core import Service
 from .access import guard, refusal
+from .influx import influx_routes
 from .lookup import look_up
 from .operations import Operations
 from .pages import page_routes
@@ -63,6 +64,7 @@ def build_app(service: Service, token: str | None) -> web.Application:
     app.on_response_prepare.append(_add_safety_headers)
     app.add_routes(page_routes(service))
     app.add_routes(Operations(service).routes())
+    app.add_routes(influx_routes(push))
     app.router.add_get("/healthz", health)
     app.router.add_get("/metrics", metrics)
     app.router.add_get("/advice", advice)

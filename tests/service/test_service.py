@@ -9,8 +9,8 @@ from threading import Event
 import pytest
 from aiohttp.test_utils import TestClient, TestServer
 
+from stalewise.connectors.parsing.messages.bodies import LONGEST_LINE, MOST_READINGS
 from stalewise.connectors.parsing.messages.documents import DEEPEST_NESTING
-from stalewise.connectors.parsing.pushed import LONGEST_LINE, MOST_READINGS
 from stalewise.service.core import Service
 from stalewise.service.http import push
 from stalewise.service.http.push import LARGEST_BODY

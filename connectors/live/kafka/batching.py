@@ -12,6 +12,7 @@ from kafka.structs import TopicPartition
 from ....storage.shards.backlog import Backlog
 from ...parsing.messages import Envelope, Messages
 from ..source import PartitionContext
+from .framing import Framing
 from .positions import Position, checksum, partition_key, spelled
 
 MOST_RECORDS, MOST_BYTES = 50_000, 16 * 2**20  # in one poll, and gathered from several
@@ -22,8 +23,8 @@ _BINARY = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f\udc80-\udcff]")  # controls
 
 
 class Batcher:
-    def __init__(self, consumer: Any, context: PartitionContext) -> None:
-        self._consumer, self._context = consumer, context
+    def __init__(self, consumer: Any, context: PartitionContext, framing: Framing | None) -> None:
+        self._consumer, self._context, self._framing = consumer, context, framing
         self.positions: dict[TopicPartition, Position] = {}
         self.stamps: dict[TopicPartition, float] = {}  # of the last record delivered
         self.behind: dict[TopicPartition, float] = {}  # where their backlogs ended, when probed
@@ -66,14 +67,18 @@ class Batcher:
         records: Sequence[Any],
         behind: Iterable[TopicPartition] | None = None,
     ) -> None:
+        decoded = self._framing and self._framing.values(records)
+        framed_key = self._framing and self._framing.keys(records)
+
         def envelope(index: int) -> Envelope:
             record = records[index]
-            origin = _feed_name(record.key) if record.key else partition.topic
+            origin = framed_key and record.key and framed_key(record.key)
+            origin = origin or (_feed_name(record.key) if record.key else partition.topic)
             # The record's own stamp is the same each time that it is read, unlike the clock.
             stamp = record.timestamp / 1000 if record.timestamp > 0 else self._context.clock()
             return Envelope(origin, stamp, f"{spelled(partition)}, offset {record.offset}")
 
-        payloads = [record.value or b"" for record in records]
+        payloads = [record.value or _tombstone(record.key) for record in records]
         position = self.positions[partition]
         if not position.topic_id:
             position = position._replace(topic_id=self._consumer.topic_id(partition.topic))
@@ -82,13 +87,23 @@ class Batcher:
         awaited = list(map(partition_key, self.behind if behind is None else behind))
         backlog = Backlog(awaited, keyed=not records or records[-1].key is not None)
         messages = Messages(
-            payloads, envelope, str(position), partition_key(partition), backlog=backlog
+            payloads,
+            envelope,
+            str(position),
+            partition_key(partition),
+            backlog=backlog,
+            decoded=decoded,
         )
         self._context.deliver(messages)
         self.awaiting = bool(awaited)
         self.positions[partition] = position
         if records:
             self.stamps[partition] = envelope(-1).time
+
+
+def _tombstone(key: bytes | None) -> bytes:
+    """Under a table's key it follows a delete, and holds no records. Else a value is missing."""
+    return b"[]" if key and key.startswith((b"{", b"\0")) else b""
 
 
 def _feed_name(key: bytes) -> str:

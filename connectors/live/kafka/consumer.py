@@ -18,7 +18,9 @@ from ..source import PartitionContext, SourceDown
 from .batching import MOST_BYTES, MOST_RECORDS, Batcher
 from .client import Consumer
 from .connection_log import ConnectionLog
+from .framing import Framing
 from .offsets import TIMEOUT_MS, Offsets
+from .registry import Registry
 from .settings import KafkaSettings
 
 _PROBE_EVERY = 1.0  # seconds between questions about the partitions' ends
@@ -33,8 +35,12 @@ class KafkaSource:
     def __init__(self, settings: KafkaSettings) -> None:
         self.mapping = self._settings = settings
         self._options = settings.client_options()
+        registry, declared = settings.registry(), settings.context_paths + settings.value_paths
+        self._framing = registry and Framing(Registry(registry), declared)
 
     def run(self, context: PartitionContext) -> None:
+        if self._framing:
+            self._framing.await_registry()
         settings, consumer, connection_log = self._settings, None, ConnectionLog()
         try:
             consumer = Consumer(
@@ -52,7 +58,7 @@ class KafkaSource:
                 session_timeout_ms=int(1000 * settings.session_timeout),
                 heartbeat_interval_ms=int(100 * settings.session_timeout),
             )
-            _PollLoop(consumer, settings, context, connection_log).read()
+            _PollLoop(consumer, settings, context, connection_log, self._framing).read()
         except _UNREADABLE as error:
             raise InputError(f"{settings.url} sent records that cannot be read: {error}") from error
         except kafka_errors.InvalidSessionTimeoutError as error:
@@ -82,10 +88,11 @@ class _PollLoop(AsyncConsumerRebalanceListener):
         settings: KafkaSettings,
         context: PartitionContext,
         connection_log: ConnectionLog,
+        framing: Framing | None,
     ) -> None:
         self._connection_log = connection_log
         self._consumer, self._settings, self._context = consumer, settings, context
-        self._batcher = Batcher(consumer, context)
+        self._batcher = Batcher(consumer, context, framing)
         self._offsets = Offsets(consumer, settings, context, self._batcher)
         self._joining = settings.group is not None
         self._reassigned = False

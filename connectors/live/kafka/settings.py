@@ -13,6 +13,7 @@ from ...parsing.messages import MessageMapping
 from ..addresses import brokers
 from ..credentials import Secret, Tls
 from ..source import PartitionContext, Source
+from .registry import RegistrySettings
 
 Name = Annotated[str, Meta(pattern=r"^[a-zA-Z0-9_-][a-zA-Z0-9._-]{0,199}\Z")]
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
@@ -77,17 +78,23 @@ class KafkaSettings(_MappedConnection, frozen=True, kw_only=True):
     group: Name | None = None
     start: Literal["earliest", "latest"] = "earliest"
     expired_offset: Literal["stop", "skip"] = "stop"
+    schema_registry: str | RegistrySettings | None = None
     session_timeout: Annotated[float, Meta(ge=1, le=300)] = 10.0  # seconds
 
     def __post_init__(self) -> None:
         MessageMapping.__post_init__(self)
         KafkaConnection.__post_init__(self)
+        self.registry()
         if bool(self.topics) == bool(self.pattern):
             raise ValueError("give either topics or pattern")
         try:
             re.compile(self.pattern or "")
         except re.error as error:
             raise ValueError(f"pattern is no regular expression: {error}") from error
+
+    def registry(self) -> RegistrySettings | None:
+        given = self.schema_registry
+        return RegistrySettings(url=given) if isinstance(given, str) else given
 
     def open_source(self, name: str) -> Source[PartitionContext]:
         from .consumer import KafkaSource

@@ -12,6 +12,7 @@ class MqttSettings(MessageMapping, frozen=True, kw_only=True):
     url: str
     topics: tuple[str, ...]
     client_id: str | None = None
+    rebirth: bool = True  # ask a Sparkplug node for the birth that names its metrics
     username: str | None = None
     password: Secret | None = None
     tls: Tls | None = None

@@ -7,23 +7,30 @@ import secrets
 import selectors
 import time
 from itertools import compress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import msgspec
 from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
+from ....pipeline.readings import InputError
+from ...extras import needing_extra
 from ...parsing.messages import Envelope, Messages, receipt
+from ...parsing.messages.envelopes import Documents
 from ...sinks.discovery import OWN_TOPIC
 from ..backlog import LONGEST_WAIT, Drain, QueueWatch
 from ..source import SourceContext, SourceDown
 from .buffering import BufferedClient
 from .connection import Broker
 from .liveness import LivenessProbe
+from .session import MqttPosition
 from .settings import MqttSettings
 
+if TYPE_CHECKING:
+    from .sparkplug import SparkplugHost
+
 _LEAST_OUTAGE = 2.0  # seconds for which a broker does not answer
+_SPARKPLUG = "spBv1.0/"
 _MOST_MESSAGES, _MOST_BYTES = 1000, 16 * 2**20  # in one delivery
 
 
@@ -33,6 +40,8 @@ class MqttSource:
     def __init__(self, settings: MqttSettings) -> None:
         self.mapping = self._settings = settings
         self._broker = Broker(settings)
+        if any(topic.startswith(_SPARKPLUG) for topic in settings.topics):
+            _sparkplug_host()
 
     def run(self, context: SourceContext) -> None:
         settings, lasting = self._settings, context.identity is not None
@@ -59,6 +68,8 @@ class _Subscription:
         self._arrivals: list[float] = []
         self._bytes = 0
         self._subscribed = False
+        self._position = MqttPosition(settings.topics)
+        self._sparkplug: SparkplugHost | None = None
         self._liveness, self._backlog = (
             LivenessProbe(client, context.clock),
             QueueWatch(context.clock),
@@ -119,10 +130,13 @@ class _Subscription:
             kept = [not OWN_TOPIC.search(topic) for topic in topics]
             received, topics = list(compress(received, kept)), list(compress(topics, kept))
             arrivals = list(compress(arrivals, kept))
+        payloads = [bytes(message.payload) for message in received]
+        decoded, position = self._decode_sparkplug(topics, payloads)
         self._context.deliver(
             Messages(
-                [bytes(message.payload) for message in received],
+                payloads,
                 lambda index: Envelope(topics[index], arrivals[index], topics[index]),
+                position,
                 receipts=[
                     receipt(b"%d %b %b" % (message.mid, topic.encode(), message.payload))
                     for message, topic in zip(received, topics, strict=True)
@@ -130,9 +144,26 @@ class _Subscription:
                 retained=[message.retain for message in received],
                 topical=True,
                 queued=self._drain is not None,
+                decoded=decoded,
             )
         )
         self._client.acknowledge(taken)
+
+    def _decode_sparkplug(
+        self, topics: list[str], payloads: list[bytes]
+    ) -> tuple[Documents | None, str | None]:
+        """The documents of any Sparkplug messages, and the position if births have changed it."""
+        if not any(topic.startswith(_SPARKPLUG) for topic in topics):
+            return None, None
+        if not self._sparkplug:
+            try:
+                host = _sparkplug_host()
+            except InputError as error:  # met under a wildcard, so the other topics go on
+                return Documents([None] * len(topics), [""] * len(topics), [str(error)]), None
+            publish = self._client.publish if self._settings.rebirth else None
+            self._sparkplug = host(self._position, publish)
+        now = self._context.clock()
+        return self._sparkplug.decode(topics, payloads, now), self._sparkplug.new_position(now)
 
     def _on_message(self, _: Client, __: None, message: MQTTMessage) -> None:
         self._received.append(message)
@@ -148,13 +179,14 @@ class _Subscription:
         self._round_trip = min(time.monotonic() - self._began, LONGEST_WAIT)
         if flags.session_present:
             self._drain = Drain(math.inf, self._round_trip)
-        # The position of a session is its subscriptions, which outlive a change of settings.
-        if (position := self._context.position()) is not None:
+        if (stored := self._context.position()) is not None:
+            position = MqttPosition.parse(stored)
+            self._position.edge_nodes = position.edge_nodes
             if not flags.session_present:
                 self._context.report_gap(
                     f"{url} has lost the session, and any messages queued in it."
                 )
-            elif dropped := set(msgspec.json.decode(position)) - set(topics):
+            elif dropped := set(position.topics) - set(topics):
                 client.unsubscribe(sorted(dropped))
         client.subscribe([(topic, 1) for topic in topics])
 
@@ -163,6 +195,12 @@ class _Subscription:
         for topic, reason in zip(topics, reasons, strict=False):
             if reason.is_failure:
                 raise SourceDown(f"{url} refused the subscription to {topic}: {reason}")
-        position = msgspec.json.encode(topics).decode()
+        position = str(self._position)
         self._context.deliver(Messages([], lambda _: Envelope("", 0.0, ""), position))
         self._subscribed = True
+
+
+def _sparkplug_host() -> type[SparkplugHost]:
+    with needing_extra("sparkplug", "Reading Sparkplug B"):
+        from .sparkplug import SparkplugHost
+    return SparkplugHost

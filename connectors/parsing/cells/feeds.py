@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -46,6 +47,19 @@ def numbered(texts: pa.Array, *, distinct: bool = False) -> tuple[PackedNames, F
     encoded = texts.dictionary_encode()
     numbers[usable] = to_numpy(encoded.indices)
     return PackedNames(encoded.dictionary), numbers
+
+
+def joined_name(*parts: str) -> str:
+    """The parts as one name, or nothing if one of them is empty or too long."""
+    return "/".join(parts) if all(0 < len(part) <= LONGEST_FEED_NAME for part in parts) else ""
+
+
+def shortened(name: str) -> str:
+    """A name that is too long for a feed ends in a digest of the whole."""
+    if len(name) <= LONGEST_FEED_NAME:
+        return name
+    digest = hashlib.sha256(name.encode(errors="replace")).hexdigest()[:16]
+    return f"{name[: LONGEST_FEED_NAME - 17]}…{digest}"
 
 
 def _around(stems: pa.Array, prefix: str, endings: Sequence[str]) -> pa.Array:

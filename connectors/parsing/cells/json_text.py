@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -21,6 +22,14 @@ def decode_json(text: bytes, kind: Any = Any) -> Any:
         return msgspec.json.decode(text, type=kind)
     except msgspec.DecodeError:
         return msgspec.json.decode(_FAULTS.sub(_mended, text), type=kind)
+
+
+def as_object(cell: Any) -> dict[str, Any]:
+    """The cell if it is an object, or the one that it holds as JSON text; else an empty one."""
+    if type(cell) is str:
+        with suppress(msgspec.DecodeError, RecursionError, UnicodeError):
+            cell = msgspec.json.decode(cell)
+    return cell if type(cell) is dict else {}
 
 
 def _mended(found: re.Match[bytes]) -> bytes:

@@ -1,15 +1,7 @@
 """From live messages to readings, through the mapping that files use."""
 
 from .decoder import Decoded, Decoder
-from .envelopes import Backlog, Envelope, Messages, receipt
+from .envelopes import Envelope, Messages, receipt
 from .settings import MessageMapping
 
-__all__ = [
-    "Backlog",
-    "Decoded",
-    "Decoder",
-    "Envelope",
-    "MessageMapping",
-    "Messages",
-    "receipt",
-]
+__all__ = ["Decoded", "Decoder", "Envelope", "MessageMapping", "Messages", "receipt"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 
 import msgspec
@@ -13,14 +13,16 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ....pipeline.readings import NO_FEED, Batch, Outcome, joined
+from ....pipeline.readings import LONGEST_FEED_NAME, NO_FEED, Batch, Outcome, joined
 from .. import Columns, Mapper, to_column
 from ..cells.arrays import from_numpy
+from ..notes import Notes
 from .documents import read_records
-from .envelopes import Messages, receipt
+from .envelopes import Findings, Messages, TextState, receipt
+from .patterns import ends_like
 from .repeated_hour import Timeline, choose_passes, is_local, repeated
 from .rows import ReadingRows, reading_rows, transfer_columns
-from .settings import MessageMapping, as_keys
+from .settings import MessageMapping, as_keys, several
 
 _LONGEST_ID = 100  # a longer one is remembered by its digest
 _NUMERAL = re.compile(r"\s*[-+]?[0-9.,]+([eE][-+]?[0-9]+)?\s*")
@@ -38,6 +40,8 @@ class Decoded:
     # It is in the second pass of a repeated hour, so it is new even if its bytes came before.
     second_pass: NDArray[np.bool_]
     digests: Sequence[int] = ()  # of the record that each transfer came in
+    text_states: Sequence[TextState] = ()  # without those of retained messages
+    systems: dict[int, str] = field(default_factory=dict)  # what each message was recognised as
 
 
 class Decoder:
@@ -61,21 +65,20 @@ class Decoder:
             transfer_failed=mapping.transfer_failed and "failed",
         )
         self._mapper = Mapper(columns, mapping.rules(), prefix=mapping.prefix, units=units)
+        self._notes = Notes(strict=False)
 
     @property
     def notes(self) -> list[str]:
-        """Sentences on how cells were read. The mapper's first is about columns made here."""
-        return list(map(as_keys, self._mapper.notes[1:]))
+        """Sentences on how messages were read. Later ones come last."""
+        return self._notes.sentences
 
     def read(self, messages: Messages) -> Decoded:
-        mapping = self.mapping
-        bare = not (mapping.value or mapping.has_transfers)
-        records, of_record, unread = read_records(
-            messages.payloads, messages.longest, mapping.records, bare
-        )
+        mapping, findings = self.mapping, Findings()
+        records, of_record, unread = read_records(messages, mapping, findings)
+        groups = list(reading_rows(records, of_record, messages, mapping, findings))
         parts = [
             self._mapped(alike, of_record, messages)
-            for cells in _merged(list(reading_rows(records, of_record, messages, mapping)))
+            for cells in map(self._chosen, _merged(groups))
             for alike in _by_kind_of_time(cells)
         ]
         if unread or not parts:
@@ -86,11 +89,34 @@ class Decoder:
         if mapping.has_transfers:
             digests = [receipt(_canonical(record)) for record in records] or [0]
             decoded.digests = [digests[record] for record in of_row.tolist()]
+        states = (it._replace(feed=mapping.prefix + it.feed) for it in findings.text_states)
+        decoded.text_states, decoded.systems = list(states), findings.systems
+        # The mapper's first note is about the columns that were made here.
+        for note in (*map(as_keys, self._mapper.notes[1:]), *findings.notes):
+            self._notes.add(note)
         if any(messages.retained):
             outcomes = decoded.batch.outcomes
-            old = np.array(messages.retained)[decoded.messages]
-            outcomes[old & (outcomes == Outcome.ACCEPTED)] = Outcome.RETAINED
+            old = np.array(messages.retained)
+            old[findings.availability] = False  # it holds until the next one replaces it
+            outcomes[old[decoded.messages] & (outcomes == Outcome.ACCEPTED)] = Outcome.RETAINED
+            decoded.text_states = [it for it in decoded.text_states if not old[it.message]]
         return decoded
+
+    def _chosen(self, rows: ReadingRows) -> ReadingRows:
+        """The rows that `include` and `exclude` let through. Those with no name are counted."""
+        include, exclude = several(self.mapping.include), several(self.mapping.exclude)
+        if not (include or exclude):
+            return rows
+
+        def is_wanted(feed: str) -> bool:
+            name = self.mapping.prefix + feed
+            if not feed or len(name) > LONGEST_FEED_NAME:
+                return True
+            return (not include or ends_like(include, name)) and not ends_like(exclude, name)
+
+        feeds = rows.columns["feed"]
+        wanted = set(filter(is_wanted, set(feeds)))
+        return rows.take([row for row, feed in enumerate(feeds) if feed in wanted])
 
     def _choose_passes(self, decoded: Decoded, messages: Messages, zone: str) -> None:
         """Until now `second_pass` marks all the rows that might be in it."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from .. import names
 from ..cells.records import Record
-from .documents import pluck
+from .paths import cell_at
 
 _DEVICES = ("device", "dev", "sensor", "node", "station", "probe", "beacon", "entity", "asset")
 _ALSO_MEASURED = ("meter", "tag", "unit", "host", "account", "wallet", "machine")
@@ -62,7 +62,7 @@ def choices(keys: tuple[str, ...], topical: bool) -> Choices:
 def identity(record: Record, offered: Choices, topic: str) -> tuple[tuple[str, ...], bool]:
     """The paths that name the record's device, and whether its topic already ends in that name."""
     for candidates in offered:
-        cells = {each: pluck([record], each.path)[0] for each in candidates}
+        cells = {each: cell_at(record, each.path) for each in candidates}
         named = {each.path: cell for each, cell in cells.items() if _is_name(cell, each.numbered)}
         telling = [cell for path, cell in named.items() if names.key(path) != "channel"]
         if telling and len(named) < len(record):

@@ -1,77 +1,109 @@
-"""From payloads to records: JSON objects, lists of them, or bare values."""
+"""From payloads to records: JSON objects, lists of them, line protocol, or bare values."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import accumulate
-from operator import itemgetter
 from typing import Any
 
 import msgspec
 
 from ..cells.json_text import decode_json
 from ..cells.records import Record
+from ..wire import line_protocol
+from . import connect
+from .envelopes import LONGEST_MESSAGE, UNREADABLE, Findings, Messages
+from .paths import KEY, cell_at, find_all, with_outer_fields
+from .recognition import WRAPPER_FIELDS, ignored_topic, without_wrapper
+from .settings import MessageMapping
 
 DEEPEST_NESTING = 64
 
 _ALL_BUT_BRACKETS = re.compile(rb'"(?:[^"\\]|\\.)*+"?|[^"\[\]{}]+', re.DOTALL)
-_UNREADABLE = object()
 _BROKEN = b"{"  # stands for a payload that is past the limits
+_FRAMED = (
+    "Some messages begin as those of a schema registry do. To read Avro or Protobuf from Kafka, "
+    'set schema_registry = "URL".'
+)
 _decode = msgspec.json.Decoder().decode
 
 
 def read_records(
-    payloads: Sequence[bytes], longest: int, within: str | None, bare: bool
+    messages: Messages, mapping: MessageMapping, findings: Findings
 ) -> tuple[list[Record], Sequence[int], list[int]]:
-    """The records, the message of each, and the message of each thing that is no record.
-
-    `within` is the path to the records in a message. With `bare`, a lone value is a record too.
-    """
-    documents = _documents(payloads, longest)
-    if within:
-        documents = [found or _none_in(found) for found in pluck(documents, within)]
+    """The records, the message of each, and the message of each thing that is no record."""
+    documents = _decoded(messages, findings)
+    if messages.topical and not mapping.has_paths:
+        for message in range(len(documents)):
+            if found := ignored_topic(messages.envelope(message).origin):
+                documents[message], findings.systems[message] = [], found.label
+    fields = set[str]().union(*(it for it in documents if type(it) is dict))
+    if fields & connect.TELLING_FIELDS:
+        documents = connect.opened(documents, messages, mapping, findings)
+    if fields & WRAPPER_FIELDS and not mapping.has_paths:
+        documents = [without_wrapper(it) if type(it) is dict else it for it in documents]
+    bare = not (mapping.value or mapping.has_transfers)
+    if mapping.records:
+        documents = [_within(it, mapping.records, mapping.context_paths) for it in documents]
     if set(map(type, documents)) == {dict}:
         return documents, range(len(documents)), []
-    records, messages, unread = [], [], []
+    records, of_record, unread = [], [], []
     for message, document in enumerate(documents):
-        if bare and not isinstance(document, dict | list) and document is not _UNREADABLE:
+        if bare and not isinstance(document, dict | list) and document is not UNREADABLE:
             document = {"value": document}
         for item in document if isinstance(document, list) else (document,):
             if isinstance(item, dict):
                 records.append(item)
-                messages.append(message)
+                of_record.append(message)
             else:
                 unread.append(message)
-    return records, messages, unread
+    return records, of_record, unread
 
 
-def pluck(records: Sequence[Any], path: str) -> list[Any]:
-    """What each record holds at the path, or None. A name with a dot in it is tried first."""
-    try:
-        return list(map(itemgetter(path), records))
-    except (KeyError, TypeError):
-        return [_descend(record, path) for record in records]
+def json_document(text: bytes) -> Any:
+    with suppress(msgspec.DecodeError, UnicodeDecodeError):
+        if _fits(text, LONGEST_MESSAGE):
+            return decode_json(text)
+    return UNREADABLE
 
 
-def _none_in(found: Any) -> Any:
-    return found if found == [] else _UNREADABLE
+def _within(document: Any, path: str, context: Sequence[str]) -> Any:
+    """The records at the path, each with the outer fields that are declared and that it lacks."""
+    if document == []:
+        return []
+    start = path.partition("*")[0].rpartition(".")[0] if "*" in path else path
+    if (cell_at(document, start) if start else document) in (None, UNREADABLE):
+        return UNREADABLE
+    records = []
+    for cell, _, keys, outer in find_all(document, path):
+        for item in cell if isinstance(cell, list) else [_as_record(cell)]:
+            if isinstance(item, dict):
+                item = item | {KEY: "/".join(keys)} if keys else item
+                item = with_outer_fields(item, outer, context)
+            records.append(item)
+    return records
 
 
-def _descend(cell: Any, path: str) -> Any:
-    if isinstance(cell, dict) and path in cell:
-        return cell[path]
-    for step in path.split("."):
-        if isinstance(cell, dict):
-            cell = cell.get(step)
-        elif isinstance(cell, list) and step.isdecimal() and int(step) < len(cell):
-            cell = cell[int(step)]
-        else:
-            return None
-    return cell
+def _as_record(cell: Any) -> Record:
+    return cell if isinstance(cell, dict) else {"value": cell}
 
 
-def _documents(payloads: Sequence[bytes], longest: int) -> list[Any]:
+def _decoded(messages: Messages, findings: Findings) -> list[Any]:
+    if not (given := messages.decoded):
+        return _documents(messages.payloads, messages.longest, findings)
+    documents = list(given.documents)
+    findings.notes += given.notes
+    if None in documents:  # the others are decoded as `null`, which keeps their places
+        pairs = list(zip(messages.payloads, documents, strict=True))
+        rest = [payload if document is None else b"null" for payload, document in pairs]
+        others = _documents(rest, messages.longest, findings)
+        documents = [b if a is None else a for a, b in zip(documents, others, strict=True)]
+    return documents
+
+
+def _documents(payloads: Sequence[bytes], longest: int, findings: Findings) -> list[Any]:
     short = min(2 * DEEPEST_NESTING, longest)  # too short to close that many brackets
     if max(map(len, payloads), default=0) > short:
         payloads = [it if len(it) <= short or _fits(it, longest) else _BROKEN for it in payloads]
@@ -81,19 +113,28 @@ def _documents(payloads: Sequence[bytes], longest: int) -> list[Any]:
         try:
             documents.extend(decoded)  # keeps what came before a failure, and can go on after it
         except (msgspec.DecodeError, UnicodeDecodeError):
-            documents.append(_lenient(payloads[len(documents)]))
+            documents.append(_lenient(payloads[len(documents)], len(documents), findings))
     return documents
 
 
-def _lenient(payload: bytes) -> Any:
-    """What is not strictly JSON: a document with a bare nan in it, or plain text."""
+def _lenient(payload: bytes, message: int, findings: Findings) -> Any:
+    """What is not strictly JSON: a document with a bare nan in it, line protocol, or plain text."""
+    if payload.startswith(b"\0") and len(payload) > 5:  # JSON needs no schema to be read
+        if payload[5:6] == b"{" and (document := json_document(payload[5:])) is not UNREADABLE:
+            return document
+        findings.notes.append(_FRAMED)
+        return UNREADABLE
     try:
         text = payload.decode().strip()
         if text.startswith(("{", "[", '"')):
             return decode_json(payload)
     except (msgspec.DecodeError, UnicodeDecodeError):
-        return _UNREADABLE
-    return text if text.isprintable() else _UNREADABLE
+        return UNREADABLE
+    lines = line_protocol.lines_in(text) if "=" in text else ()
+    if any(points := [line_protocol.parse_point(line) for _, line in lines]):
+        findings.systems[message] = line_protocol.NAME
+        return points
+    return text if text.isprintable() else UNREADABLE
 
 
 def _fits(text: bytes, longest: int) -> bool:

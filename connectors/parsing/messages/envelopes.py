@@ -3,19 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import blake2b
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ....storage.shards.backlog import CAUGHT_UP, Backlog
 
 LONGEST_MESSAGE = 2**20  # bytes
+UNREADABLE = object()  # in the place of a document that cannot be decoded
 
 
 class Envelope(NamedTuple):
     origin: str  # the topic, key or file: it names the feed if the message does not
     time: float  # stands in if the message has none
     place: str  # where a person would find the message again
+
+
+class Documents(NamedTuple):
+    """Payloads that their source has decoded, since that takes a schema or an earlier message."""
+
+    documents: Sequence[Any]  # None for a payload that is left to the decoder
+    formats: Sequence[str]  # the name of each one's format, or nothing
+    notes: Sequence[str] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +43,25 @@ class Messages:
     backlog: Backlog = CAUGHT_UP
     listing: bool = False  # they show what a server holds, as the next ones will again
     key: str = ""  # the sender's name for the request, which a retry has too
+    decoded: Documents | None = None
+
+
+class TextState(NamedTuple):
+    """A field such as `"mode": "heat"`. It is no reading, but shows that its device is alive."""
+
+    feed: str  # the name that it would have as a feed
+    text: str
+    message: int
+
+
+@dataclass(slots=True)
+class Findings:
+    """What some messages showed beside their readings."""
+
+    systems: dict[int, str] = field(default_factory=dict)  # by message
+    availability: list[int] = field(default_factory=list)  # the messages that tell of it
+    text_states: list[TextState] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def receipt(content: bytes) -> int:

@@ -6,10 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from .. import names
-
-ORIGIN = "$origin"  # as a path: the message's topic, key or file
-
-_TIMES = ("time", "timestamp", "ts", "datetime", "lastseen", "lastupdated", "lastchanged")
+from .paths import KEY, ORIGIN
 
 
 class Fields(NamedTuple):
@@ -24,7 +21,7 @@ class Fields(NamedTuple):
 def recognise(keys: tuple[str, ...], topical: bool, logged: bool) -> Fields:
     """By names alone, so that a message reads the same whichever others come with it."""
     times = {names.key(key): key for key in keys}
-    time = next((times[name] for name in _TIMES if name in times), None)
+    time = next((times[name] for name in names.MESSAGE_TIMES if name in times), None)
     date = times.get("date") if logged and time == times.get("time") and time else None
     if logged and not time:
         ranks = {key: rank for key in keys if (rank := names.time_rank(key)) is not None}
@@ -37,4 +34,6 @@ def recognise(keys: tuple[str, ...], topical: bool, logged: bool) -> Fields:
         feed = (ORIGIN, *naming) if value else (ORIGIN,)
     else:
         feed = naming or (ORIGIN,)
+    if KEY in keys and feed == (ORIGIN,):
+        feed = (ORIGIN, KEY)
     return Fields(time, feed, value, date)

@@ -6,19 +6,21 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
-from ....pipeline.readings import LONGEST_FEED_NAME
+from ..cells.feeds import joined_name
 from ..cells.records import Record, flatten
 from . import devices
-from .documents import pluck
-from .envelopes import Messages
-from .fields import ORIGIN, Fields, recognise
+from .envelopes import Findings, Messages
+from .field_rows import MOST_FIELDS, FieldRows, device_time
+from .fields import Fields, recognise
+from .paths import KEY, ORIGIN, cell_at, find_all, pluck
+from .recognition import recognise_system
 from .settings import MessageMapping, several
 
-MOST_FIELDS = 1000  # in a record whose every field is a feed
+Group = tuple[tuple[str, ...], Sequence[int]]  # some fields, and the records that have them
 
 _LONGEST_KEY = 64  # the keys that are looked at stay in a cache
-_ZONED = re.compile(r".*(Z|[-+][0-9]{2}:?[0-9]{2})|[0-9.]{10,}")
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}:[0-9]{2}")
 
 
@@ -39,10 +41,18 @@ def transfer_columns(mapping: MessageMapping) -> tuple[dict[str, str], dict[str,
 
 
 def reading_rows(
-    records: list[Record], of_record: Sequence[int], messages: Messages, mapping: MessageMapping
+    records: list[Record],
+    of_record: Sequence[int],
+    messages: Messages,
+    mapping: MessageMapping,
+    findings: Findings,
 ) -> Iterator[ReadingRows]:
     """Records with the same fields are read together."""
-    for fields, places in _by_fields(records, of_record, messages, mapping):
+    spread = FieldRows(mapping, findings, of_record, messages.logged)
+    groups = _by_shape(records)
+    if not mapping.has_paths:
+        groups = list(_of_no_system(groups, records, of_record, messages, spread))
+    for fields, places in _by_fields(groups, records, of_record, messages, mapping):
         alike = records if len(places) == len(records) else [records[at] for at in places]
         parts = [
             [messages.envelope(of_record[at]).origin for at in places]
@@ -50,7 +60,7 @@ def reading_rows(
             else _names(pluck(alike, path))
             for path in fields.feed
         ]
-        feeds = parts[0] if len(parts) == 1 else list(map(_joined, *parts))
+        feeds = parts[0] if len(parts) == 1 else list(map(joined_name, *parts))
         times = _times(alike, fields, mapping, messages.logged)
         cells = ReadingRows(places, {"time": times, "feed": feeds})
         if mapping.has_transfers:
@@ -61,14 +71,47 @@ def reading_rows(
         elif fields.value:
             cells.columns["value"] = pluck(alike, fields.value)
         else:
-            cells = _feed_per_field(cells, alike, fields, several(mapping.value))
+            for row in zip(places, alike, feeds, times, strict=True):
+                _add_fields(spread, *row, fields, several(mapping.value))
+            continue
         yield cells
+    if spread.records:
+        columns = {"time": spread.times, "feed": spread.feeds, "value": spread.values}
+        yield ReadingRows(spread.records, columns)
+
+
+def _of_no_system(
+    groups: list[Group],
+    records: list[Record],
+    of_record: Sequence[int],
+    messages: Messages,
+    spread: FieldRows,
+) -> Iterator[Group]:
+    """Hand the records of known systems to `spread`, and give the others."""
+    for keys, places in groups:
+        # With no topics, the fields alone decide, so one record speaks for its group.
+        if "feed" in keys or not (messages.topical or recognise_system(records[places[0]], "")):
+            yield keys, places
+            continue
+        others = []
+        for at in places:
+            topic = messages.envelope(of_record[at]).origin if messages.topical else ""
+            if found := recognise_system(records[at], topic):
+                spread.add_known(at, records[at], found, topic)
+            else:
+                others.append(at)
+        if others:
+            yield keys, others
 
 
 def _by_fields(
-    records: list[Record], of_record: Sequence[int], messages: Messages, mapping: MessageMapping
+    groups: list[Group],
+    records: list[Record],
+    of_record: Sequence[int],
+    messages: Messages,
+    mapping: MessageMapping,
 ) -> Iterator[tuple[Fields, Sequence[int]]]:
-    for keys, places in _by_shape(records):
+    for keys, places in groups:
         short_keys = tuple(key for key in keys[:MOST_FIELDS] if len(key) <= _LONGEST_KEY)
         fields = _declared(recognise(short_keys, messages.topical, messages.logged), mapping)
         taken = {fields.time, fields.value, *several(mapping.value)}
@@ -88,7 +131,7 @@ def _by_fields(
             yield fields._replace(feed=feed, identity=paths), own
 
 
-def _by_shape(records: list[Record]) -> list[tuple[tuple[str, ...], Sequence[int]]]:
+def _by_shape(records: list[Record]) -> list[Group]:
     shapes = list(map(tuple, records))
     if shapes and shapes.count(shapes[0]) == len(shapes):
         return [(shapes[0], range(len(shapes)))]
@@ -101,17 +144,18 @@ def _by_shape(records: list[Record]) -> list[tuple[tuple[str, ...], Sequence[int
 def _declared(found: Fields, mapping: MessageMapping) -> Fields:
     value = found.value
     if mapping.value:
-        value = mapping.value if isinstance(mapping.value, str) else None
+        single = isinstance(mapping.value, str) and "*" not in mapping.value
+        value = str(mapping.value) if single else None
     date = None if mapping.time else found.date
-    return Fields(mapping.time or found.time, several(mapping.feed) or found.feed, value, date)
+    feed = several(mapping.feed) or tuple(p for p in found.feed if p != KEY or mapping.time != KEY)
+    return Fields(mapping.time or found.time, feed, value, date)
 
 
 def _names(cells: list[Any]) -> list[str]:
-    return [cell if type(cell) is str else str(cell) if type(cell) is int else "" for cell in cells]
-
-
-def _joined(*parts: str) -> str:
-    return "/".join(parts) if all(0 < len(part) <= LONGEST_FEED_NAME for part in parts) else ""
+    return [
+        cell if type(cell) is str else str(cell) if type(cell) in (int, UUID) else ""
+        for cell in cells
+    ]
 
 
 def _times(
@@ -125,32 +169,31 @@ def _times(
     if fields.date:
         return list(map(_on_date, pluck(records, fields.date), times))
     of_a_device = not fields.value and (fields.feed == (ORIGIN,) or fields.identity)
-    if logged or not of_a_device or mapping.zone or mapping.time_format:
-        return times
-    # A device's own clock, such as Tasmota's, shows local time and does not say of where.
-    return [time if _ZONED.fullmatch(str(time)[:64]) else None for time in times]
+    return times if logged or not of_a_device else [device_time(time, mapping) for time in times]
 
 
 def _on_date(date: Any, time: Any) -> Any:
     return f"{date} {time}" if _TIME_OF_DAY.match(str(time)[:64]) else time
 
 
-def _feed_per_field(
-    cells: ReadingRows, records: list[Record], fields: Fields, declared: tuple[str, ...]
-) -> ReadingRows:
-    rows, feeds, values = [], [], []
-    taken = {fields.time, fields.date, *fields.feed, *fields.identity}
-    for row, (record, stem) in enumerate(zip(records, cells.columns["feed"], strict=True)):
-        if declared:
-            found = [(path, pluck([record], path)[0]) for path in declared]
-        else:
-            found = [field for field in flatten(record).items() if field[0] not in taken]
-        if not 0 < len(found) <= MOST_FIELDS:
-            found = [("", None)]  # counted, as a reading of no feed
-        for name, value in found:
-            rows.append(row)
-            feeds.append(_joined(stem, name))
-            values.append(value)
-    spread = cells.take(rows)
-    spread.columns |= {"feed": feeds, "value": values}
-    return spread
+def _add_fields(
+    spread: FieldRows,
+    at: int,
+    record: Record,
+    stem: str,
+    time: Any,
+    fields: Fields,
+    declared: tuple[str, ...],
+) -> None:
+    if not declared:
+        taken = {fields.time, fields.date, KEY, *fields.feed, *fields.identity}
+        found = {name: cell for name, cell in flatten(record).items() if name not in taken}
+        return spread.add_unknown(at, stem, time, found)
+    found = {}
+    for path in declared:
+        matches = find_all(record, path) if "*" in path else ()
+        for match in matches:
+            found |= flatten({".".join(match.steps): match.cell})
+        if not matches:
+            found[path] = cell_at(record, path)
+    return spread.add_declared(at, stem, time, found)

@@ -21,6 +21,8 @@ class MessageMapping(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     feed: Paths = ()
     value: Paths = ()
     prefix: str = ""
+    include: Paths = ()
+    exclude: Paths = ()
 
     time_format: str | None = None
     time_unit: Literal["s", "ms", "us", "ns"] | None = None
@@ -46,6 +48,8 @@ class MessageMapping(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
             raise ValueError("give either value, or transfer_in and transfer_out")
         if (self.transfer_id or self.transfer_failed) and not self.has_transfers:
             raise ValueError("name the amounts with transfer_in or transfer_out")
+        if any("*" in path for path in (*several(self.transfer_in), *several(self.transfer_out))):
+            raise ValueError("name each amount by its own path, and put wildcards in records")
         if self.time_format not in (None, "excel") and "%" not in (self.time_format or ""):
             raise ValueError("time_format should be like %d.%m.%Y %H:%M")
         try:
@@ -56,6 +60,22 @@ class MessageMapping(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_f
     @property
     def has_transfers(self) -> bool:
         return bool(self.transfer_in or self.transfer_out)
+
+    @property
+    def has_paths(self) -> bool:
+        """Whether the user says where readings are, so that no system is recognised."""
+        return bool(self.records or self.time or self.feed or self.value or self.has_transfers)
+
+    @property
+    def context_paths(self) -> tuple[str, ...]:
+        """The paths that may lead to a field outside the record."""
+        paths = self.time, *several(self.feed), self.transfer_id, self.transfer_failed
+        rooted = (path for path in self.value_paths if path.startswith("$."))
+        return (*filter(None, paths), *rooted)
+
+    @property
+    def value_paths(self) -> tuple[str, ...]:
+        return (*several(self.value), *several(self.transfer_in), *several(self.transfer_out))
 
     @property
     def digest(self) -> str:

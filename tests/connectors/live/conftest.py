@@ -4,7 +4,7 @@ import random
 import subprocess
 import uuid
 from collections import defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
@@ -17,6 +17,7 @@ from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch
 from stalewise.pipeline.views.view import View
 from tests.helpers.brokers import MockKafka, Mosquitto, produce
+from tests.helpers.registry import SchemaRegistry
 
 
 @pytest.fixture
@@ -54,6 +55,12 @@ def website():
 
     with ExitStack() as stack:
         yield serve
+
+
+@pytest.fixture
+def registry():
+    with closing(SchemaRegistry()) as running:
+        yield running
 
 
 @pytest.fixture(scope="session")

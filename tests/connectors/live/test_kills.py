@@ -1,5 +1,6 @@
 """kill -9 at random moments, while readings flow. STALEWISE_KILLS sets how many."""
 
+import json
 import random
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,8 @@ from http.client import HTTPException
 from threading import Timer
 
 import pytest
+
+from tests.helpers.registry import record
 
 OFTEN = "service.checkpoint_every = 0.05\n"  # so that kills also land within checkpoints
 SHARE = 2000  # readings for each life
@@ -68,6 +71,22 @@ def test_kafka_records_take_effect_once(
     topic, story = kafka.topic(4), history(SHARE * kills)
     arguments = "run", config(OFTEN + kafka.source(topic)), "--state", tmp_path / "state"
     send = partial(kafka.send, topic)
+    server = survive(start, arguments, send, story, kills, healthy, eventually)
+    assert server.metric("readings_total") == len(story.readings)
+
+
+@pytest.mark.slow
+def test_avro_records_take_effect_once(
+    start, config, history, kills, kafka, registry, healthy, eventually, tmp_path
+):
+    topic, story = kafka.topic(4), history(SHARE * kills)
+    settings = f'{OFTEN}{kafka.source(topic)}schema_registry = "{registry.url}"'
+    write = registry.avro(record(time="long", feed="string", value="double"))
+
+    def send(messages):
+        kafka.send(topic, [(key, write(json.loads(text))) for key, text in messages])
+
+    arguments = "run", config(settings), "--state", tmp_path / "state"
     server = survive(start, arguments, send, story, kills, healthy, eventually)
     assert server.metric("readings_total") == len(story.readings)
 

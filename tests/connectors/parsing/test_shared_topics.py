@@ -3,7 +3,7 @@ import json
 import pytest
 
 from stalewise.connectors.parsing.messages import Decoder, Envelope, MessageMapping, Messages
-from stalewise.connectors.parsing.pushed import read_json
+from stalewise.connectors.parsing.messages.bodies import read_json
 from stalewise.pipeline.readings import Outcome
 
 ARRIVAL = 1_800_000_000.0
@@ -49,11 +49,11 @@ def test_radio_sensors_go_by_model_id_and_channel(topical, stem):
     ("topic", "message", "feeds"),
     [
         ("gw", {"device": {"id": 4}, "w": 1}, ["gw/4/w"]),
-        ("gw", {"id": 991, "device_id": "a", "w": 1}, ["gw/a/id", "gw/a/w"]),
+        ("gw", {"id": 991, "device_id": "a", "w": 1}, ["gw/a/w"]),
         ("plug/switch:0", {"id": 0, "apower": 1}, ["plug/switch:0/apower"]),
         ("ble/A4C1380011FF", {"id": "a4:c1:38:00:11:ff", "t": 1}, ["ble/A4C1380011FF/t"]),
-        ("valve", {"sensor": "internal", "linkquality": 9}, ["valve/sensor", "valve/linkquality"]),
-        ("gw", {"id": 17, "method": "post", "w": 1}, ["gw/id", "gw/method", "gw/w"]),
+        ("valve", {"sensor": "internal", "linkquality": 9}, ["valve/linkquality"]),
+        ("gw", {"id": 17, "method": "post", "w": 1}, ["gw/w"]),
         ("gw", {"sensor": 0.5, "w": 1}, ["gw/sensor", "gw/w"]),
         ("gw", {"sensor": 512}, ["gw/sensor"]),
     ],

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import codecs
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 
-from ...pipeline.readings import InputError
-from .cells.json_text import decode_json
-from .messages import Envelope, Messages, receipt
-from .messages.documents import DEEPEST_NESTING
+from ....pipeline.readings import InputError
+from ..cells.json_text import decode_json
+from ..rules import TICKS_PER_SECOND
+from ..wire.line_protocol import NAME, lines_in, parse_point
+from .documents import DEEPEST_NESTING
+from .envelopes import UNREADABLE, Documents, Envelope, Messages, receipt
 
 MOST_READINGS = 500_000
 LONGEST_LINE = 2**16  # bytes
+TICKS_A_SECOND = TICKS_PER_SECOND | {"n": 10**9, "u": 10**6, "m": 1 / 60, "h": 1 / 3600}
 
 _MOST_COMMAS = 10 * MOST_READINGS
+_NO_UTF8 = re.compile("[\udc80-\udcff]")
 
 
 class TooLarge(InputError):
@@ -47,6 +53,27 @@ def read_json(body: bytes, origin: str, now: float) -> tuple[Messages, Sequence[
     _refuse_past(len(items), MOST_READINGS)
     numbers = range(1, len(items) + 1)
     return _messages(body, list(map(bytes, items)), numbers, origin, now), numbers
+
+
+def read_points(
+    body: bytes, origin: str, now: float, precision: str | None = None
+) -> tuple[Messages, Sequence[int]]:
+    """A message for each line of line protocol. With no `precision`, times go by their size."""
+    _refuse_past(body.count(b"\n", 0, -1) + 1, MOST_READINGS)
+    _refuse_past(body.count(b"="), _MOST_COMMAS)
+    lines = list(lines_in(body.decode("utf-8-sig", "surrogateescape")))
+    payloads = [line.encode(errors="surrogateescape") for _, line in lines]
+    points = []
+    for (_, line), payload in zip(lines, payloads, strict=True):
+        sound = len(payload) <= LONGEST_LINE and not _NO_UTF8.search(line)
+        point = parse_point(line) if sound else None
+        if point and point["timestamp"] and precision:
+            point["timestamp"] /= TICKS_A_SECOND[precision]
+        points.append(point or UNREADABLE)
+    _refuse_past(sum(len(it["fields"]) for it in points if it is not UNREADABLE), MOST_READINGS)
+    numbers = [number for number, _ in lines]
+    messages = _messages(body, payloads, numbers, origin, now)
+    return replace(messages, decoded=Documents(points, [NAME] * len(points))), numbers
 
 
 def _refuse_past(count: int, most: int) -> None:

@@ -1,0 +1,1 @@
+"""Formats other than JSON, decoded into the objects that JSON would give."""
