@@ -1,1 +1,1 @@
-"""Fits the outlook's gate to simulated feeds and to the development half of the public ones."""
+"""Fits the outlook's gate to simulated feeds. No real feed takes part."""

@@ -221,15 +221,18 @@ def meter(random: Random, times: Floats) -> Floats:
 
 
 def account(random: Random, times: Floats) -> Floats:
-    """A balance with rare transfers of any size, and perhaps a monthly income."""
+    """A balance with rare transfers of any size, and perhaps monthly ones."""
     n, pace = len(times), times[1] - times[0]
     busy = np.exp(random.choice([0, 1.5]) * _reverting(random, n, _between(random, 3, 100)))
     happens = random.random(n) < _between(random, 0.02, 0.5) * busy
     flows = happens * random.lognormal(0, random.uniform(0.5, 2.2), n)
     flows *= np.where(random.random(n) < random.choice([0.03, 0.2, 0.5]), 1, -1)
-    if random.random() < 0.5 and HOUR <= pace <= DAY:
-        paid = np.diff((times / MONTH + random.random()) // 1, prepend=np.nan) > 0
-        flows += paid * (abs(flows).mean() * MONTH / pace * random.uniform(0.5, 2))
+    if random.random() < 0.7 and HOUR <= pace <= DAY:
+        income = abs(flows).mean() * MONTH / pace * _between(random, 0.5, 5)
+        for share in (1.0, *-random.uniform(0.02, 0.35, random.integers(4))):
+            later = times - random.uniform(0, 28) * DAY
+            months = later.astype("datetime64[s]").astype("datetime64[M]").astype(float)
+            flows += (np.diff(months, prepend=months[0]) > 0) * share * income
         return lfilter([1], [1, -np.exp(-pace / MONTH / _between(random, 0.5, 10))], flows)
     return np.cumsum(flows)
 
@@ -242,7 +245,7 @@ KINDS: dict[Callable[[Random, Floats], Floats], float] = {
     regimes: 2,
     appliance: 2,
     meter: 2.5,
-    account: 1.5,
+    account: 2,
     switch: 2.5,
     door: 2.5,
 }
@@ -297,11 +300,15 @@ def _heard(random: Random, times: Floats, values: Floats, on_off: bool) -> NDArr
 def feed(random: Random) -> tuple[str, Floats, Floats]:
     """The name of its kind, and its times and values."""
     kind, pace = _pick(random, KINDS), _pick(random, PACES)
+    pace = DAY if kind is account and random.random() < 0.4 else pace
     fewest, most = (100, 2500) if pace >= 6 * HOUR else (400, min(MOST_READINGS, 500 * DAY / pace))
     start = (random.uniform(1e4, 2e4) * DAY) // pace * pace
     times = start + pace * np.arange(int(_between(random, fewest, most)))
     values = kind(random, times)
     values = values if kind in (switch, door) else _spoiled(random, values)
     heard = _heard(random, times, values, kind in (switch, door))
+    if kind is account and random.random() < 0.6:  # a ledger: it reports its transfers alone
+        changes = abs(np.diff(values, prepend=values[0]))
+        heard = changes > np.quantile(changes, random.uniform(0.5, 0.85))
     times = times + pace * random.choice([0, 0, 0.05, 0.9]) * random.random(len(times))
     return kind.__name__, times[heard], values[heard]

@@ -19,9 +19,9 @@ from ....simd.records import Flag, Record, Small, cell, set_cell
 from ..clock import WEEK
 
 # Seconds between cells, each a multiple of the one before, and the blocks in each ring.
-# The rings reach back at least 80 minutes, a day, four weeks, 352 days and five years.
+# The rings reach back at least 48 minutes, 18 hours, four weeks, 288 days and 32 months.
 STEPS = np.array([30.0, 300.0, 3600.0, 86400.0, 30 * 86400.0])
-LENGTHS = np.array([6, 10, 22, 12, 3])
+LENGTHS = np.array([4, 8, 22, 10, 2])
 RINGS, BLOCKS, BLOCK = len(STEPS), int(LENGTHS.sum()), 32
 STARTS = np.cumsum(LENGTHS) - LENGTHS
 MISSING, LOWEST_CODE, CODE_RANGE = 0.0, 1.0, 254.0
