@@ -20,9 +20,12 @@ NO_AGE = -1
 
 _LEVELS, _WIDE_LEVELS = constant(SCORED_QUANTILES * 2), constant(SCORED_QUANTILES * 4)
 _SCORED = len(SCORED_QUANTILES)
-_MOST_READINGS_BETWEEN = 192  # outlooks of one age, each of which costs as much as 15 readings
+# An outlook costs as much as 12 readings. Between two of one age come this share of the feed's
+# readings so far, and at most this many.
+_SHARE_BETWEEN, _MOST_BETWEEN = 0.25, 160.0
 _PAUSE = 0.19  # of the age, between outlooks, so that they start at every time of day
 _LEAST_LIFE = 2.0  # ages, before persistence has anything to go on
+_SLOWEST = 1.5  # ages: with longer gaps, a sampled feed seldom shows its value then
 _NEAR = 0.125  # of the age: a reading this near to the time stands for the value then
 
 
@@ -36,7 +39,7 @@ def age_to_take(feed: Feed) -> int:
             feed.readings >= cell(pending, "next_reading", age)
             and not 0.0 < cell(pending, "due", age) + _PAUSE * AGES[age] - time < 2.0 * AGES[age]
             and life >= _LEAST_LIFE * AGES[age]
-            and feed.cadence.pace <= 1.5 * AGES[age]
+            and (feed.cadence.pace <= _SLOWEST * AGES[age] or reports_changes(feed))
         ):
             return age
     return NO_AGE
@@ -44,7 +47,7 @@ def age_to_take(feed: Feed) -> int:
 
 @subroutine
 def take(feed: Feed, age: int, outlook: Outlook) -> None:
-    wait = min(feed.readings, _MOST_READINGS_BETWEEN)
+    wait = min(_SHARE_BETWEEN * feed.readings, _MOST_BETWEEN)
     set_cell(feed.pending, "next_reading", age, feed.readings + wait)
     dist, time = outlook.value, feed.cadence.last_time
     if math.isnan(outlook.persistence[0]):

@@ -133,3 +133,8 @@ def test_outlooks_that_keep_missing_raise_miscalibrated():
         batch = Batch.of(["f0"], [0], [time], [5.0 if due else random.normal()])
         raised += [each.message for each in engine.ingest(batch).alerts]
     assert any("of values an hour to a week ahead" in message for message in raised)
+
+
+def test_a_door_that_flips_twice_a_day_is_scored_at_every_age():
+    times = (np.arange(60)[:, None] * DAY + [8 * HOUR, 17 * HOUR]).ravel() + 900 * NOISE[:120]
+    assert (by_age(np.arange(120) % 2.0, times)["scored"] >= [10, 10, 4]).all()
