@@ -20,6 +20,7 @@ States = NDArray[np.void]
 
 CLASSES = ("accumulator", "event", "regime")
 _SHORTEST, _LONGEST = 2.0**-6, 2.0**20  # in mean gaps, for the half-life
+_LEVELLING, _LEVELLED = (16, 128), 1.7  # between these ages, a random walk widens 2.8 times
 _HALVINGS = 8  # of that range, which leaves an error under 4%
 
 
@@ -108,13 +109,20 @@ def _half_life(engine: Engine, slots: NDArray[np.intp], states: States) -> Float
     values = np.cumsum(np.pad(past["recent"].astype(np.float64), ((0, 0), (1, 0))), axis=1)
     values = np.sort(np.where(np.arange(MOVES_KEPT + 1) <= past["kept"][:, None], values, np.inf))
     ends = np.take_along_axis(values, np.rint(past["kept"][:, None] * [0.1, 0.9]).astype(int), 1)
-    enough = (ends[:, 1] - ends[:, 0]) * states["unit"] / np.sqrt(2)
-    settled = engine.beliefs(0.0, slots, ages=pace * _LONGEST).mean[:, 0]
+
+    def mean_and_width(silence: Floats) -> tuple[Floats, Floats]:
+        beliefs = engine.beliefs(0.0, slots, levels=(0.1, 0.9), ages=silence)
+        return beliefs.mean[:, 0], beliefs.quantiles[:, 0, 1] - beliefs.quantiles[:, 0, 0]
+
+    # A few correlated values understate the range, which a belief that levels off has in full.
+    sooner, later = (mean_and_width(pace * gaps)[1] for gaps in _LEVELLING)
+    levelled = np.where(later < _LEVELLED * sooner, later, 0.0)
+    enough = np.maximum((ends[:, 1] - ends[:, 0]) * states["unit"], levelled) / np.sqrt(2)
+    settled = mean_and_width(pace * _LONGEST)[0]
 
     def lost(silence: Floats) -> NDArray[np.bool_]:
-        beliefs = engine.beliefs(0.0, slots, levels=(0.1, 0.9), ages=silence)
-        width = beliefs.quantiles[:, 0, 1] - beliefs.quantiles[:, 0, 0]
-        faded = abs(beliefs.mean[:, 0] - last) >= 0.5 * abs(settled - last)
+        mean, width = mean_and_width(silence)
+        faded = abs(mean - last) >= 0.5 * abs(settled - last)
         return np.where(states["known_on_off"], faded, width >= enough * (1 - 1e-6))
 
     low, high = pace * _SHORTEST, pace * _LONGEST

@@ -15,6 +15,7 @@ from ..wording import counted, moment, rounded, spoken
 
 _DEVIATIONS_PER_ERROR = math.sqrt(math.pi / 2)  # scales are mean absolute errors
 _PERIODS = ((60.0, "a minute"), (3600.0, "an hour"), (86400.0, "a day"))
+_ONE_WAY = 0.7  # the mean sign of the moves, from which a feed is said to rise or fall
 _CYCLES = range(1, cycles.LONGEST + 1)
 _MULTIPLES = np.array([[n % period == 0 for n in _CYCLES] for period in _CYCLES], np.float32)
 _BERNOULLIS = {
@@ -64,6 +65,11 @@ def _tracker(state: np.void, feed_class: str) -> str:
     span = (2 if process.trend else 10) * pace  # a trend may not last for long
     seconds, period = next((each for each in _PERIODS if each[0] >= span), _PERIODS[-1])
 
+    if moving < 0.5 and levels["direction"] > _ONE_WAY and _life(state):  # a meter that rests
+        rate = float(state["counter"]["increase"]) / _life(state)
+        local = float(levels["size"]) * moving * unit / pace
+        rising = f"rises {rounded(rate * seconds)} {period} on average"
+        return _against_the_trend(state, local) or rising
     if wanted == trackers.REGIME:
         changed = float(levels["changes"]["changed_at"])
         if moving < 0.2:
@@ -78,12 +84,32 @@ def _tracker(state: np.void, feed_class: str) -> str:
             return f"scatters around {rounded(level, digits)}{noise}"
         half_life = spoken(pace * math.log(2) / process.reversion)
         return f"reverts to {rounded(level, digits)}, halfway in {half_life}{noise}"
-    if process.trend or abs(levels["direction"]) > 0.7:
+    if process.trend or abs(levels["direction"]) > _ONE_WAY:
         steady = levels["size"] * levels["direction"] * moving
         slope = float(bank["swing"][lane] if process.trend else steady) * unit * seconds / pace
-        return f"{'rises' if slope > 0 else 'falls'} {rounded(abs(slope))} {period}{noise}"
+        trend = f"{'rises' if slope > 0 else 'falls'} {rounded(abs(slope))} {period}{noise}"
+        return _against_the_trend(state, slope / seconds) or trend
     steps, period = (seconds / pace, period) if process.wall_clock else (1.0, "a reading")
     return f"drifts {rounded(deviation * math.sqrt(process.drift * steps))} {period}{noise}"
+
+
+def _life(state: np.void) -> float:
+    return float(state["cadence"]["last_time"] - state["health"]["first_time"])
+
+
+def _against_the_trend(state: np.void, slope: float) -> str | None:
+    """Leaps may have undone most of what this slope would make in the feed's whole life.
+
+    A balance with many small deposits and a few large withdrawals is falling.
+    """
+    history, last = state["history"], float(state["last_value"])
+    kept = last - float(state["unit"]) * state["persistence"]["recent"].cumsum(dtype=np.float64)
+    start = np.r_[history["highs"], kept].max() if slope > 0 else np.r_[history["lows"], kept].min()
+    if (start - last) * math.copysign(1.0, slope) <= 0.5 * abs(slope) * _life(state):
+        return None
+    digits = 3 + min(max(int(math.log10(abs(last / (start - last)) or 1)), 0), 10)
+    way = "fallen" if slope > 0 else "risen"
+    return f"has {way} from {rounded(start, digits)} to {rounded(last, digits)}"
 
 
 def _patterns(state: np.void) -> Iterator[str]:

@@ -59,6 +59,23 @@ def test_a_steady_trend_has_its_rate_stated(words, rate):
     assert stated(f"{words} # an hour", feed) == pytest.approx([120], 0.1)
 
 
+@pytest.mark.parametrize(("words", "sign"), [("fallen", 1), ("risen", -1)])
+def test_a_small_trend_is_not_stated_where_leaps_have_gone_the_other_way(words, sign):
+    values = 5000 + (0.01 + 0.001 * NOISE).cumsum() - 1100 * (np.arange(N) // 300)
+    told = stated(f"^has {words} from # to #", Feed(TIMES, sign * values))
+    assert told == pytest.approx([sign * 5000, sign * 615], rel=0.01)
+
+
+def test_a_meter_that_mostly_rests_has_its_rate_across_the_rests():
+    values = ((np.arange(N) % 300 < 30) * (1 + 0.1 * NOISE)).cumsum()
+    assert stated("^rises # an hour on average", Feed(TIMES, values)) == pytest.approx([6], 0.1)
+
+
+def test_a_wallet_that_is_refilled_still_falls():
+    values = 100 - (0.2 + 0.01 * NOISE).cumsum() % 70
+    assert stated("^falls # an hour", Feed(TIMES, values)) == pytest.approx([12], 0.2)
+
+
 @pytest.mark.parametrize("leap", [6, 1000])
 def test_a_change_of_level_is_dated(leap):
     feed = Feed(TIMES, NOISE + leap * (np.arange(N) // 200 % 2))
