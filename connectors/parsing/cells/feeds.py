@@ -51,7 +51,10 @@ def numbered(texts: pa.Array, *, distinct: bool = False) -> tuple[PackedNames, F
 
 def joined_name(*parts: str) -> str:
     """The parts as one name, or nothing if one of them is empty or too long."""
-    return "/".join(parts) if all(0 < len(part) <= LONGEST_FEED_NAME for part in parts) else ""
+    for part in parts:
+        if not 0 < len(part) <= LONGEST_FEED_NAME:
+            return ""
+    return "/".join(parts)
 
 
 def shortened(name: str) -> str:

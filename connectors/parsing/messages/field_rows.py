@@ -111,7 +111,7 @@ class FieldRows:
     def _add_field(
         self, at: int, time: Any, name: str, field: str, cell: Any, shape: Readings, known: bool
     ) -> None:
-        if not name or max(len(name), len(field)) > LONGEST_FEED_NAME:
+        if not name or len(name) > LONGEST_FEED_NAME or len(field) > LONGEST_FEED_NAME:
             return self._add(at, time, "", None)
         if not (self._asked_for and ends_like(self._asked_for, self._mapping.prefix + name)):
             if _is_left_out(shape, field) or (not shape.typed and _is_no_value(field, cell)):
@@ -177,9 +177,9 @@ def _is_left_out(shape: Readings, field: str) -> bool:
 
 
 def _is_no_value(field: str, cell: Any) -> bool:
-    if isinstance(cell, _NO_VALUES) or (type(cell) is str and DATE_LIKE.match(cell[:64])):
-        return True
-    return isinstance(cell, int | float) and cell >= 1e9 and names.mentions_time(_leaf(field))
+    if type(cell) is float or type(cell) is int:
+        return cell >= 1e9 and names.mentions_time(_leaf(field))
+    return isinstance(cell, _NO_VALUES) or (type(cell) is str and bool(DATE_LIKE.match(cell[:64])))
 
 
 def _leaf(field: str) -> str:

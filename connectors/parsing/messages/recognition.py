@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ _SHAPES = [
     for system, shapes in SYSTEMS.items()
     for shape in shapes
 ]
+_ASKED_ABOUT = frozenset(field for _, it, _ in _SHAPES for field in it.needs + it.unless)
 WRAPPER_FIELDS = {field for outer, _, _ in WRAPPERS for field in outer}
 
 
@@ -30,23 +32,24 @@ class Recognised(NamedTuple):
         return f"{self.system}, no reading" if isinstance(self.shape, NoReading) else self.system
 
 
-def recognise_system(record: Record, topic: str) -> Recognised | None:
-    """Off MQTT the topic is empty."""
-    keys = record.keys()
-    for found in () if "feed" in keys else _by_topic(topic[:_LONGEST_TOPIC]):
-        shape = found.shape
-        fits = all(map(keys.__contains__, shape.needs)) and keys.isdisjoint(shape.unless)
-        if fits and not (isinstance(shape, Availability) and is_online(record, shape) is None):
+def deciding_fields(keys: Iterable[str]) -> frozenset[str]:
+    """Those of a record's fields that some shape asks about."""
+    return _ASKED_ABOUT.intersection(keys)
+
+
+def recognise_system(record: Record, fields: frozenset[str], topic: str) -> Recognised | None:
+    """`fields` are the record's deciding ones. Off MQTT the topic is empty."""
+    for found in _fitting(fields, topic[:_LONGEST_TOPIC]):
+        if not isinstance(found.shape, Availability) or is_online(record, found.shape) is not None:
             return found
     return None
 
 
 def ignored_topic(topic: str) -> Recognised | None:
     """What makes every message on the topic no reading, even one that cannot be decoded."""
-    for found in _by_topic(topic[:_LONGEST_TOPIC]):
-        if not (found.shape.needs or found.shape.unless):
-            return found if isinstance(found.shape, NoReading) else None
-    return None
+    found = _fitting(frozenset(), topic[:_LONGEST_TOPIC])
+    ignored = found and isinstance(found[0].shape, NoReading) and not found[0].shape.unless
+    return found[0] if ignored else None
 
 
 def is_online(record: Record, shape: Availability) -> bool | None:
@@ -63,10 +66,12 @@ def without_wrapper(document: Record) -> Any:
     return document
 
 
-@lru_cache(1 << 16)
-def _by_topic(topic: str) -> tuple[Recognised, ...]:
+@lru_cache(1 << 17)
+def _fitting(fields: frozenset[str], topic: str) -> tuple[Recognised, ...]:
     found = []
     for system, shape, pattern in _SHAPES:
+        if not fields.issuperset(shape.needs) or not fields.isdisjoint(shape.unless):
+            continue
         if not pattern:
             found.append(Recognised(system, shape, ""))
         elif parts := pattern.fullmatch(topic):

@@ -15,7 +15,7 @@ from .envelopes import Findings, Messages
 from .field_rows import MOST_FIELDS, FieldRows, device_time
 from .fields import Fields, recognise
 from .paths import KEY, ORIGIN, cell_at, find_all, pluck
-from .recognition import recognise_system
+from .recognition import deciding_fields, recognise_system
 from .settings import MessageMapping, several
 
 Group = tuple[tuple[str, ...], Sequence[int]]  # some fields, and the records that have them
@@ -89,14 +89,15 @@ def _of_no_system(
 ) -> Iterator[Group]:
     """Hand the records of known systems to `spread`, and give the others."""
     for keys, places in groups:
+        fields, first = deciding_fields(keys), records[places[0]]
         # With no topics, the fields alone decide, so one record speaks for its group.
-        if "feed" in keys or not (messages.topical or recognise_system(records[places[0]], "")):
+        if "feed" in keys or not (messages.topical or recognise_system(first, fields, "")):
             yield keys, places
             continue
         others = []
         for at in places:
             topic = messages.envelope(of_record[at]).origin if messages.topical else ""
-            if found := recognise_system(records[at], topic):
+            if found := recognise_system(records[at], fields, topic):
                 spread.add_known(at, records[at], found, topic)
             else:
                 others.append(at)
