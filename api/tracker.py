@@ -102,6 +102,7 @@ class Tracker:
         with self._lock:
             seconds = seconds_of(time)  # "now" is read in turn, or the reading could come late
             outcome, forecast, alerts = self._single.take(str(feed), seconds, *read)
+            alerts = alerts and self._engine.causes.explain(alerts)
             if self._past and not outcome:
                 self._past.known_until = min(self._past.known_until, seconds)
         made = None if math.isnan(forecast[0]) else Belief._make(forecast)
@@ -179,7 +180,7 @@ class Tracker:
     @locked
     def watch(self, now: Time | None = None) -> list[Finding]:
         """Raise the alerts that have fallen due in silence. Call it as time passes."""
-        raised = self._engine.watch(moment_of(now))
+        raised = self._engine.causes.explain(self._engine.watch(moment_of(now)))
         self._note_alerts(raised)
         return raised
 

@@ -25,6 +25,7 @@ from ..pipeline.settings import Settings, matches
 from ..pipeline.views.traces import Traces
 from ..pipeline.views.view import View
 from ..service.warming import warming
+from .audit_report import case_json, shared_causes
 from .summary import print_alert_counts, print_roles, print_summary
 from .terminal import plain_console, print_json
 
@@ -43,6 +44,7 @@ class Replayed(NamedTuple):
             "scores": view.overall().json(),
             "challengers": view.standings(),
             "roles": view.roles(end),
+            "causes": list(map(case_json, shared_causes(self.played.alerts, view.alerts(end)))),
         }
         print_json(head, view.describe(end))
 

@@ -19,6 +19,7 @@ from ..pipeline.fleet.counts import OutcomeCounts
 from ..pipeline.views.view import View
 from ..pipeline.wording import counted, moment, printable, spoken
 from ..scoring.scores import GAP_LABELS, PROMISED_COVERAGE, Scores, ratio
+from .audit_report import shared_causes
 from .terminal import table
 from .wording import figure
 
@@ -27,6 +28,7 @@ FEEDS_AT_EACH_END = 4
 ENOUGH_TO_RANK = 30  # forecasts; with fewer, the best and the worst are just the luckiest
 _ROLE_SCORES = ("brier", "persistence_brier", "auc", "persistence_auc")
 _MOST_NOTES = 8
+_MOST_OUTAGES = 3
 _FEEDS_PER_REASON = 3
 _BARS = " ▁▂▃▄▅▆▇█"
 
@@ -91,9 +93,14 @@ def print_roles(console: Console, view: View, at: float) -> None:
 
 
 def print_alert_counts(console: Console, raised: Sequence[Finding]) -> None:
-    if counts := sorted(Counter(each.alert for each in raised).items()):
-        listed = ", ".join(f"{count:,} {alert.label}" for alert, count in counts)
+    """The feeds of a device or a gateway that fell silent together count as one outage."""
+    outages = shared_causes(raised, [])
+    counts = sorted(Counter(each.alert for each in raised if not each.cause_message).items())
+    kinds = [counted(sum(case.times for case in outages), "outage")] if outages else []
+    if listed := ", ".join([*kinds, *(f"{count:,} {alert.label}" for alert, count in counts)]):
         console.print(f"\nAlerts raised: {listed}. `stalewise audit` explains them.", style="bold")
+    for case in outages[:_MOST_OUTAGES]:
+        console.print(printable(case.latest.cause_message))
 
 
 def _standing(share: float) -> str:

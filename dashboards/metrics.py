@@ -25,8 +25,9 @@ from ..pipeline.views.view import View
 from ..scoring.distribution import QUANTILES
 from ..scoring.scores import GAP_LABELS
 from ..scoring.tally import PIT_BINS, Tally
-from .alert_index import AlertIndex, alerts_in, count_alerts
+from .alert_index import AlertIndex, Bits, alerts_in, count_alerts
 from .cap import Cap
+from .causes import CauseMetrics
 
 FORECASTERS = ("model", "persistence")
 EXPORTED_LEVELS = (0.05, 0.5, 0.95)
@@ -64,13 +65,23 @@ class BeliefCollector(Collector):
         beliefs = view.beliefs(now, slots)
         yield from self._accounts(len(feeds))
         yield from self._budget()
-        yield from _alerts(index, chosen)
+        causes = CauseMetrics(view, index, now)
+        yield from _alerts(index, chosen, self._unsaid(index, causes, chosen))
+        yield from causes.collect(chosen)
         yield from self._fleet_scores()
         yield from self._beliefs(slots, feeds, beliefs)
         yield from self._explanations(slots, feeds)
         yield from self._feed_scores(slots, feeds)
         yield from self._challengers(feeds)
         yield from _roles({name: roles[name] for name in chosen if name in roles}, feeds, beliefs)
+
+    def _unsaid(self, index: AlertIndex, causes: CauseMetrics, chosen: Mapping[str, int]) -> Bits:
+        """The alerts that neither a series of their own nor their cause's stands for."""
+        rows = {name: index.slotted + place for place, name in enumerate(index.unslotted)}
+        bits = index.bits & ~causes.told_as_one
+        for name in filter(chosen.get, chosen):
+            bits[rows[name] if name in rows else self._view.slots[name]] = 0
+        return bits
 
     def _accounts(self, exported: int) -> Iterator[Metric]:
         view, outcomes = self._view, [outcome.label for outcome in Outcome]
@@ -170,7 +181,7 @@ class BeliefCollector(Collector):
                 labels=["feed", "challenger", "forecaster"],
             )
             for challenger, feed in product(self._view.challengers, feeds):
-                losses = getattr(challenger.bouts[feed], field) if feed in challenger.bouts else ()
+                losses = getattr(challenger.scores[feed], field) if feed in challenger.scores else ()
                 for forecaster, loss in zip(("challenger", *FORECASTERS), losses, strict=False):
                     family.add_metric([feed, challenger.name, forecaster], loss)
             yield family
@@ -191,15 +202,14 @@ class BeliefCollector(Collector):
             yield _family(f"feed_{name}_total", words, sums, feed=feeds, forecaster=FORECASTERS)
 
 
-def _alerts(index: AlertIndex, chosen: Mapping[str, int]) -> Iterator[Metric]:
+def _alerts(index: AlertIndex, chosen: Mapping[str, int], unsaid: Bits) -> Iterator[Metric]:
     active = GaugeMetricFamily("stalewise_alert", "1 while active.", labels=["feed", "alert"])
     for name, bits in chosen.items():
         for alert in alerts_in(bits):
             active.add_metric([name, alert.label], 1)
     yield active
-    totals, shown = count_alerts(index.bits), count_alerts(np.array([*chosen.values()], np.uint32))
+    totals, omitted = count_alerts(index.bits), [*count_alerts(unsaid).values()]
     yield _family("alerts", "Feeds and roles with this alert.", [*totals.values()], alert=totals)
-    omitted = [total - shown[alert] for alert, total in totals.items()]
     yield _family("alerts_omitted", "Those that the cap left no series.", omitted, alert=totals)
 
 

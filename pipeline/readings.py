@@ -18,6 +18,7 @@ LARGEST_VALUE = 1e100  # sums of squared errors must stay finite
 EARLIEST_TIME = -11_676_096_000.0  # the year 1600
 LATEST_TIME = 32_503_680_000.0  # the year 3000
 NO_FEED = -1
+TEXT_STATE = 0.5  # inside the engine, the value of a word that is neither on nor off
 
 
 class InputError(ValueError):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 import time
+from collections import deque
 from collections.abc import Sequence
 
 import numpy as np
@@ -25,6 +26,7 @@ _OLD = 60.0  # a reading that is this old on arrival is history being filled in
 _PAUSE = 2.0  # without any, and the filling in is over
 _PATIENCE = 300.0  # for a feed's next old reading, while others' go on coming
 _LINES, _LINES_EVERY = 20, 10.0
+_CAUSES_REMEMBERED = 1000
 
 
 class Alerting:
@@ -38,6 +40,7 @@ class Alerting:
         self._inputs = [feed for role in roles for feed in role.feeds]
         self._last_old = -math.inf
         self._lines, self._lines_since = 0, -math.inf
+        self._logged: deque[str] = deque(maxlen=_CAUSES_REMEMBERED)
 
     def note(self, batch: Batch, ingested: Ingested, now: float) -> None:
         old = (ingested.outcomes == Outcome.ACCEPTED) & (batch.times < now - _OLD)
@@ -45,9 +48,10 @@ class Alerting:
             self._last_old = time.monotonic()
             slots = ingested.slots[batch.feeds[old]]
             self._filled_at.values[slots[slots >= 0]] = self._last_old
-        self._announce(ingested.alerts)
+        raised = self._engine.causes.explain(ingested.alerts)
+        self._announce(raised)
         if self.recorder:
-            self.recorder.note(ingested.alerts)
+            self.recorder.note(raised)
 
     def watch(self, now: float) -> None:
         """A feed whose history is still arriving is not silent, however old its last reading."""
@@ -62,6 +66,7 @@ class Alerting:
         spared[turn] = spared[inputs[inputs >= 0]] = False
         spared |= filled_at > start - _PATIENCE
         raised = self._engine.watch(now, except_for=np.flatnonzero(spared))
+        raised = self._engine.causes.explain(raised)
         slots = fleet.find([alert.feed for alert in raised])
         fleet.announce(slots[slots >= 0])  # or a restart would raise them again
         self._announce(raised)
@@ -78,8 +83,11 @@ class Alerting:
         self._publish("alerts", lambda: alert_table(alerts))
         if time.monotonic() > self._lines_since + _LINES_EVERY:
             self._lines, self._lines_since = 0, time.monotonic()
-        for alert in alerts[: max(_LINES - self._lines, 0)]:
-            log.warning("%s", alert.message)
-        if self._lines <= _LINES < self._lines + len(alerts):
+        logged = set(self._logged)
+        news = {each.cause or each: each for each in alerts if each.cause not in logged}
+        for alert in list(news.values())[: max(_LINES - self._lines, 0)]:
+            log.warning("%s", alert.cause_message or alert.message)
+            self._logged += filter(None, [alert.cause])
+        if self._lines <= _LINES < self._lines + len(news):
             log.warning("More alerts are being raised than are logged. The page has them all.")
-        self._lines += len(alerts)
+        self._lines += len(news)

@@ -57,12 +57,14 @@ class Record:
         cls,
         *,
         union: bool = False,
+        shares: tuple[str, str] | None = None,
         version: int = 1,
         constants: Sequence[ArrayLike] = (),
         permanent: bool = False,
     ) -> None:
         """
         union: the fields share their bytes, so only one of them is in use at a time.
+        shares: the same for two fields alone. The second is the last, and the smaller.
         version: raise it when a field comes to mean something else.
         constants: the numbers that give the fields their meaning, such as a histogram's edges.
         permanent: the fields are counts, scores or facts, which could not be learned again.
@@ -71,7 +73,11 @@ class Record:
         hints, names = get_type_hints(cls, include_extras=True), list(cls.__annotations__)
         cls.components = {name: hints[name] for name in names if _is_record(hints[name])}
         layout: Any = {"names": names, "formats": [_dtype(hints[name]) for name in names]}
-        cls.dtype = np.dtype(layout | {"offsets": [0] * len(names)} if union else layout)
+        in_turn: Any = np.dtype(layout).fields
+        offsets = [0 if union else in_turn[name][1] for name in names]
+        if shares:
+            offsets[names.index(shares[1])] = offsets[names.index(shares[0])]
+        cls.dtype = np.dtype(layout | {"offsets": offsets})
 
 
 def _is_record(hint: Any) -> bool:

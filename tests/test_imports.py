@@ -43,7 +43,7 @@ PIPELINE_LAYERS = [
     ["fleet"],
     ["alerts"],
     ["recurrence"],
-    ["order", "retention", "stages"],
+    ["causes", "order", "retention", "stages"],
     ["roles"],
     ["engine"],
     ["views"],

@@ -12,6 +12,8 @@ class Finding(NamedTuple):
     feed: str  # or role
     alert: Alert
     evidence: Evidence
+    cause: str = ""  # a key that the feeds of one device's or gateway's outage share
+    cause_message: str = ""  # the sentence that tells them as one, if there are several
 
     @property
     def message(self) -> str:

@@ -18,6 +18,7 @@ from .kinds import (
     frozen,
     inverted,
     miscalibrated,
+    offline,
     saturated,
     stale,
     starved,
@@ -27,6 +28,7 @@ from .kinds import (
 
 ALERTS = (  # the most urgent first
     threshold.ALERT,
+    offline.ALERT,
     saturated.ALERT,
     inverted.ALERT,
     frozen.ALERT,
@@ -35,6 +37,7 @@ ALERTS = (  # the most urgent first
     miscalibrated.ALERT,
     unskilled.ALERT,
 )
+SILENCES = stale.ALERT.mask | offline.ALERT.mask  # these are grouped by cause
 _BY_BIT: dict[int, Any] = {alert.bit: alert for alert in ALERTS}
 
 

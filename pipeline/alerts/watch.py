@@ -10,10 +10,10 @@ from ...simd.compiling import kernel
 from ...simd.records import clear
 from ..detectors import durations
 from ..detectors.state import HISTORY, Log, clear_alert
-from ..fleet.downtime import Outages, gap_to_learn
+from ..fleet.downtime import Outages, gap_to_learn, last_heard
 from ..fleet.row import Feed
 from . import wrong_dates
-from .kinds import frozen, miscalibrated, saturated, stale, threshold, unskilled
+from .kinds import frozen, miscalibrated, offline, saturated, stale, threshold, unskilled
 
 RAISED_IN_SILENCE = stale.ALERT.mask | saturated.ALERT.mask | threshold.ALERT.mask
 
@@ -23,6 +23,8 @@ def pass_time(
     feed: Feed, slot: int, until: float, outages: Outages, coming: float, log: Log
 ) -> None:
     """Raise what falls due in the silence from the last reading until just before this time."""
+    if offline.is_availability(feed):
+        return
     stale.pass_time(feed, slot, until, outages, coming, log)
     saturated.pass_time(feed, slot, until, outages, coming, log)
 
@@ -32,7 +34,7 @@ def note_scores(
     feed: Feed, slot: int, below: float, at_or_below: float, ours: float, theirs: float, log: Log
 ) -> None:
     """The reading's rank in its forecast, and the pinball losses of the model and persistence."""
-    if feed.readings >= HISTORY:
+    if feed.readings >= HISTORY and not offline.is_availability(feed):
         miscalibrated.note_rank(feed, slot, below, at_or_below, log)
         unskilled.note_losses(feed, slot, ours, theirs, log)
 
@@ -55,6 +57,8 @@ def note_reading(
     health = feed.health
     health.checks = 0
     clear_alert(health, stale.BIT)
+    if offline.is_availability(feed):
+        return
     health.run_start += missed
     silence = gap_to_learn(feed, gap, missed)
     if silence > 0.0:
@@ -70,10 +74,21 @@ def note_reading(
 
 
 @kernel
+def note_text(feed: Feed, slot: int, time: float, outages: Outages, log: Log) -> None:
+    """A thermostat that says "heat" is alive. A thermometer that says "error" is not."""
+    if feed.readings and not feed.numeric and time > last_heard(feed):
+        pass_time(feed, slot, time, outages, time, log)
+        feed.presence.last_text = time
+        clear_alert(feed.health, stale.BIT)
+
+
+@kernel
 def note_undated(feed: Feed, last: float, gap: float, was_numeric: bool) -> None:
     """As `note_reading`, for one whose time says nothing of how long anything has lasted."""
     health = feed.health
     health.checks = 0
+    if offline.is_availability(feed):
+        return
     health.run_start += gap
     health.heard_off = health.heard_off or feed.last_value == 0.0
     clear_alert(health, stale.BIT)

@@ -10,6 +10,7 @@ import math
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...simd.compiling import kernel
 from ...simd.lanes import Lanes, constant, count, maximum, pack, part, single
@@ -20,7 +21,8 @@ GAP_SPAN = 1000  # about how many gaps the learned pace rests on
 _SHORT_LEVEL = 0.1  # the quantile that is a short gap
 _SHORTEST = 16.0  # a short gap is at least the mean gap over this
 _SLOWEST, _SETTLED = 4.0, 20  # the pace is at most so many long gaps, after so many gaps
-_OCTAVES = constant([*2.0 ** np.arange(-1, 22), *[3e38] * 9])
+_EDGES = 2.0 ** np.arange(-1, 22)
+_OCTAVES = constant([*_EDGES, *[3e38] * 9])
 _KEPT = 24  # octaves are stored. The rest pad the vector, since one of 24 lanes is slow.
 _ALL = constant(np.ones(8))
 
@@ -86,6 +88,17 @@ def short_gap(cadence: Cadence) -> float:
     """
     short = float(_OCTAVES[count(_shorter(cadence) < _SHORT_LEVEL)])
     return min(max(short, cadence.pace / _SHORTEST), cadence.pace)
+
+
+def are_overdue(cadences: NDArray[np.void], now: float) -> NDArray[np.bool_]:
+    """Whether each reports steadily, and has been silent for longer than 99% of its gaps."""
+    ages, rows = now - cadences["last_time"], np.arange(len(cadences))
+
+    def share_under(gaps: NDArray[np.floating]) -> NDArray[np.float32]:
+        return cadences["shorter"][rows, np.maximum(np.searchsorted(_EDGES, gaps) - 1, 0)]
+
+    steady = (cadences["gaps"] >= _SETTLED) & (share_under(cadences["pace"] / 2) < 0.5)
+    return steady & ((share_under(ages) > 0.99) | (ages > 1.25 * cadences["longest"]))
 
 
 @kernel

@@ -15,6 +15,7 @@ from ...scoring.distribution import QUANTILES
 from ..alerts.findings import Finding
 from ..alerts.kinds.starved import FirstReadings
 from ..alerts.table import ALERTS, log_active, read_logs
+from ..causes.tracking import Causes
 from ..detectors.state import new_log
 from ..fleet.counts import OutcomeCounts
 from ..fleet.table import UNKNOWN, Fleet
@@ -29,6 +30,7 @@ from ..settings import Settings
 from ..stages import Stage, Taken
 from .admission import Admission
 from .challengers import from_settings
+from .text_states import with_text_states
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
@@ -57,6 +59,7 @@ class Engine:
         self.derived, self.first_readings = self.fleet.settings.derived, FirstReadings(self.fleet)
         self._stages = [make(self.fleet) for make in STAGES]
         self.stages = [stage for stage in self._stages if stage.inputs]  # those that have work
+        self.causes = Causes(self.fleet)
         self.retention = Retention(self.fleet)
         self.reordering = Reordering(self.fleet, self.counts)
         self.challengers = list(from_settings(self.fleet.settings.challengers))
@@ -94,6 +97,7 @@ class Engine:
         If no reading before `heard_until` is still to come, no feed is evicted before the alerts
         of its silence are raised.
         """
+        batch, texts = with_text_states(batch, self.fleet)
         fleet, outcomes, removals = self.fleet, batch.outcomes.copy(), self.fleet.removals
         by_feed = sort_by_feed(batch, outcomes)
         if not len(ticks):  # a grid shows every feed
@@ -111,6 +115,7 @@ class Engine:
             fleet, self.retention, self.reordering, self.threads, rows, ticks, heard_until
         )
         slots = admission.take(names, by_feed)
+        outcomes[texts] = Outcome.NOT_A_NUMBER
         self.counts.record(batch, outcomes)
         current = (outcomes == Outcome.ACCEPTED) & ~admission.behind  # what follows cannot rewind
         for stage in self.stages:
@@ -151,7 +156,7 @@ class Engine:
         if slots is not None and staged:
             wanted = set(picked(names, self.slots(slots)))
             staged = [each for each in staged if each.feed in wanted]
-        return sorted(read_logs([log], names) + staged)
+        return sorted(self.causes.recall(read_logs([log], names)) + staged)
 
     def staged_alerts(self, at: float) -> list[Finding]:
         """The active alerts that the recurrence does not raise. Their names may have no slot."""

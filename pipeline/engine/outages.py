@@ -56,5 +56,5 @@ def note_step(engine: Engine, step: float, now: float) -> None:
     ahead = np.flatnonzero(stamped & (cadence["last_time"] > now) & (step < 0))
     engine.reordering.buffers.close(ahead)
     last = cadence["last_time"][ahead] = np.minimum(cadence["last_time"][ahead] + step, now)
-    for start in (health["first_time"], health["run_start"]):
+    for start in (health["first_time"], health["run_start"], states["presence"]["last_text"]):
         start[ahead] = np.minimum(start[ahead], last)

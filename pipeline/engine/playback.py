@@ -11,6 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from ..alerts.findings import Finding
+from ..causes.endings import Endings
 from ..order.strays import without_strays
 from ..readings import (
     EARLIEST_TIME,
@@ -66,7 +67,7 @@ def play(
         raise InputError(f"the grid's step must be at least a millisecond, not {every:g} s.")
 
     alerts: list[Finding] = []
-    end = -math.inf
+    end, endings = -math.inf, Endings(engine.fleet)
 
     def ingest(batch: Batch, ticks: NDArray[np.float64]) -> None:
         last = float(batch.times[-1]) if watch_to_end and len(batch) else -math.inf
@@ -74,6 +75,7 @@ def play(
         wanted = forecasts is not None
         ingested = engine.ingest(batch, forecasts=wanted, ticks=ticks, heard_until=heard)
         alerts.extend(ingested.alerts)
+        endings.note(ingested.alerts, ingested.by_feed, ingested.slots)
         if forecasts is not None:
             forecasts(forecast_table(batch, ingested))
         if beliefs is not None and len(ticks):
@@ -94,7 +96,7 @@ def play(
         grid.finish(engine.latest_time)
     if watch_to_end and end > -math.inf:
         alerts.extend(engine.watch(end))
-    return Played(sorted(alerts), end)
+    return Played(engine.causes.explain(sorted(alerts), endings.times), end)
 
 
 class _Grid:

@@ -15,6 +15,7 @@ from ..beliefs.zones import zone_rule
 from ..detectors.state import THRESHOLD_BIT
 from ..readings import LONGEST_FEED_NAME, spelled
 from ..settings import FeedSettings, Settings, matches
+from .availability import are_availability
 from .row import INFER, NO, YES
 
 Indexes = NDArray[np.intp]
@@ -40,6 +41,8 @@ def declare(
                 states[row : row + 1].view(np.uint8)[:] = 0
     for declared, rows in _alike(names, settings):
         _write(states, rows if empty is None else empty[rows], declared)
+    topics = np.flatnonzero(are_availability(names))
+    states["declared"]["availability"][topics if empty is None else empty[topics]] = True
 
 
 def pinned(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
@@ -111,4 +114,5 @@ def _write(states: NDArray[np.void], rows: Indexes, declared: FeedSettings) -> N
         -np.inf if declared.min is None else declared.min,
         np.inf if declared.max is None else declared.max,
         zone_rule(declared.zone),
+        False,
     )

@@ -28,6 +28,12 @@ _NEGLIGIBLE = 0.01  # of the pace; the chance that so short an outage has cost a
 
 
 @kernel
+def last_heard(feed: Feed) -> float:
+    """A text state, such as "heat", is no reading, but it is a sign of life."""
+    return max(feed.cadence.last_time, feed.presence.last_text or feed.cadence.last_time)
+
+
+@kernel
 def _concerns(feed: Feed, outages: Outages, row: int, kept: float) -> bool:
     """A reading dated `kept`, well within an outage, shows that its sender has lost nothing."""
     if outages[row, UNTIL] > kept + _SKEW:
@@ -43,7 +49,7 @@ def postponed(feed: Feed, outages: Outages, due: float, coming: float) -> float:
 
     `coming` is the time of the reading that ends the silence, or else infinity.
     """
-    reached = feed.cadence.last_time
+    reached = last_heard(feed)
     for row in range(len(outages)):
         since, until = max(outages[row, SINCE], reached), outages[row, UNTIL]
         if since < min(until, due) and _concerns(feed, outages, row, coming):

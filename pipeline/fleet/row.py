@@ -12,11 +12,13 @@ from ..beliefs.numeric.glitches import Glitches
 from ..beliefs.numeric.lattice import Lattice
 from ..beliefs.numeric.levels import Levels
 from ..beliefs.numeric.resets import Resets
+from ..beliefs.on_off.fusion import Fusion
 from ..beliefs.on_off.role import Drive
 from ..beliefs.on_off.role_score import Truth
 from ..beliefs.on_off.switch import Switch
 from ..beliefs.outlook.history import PathHistory
 from ..beliefs.zones import Zone
+from ..detectors.presence import Presence
 from ..detectors.rearm import Rearm
 from ..detectors.state import AlertState
 
@@ -38,6 +40,7 @@ class Declared(Record, permanent=True):
     minimum: float  # infinite unless declared
     maximum: float
     zone: Zone
+    availability: Flag  # its name is that of an availability topic
 
 
 class OnOff(Record):
@@ -60,7 +63,7 @@ class Model(Record, union=True):
     role: Role
 
 
-class Feed(Record, permanent=True):
+class Feed(Record, permanent=True, shares=("history", "fusion")):
     model: Model
     persistence: Persistence
     cadence: Cadence
@@ -70,6 +73,7 @@ class Feed(Record, permanent=True):
     resets: Resets
     glitches: Glitches
     health: AlertState
+    presence: Presence
     declared: Declared
     readings: int
     last_value: float
@@ -83,6 +87,7 @@ class Feed(Record, permanent=True):
     is_role: Flag  # the row is a declared role's, and has no readings of its own
     pending: Pending
     history: PathHistory  # last, and not prefetched, as a reading touches little of it
+    fusion: Fusion  # a role has this in its place
 
 
 feed_at = reader(Feed)

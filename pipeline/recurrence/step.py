@@ -22,7 +22,7 @@ from ...simd.compiling import entry, kernel
 from ...simd.lanes import Lanes, pack
 from ...simd.records import prefetch
 from ..alerts import watch
-from ..alerts.kinds import miscalibrated, saturated
+from ..alerts.kinds import miscalibrated, offline, saturated
 from ..alerts.kinds import threshold as limits
 from ..beliefs.cadence import hold
 from ..beliefs.on_off import role
@@ -30,7 +30,7 @@ from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK, OUTLOOK
 from ..detectors.state import Log
 from ..fleet.downtime import UNDATED, Outages, after_a_chance, unheard
 from ..fleet.row import NO, YES, Feed, feed_at
-from ..readings import Outcome
+from ..readings import TEXT_STATE, Outcome
 from . import outlook, pending
 from .arguments import ABOVE, AGE, BELOW, HELD, ROLE, BeliefQuery, RowColumns
 from .belief import begin, follow, forecast_then_learn
@@ -187,6 +187,9 @@ def advance(
             elif position < end:
                 task, time, value, row = _READ, coming, values[position], int(rows[position])
                 position += 1
+                if value == TEXT_STATE and worded[row]:
+                    watch.note_text(feed, slot, time, outages, log)
+                    continue
                 refusal = refusal_of(feed, time, value)
                 if worded[row] and _takes_no_words(feed):
                     refusal = Outcome.NOT_A_NUMBER.value
@@ -194,6 +197,8 @@ def advance(
                     outcomes[row] = refusal
                     continue
                 heard, source = True, provenance[row] if len(provenance) else 0
+                if feed.declared.availability:
+                    offline.note(feed, slot, time, value, worded[row], log)
                 if feed.readings == 0:
                     begin(feed, time, value, worded[row])
                     watch.begin(feed, time, value)

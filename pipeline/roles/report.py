@@ -27,7 +27,16 @@ def describe_role(
         "scores": None
         if row is None or declared.reference is None
         else _scores(row["model"]["role"]["truth"]),
+        "brier_alone": _briers(declared, row["fusion"]) if row is not None else None,
     }
+
+
+def _briers(declared: RoleSettings, fusion: np.void) -> dict[str, float] | None:
+    """What each of several inputs would have scored by itself."""
+    if not fusion["scored"]:
+        return None
+    briers = fusion["squared_errors"] / fusion["scored"]
+    return dict(zip(declared.feeds, briers.tolist(), strict=False))
 
 
 def _scores(truth: np.void) -> dict[str, float | None]:

@@ -68,16 +68,20 @@ class Roles(Stage):
         for place, feed in enumerate(taken.by_feed.feeds.tolist()):
             for listener in self._listeners.get(batch.names[int(feed)], ()):
                 if len(rows := taken.rows_of(place)) and (slot := self._slot(listener.role)) >= 0:
-                    ys = np.where(batch.values[rows] > listener.above, 1, -1) * listener.polarity
-                    events.append(np.broadcast_arrays(rows, slot, listener.input, ys))
+                    values = batch.values[rows]
+                    ys = np.where(values > listener.above, 1, -1) * listener.polarity
+                    on_off = ((values == 0.0) | (values == 1.0)) & (0.0 <= listener.above < 1.0)
+                    polarities = on_off * listener.polarity
+                    events.append(np.broadcast_arrays(rows, slot, listener.input, ys, polarities))
         if not events:
             return []
         self._fleet.announce(self.slots)  # with those that have just got a row
         table = np.concatenate(events, axis=1)
-        rows, slots, inputs, ys = table.take(np.argsort(table[0], kind="stable"), axis=1)
+        rows, slots, inputs, *signs = table.take(np.argsort(table[0], kind="stable"), axis=1)
         provenance = columns.provenance[rows] if len(columns.provenance) else NO_PROVENANCE
-        holds = columns.holds[rows]
-        return self._advance(Votes(slots, inputs, 1.0 * ys, batch.times[rows], holds, provenance))
+        ys, polarities = np.array(signs, np.float64)
+        times, holds = batch.times[rows], columns.holds[rows]
+        return self._advance(Votes(slots, inputs, ys, polarities, times, holds, provenance))
 
     def _advance(self, votes: Votes) -> list[Finding]:
         log = new_log(2 * len(votes.slots))
@@ -95,7 +99,7 @@ class Roles(Stage):
 
         slots = np.array(list(filter(is_watched, self.slots.tolist())), np.intp)
         zeros = np.zeros(len(slots))
-        return self._advance(Votes(slots, slots, zeros, zeros + until, zeros))
+        return self._advance(Votes(slots, slots, zeros, zeros, zeros + until, zeros))
 
     def active_alerts(self, at: float) -> list[Finding]:
         log = new_log(len(ALERTS) * len(slots := self.slots))

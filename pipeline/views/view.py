@@ -10,7 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...scoring.scores import Scores, added_up, feed_scores, finite, overall_scores
 from ..alerts.findings import Finding
+from ..causes.devices import Cause
 from ..detectors.rearm import suggested_delay
+from ..detectors.state import HISTORY
 from ..engine.challengers import Challenger
 from ..engine.core import Engine
 from ..fleet.row import YES
@@ -110,6 +112,16 @@ class View:
             and not (each.feed in slots and bits[slots[each.feed]] & each.alert.mask)
         ]
 
+    def shared_causes(self) -> dict[str, tuple[Cause, NDArray[np.intp]]]:
+        """By key, the outages of several feeds, with the slots of those that are still alerting."""
+        return self._engine.causes.shared()
+
+    @property
+    def too_young(self) -> NDArray[np.intp]:
+        """The feeds with no alert and too few readings for their health to be judged."""
+        exempt = self._field(None, "is_role") | self._field(None, "declared", "availability")
+        return np.flatnonzero((self.readings < HISTORY) & (self.alert_bits == 0) & ~exempt)
+
     def rearm_delays(self) -> NDArray[np.float64]:
         """For each feed, the timeout that its OFFs look like, or NaN."""
         return suggested_delay(self._field(None))
@@ -205,7 +217,8 @@ def _without_bins(tallies: NDArray[np.void]) -> NDArray[np.void]:
 def _by_feed(alerts: Iterable[Finding]) -> dict[str, list[dict[str, str]]]:
     listed: dict[str, list[dict[str, str]]] = {}
     for each in alerts:
-        listed.setdefault(each.feed, []).append(
-            {"alert": each.alert.label, "message": each.message}
-        )
+        told = {"alert": each.alert.label, "message": each.message}
+        if each.cause_message:
+            told |= {"cause": each.cause, "cause_message": each.cause_message}
+        listed.setdefault(each.feed, []).append(told)
     return listed

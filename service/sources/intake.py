@@ -122,7 +122,10 @@ class Intake:
         def drop(rows: NDArray[np.bool_], reason: Outcome) -> None:
             batch.outcomes[rows & (batch.outcomes == Outcome.ACCEPTED)] = reason
 
-        drop(batch.times > self.clock.latest() + self.settings.future_allowance, Outcome.FUTURE)
+        future = batch.times > self.clock.latest() + self.settings.future_allowance
+        drop(future, Outcome.FUTURE)
+        # As a sign of life, a text state from the future would keep its feed from going stale.
+        batch.outcomes[future & (batch.outcomes == Outcome.NOT_A_NUMBER)] = Outcome.FUTURE
         if partition == LOCAL and (foreign := self.shards.foreign(batch.names)).any():
             # A partition's checkpoint would not hold them, so a crash would lose them.
             drop(np.append(foreign, False)[batch.feeds], Outcome.OTHER_SOURCE)

@@ -141,11 +141,12 @@ class Migration:
 
     def _by_model(self, feeds: NDArray[np.void]) -> Iterator[tuple[Any, list[tuple[Field, Field]]]]:
         """The models share their bytes. The fields outside them say which one a row has."""
-        yield slice(None), [pair for pair in self._carried if not _within(pair[1].path, "model")]
-        on_off = ~feeds["is_role"] & ~feeds["numeric"]
-        kinds = {"levels": feeds["numeric"], "on_off": on_off, "role": feeds["is_role"]}
-        for model, rows in kinds.items():
-            pairs = [pair for pair in self._carried if _within(pair[1].path, f"model.{model}")]
+        shared = "model", "history", "fusion"
+        yield slice(None), [pair for pair in self._carried if not _closest(pair[1].path, shared)]
+        roles, numeric = feeds["is_role"], feeds["numeric"]
+        kinds = {"model.levels": numeric, "model.on_off": ~roles & ~numeric, "model.role": roles}
+        for model, rows in (kinds | {"history": ~roles, "fusion": roles}).items():
+            pairs = [pair for pair in self._carried if _within(pair[1].path, model)]
             yield np.flatnonzero(rows), pairs
 
 

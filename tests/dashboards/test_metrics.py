@@ -205,6 +205,8 @@ def furnished():
         roles={"room": {"feeds": {"pir": {}}, "reference": "mat"}},
         challengers={"holt": holt},
     )
+    gone = Batch.of(["hub/a/LWT", "hub/b/LWT"], [0, 1], [0, 0], [0, 0], [True, True])
+    exporter.engine.causes.explain(exporter.engine.ingest(gone).alerts)
     noise = exporter.random.normal(size=200)
     exporter.say("jumps", *(noise + np.repeat([0, 100], 100)))
     exporter.say("ramp", *(np.arange(200) + noise / 10))
@@ -254,3 +256,16 @@ def test_the_reference_lists_every_metric_with_its_type_and_labels(checkout, fur
     assert {
         (name, kind): set(re.findall(r"\w+", labels)) for name, labels, kind in rows
     } == exported
+
+
+def test_an_outage_stands_for_its_feeds_alerts_even_past_the_cap():
+    exporter, names = Exporter(max_feeds=2), [f"boiler/probe{n}" for n in range(5)]
+    times, values = np.repeat(60.0 * np.arange(100), 5), exporter.random.normal(size=500)
+    engine, exporter.now = exporter.engine, 86400.0
+    engine.ingest(Batch.of(names, np.tile(np.arange(5), 100), times, values))
+    (cause,) = {each.cause for each in engine.causes.explain(engine.watch(exporter.now))}
+    assert exporter.value("outage_feeds", cause=cause) == 5
+    assert exporter.value("alerts_omitted", alert="stale") == 0
+    assert len(exporter.alerts()) == 2
+    for feed, alert in exporter.alerts():
+        assert exporter.value("alert_cause_info", feed=feed, alert=alert, cause=cause) == 1

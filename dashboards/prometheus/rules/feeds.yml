@@ -12,6 +12,16 @@ groups:
           summary: '{{ $value }} more {{ $labels.alert }} alerts do not fit under the cap on series'
           description: They notify nobody. See them on the built-in page, or raise max_metric_feeds.
           runbook: docs/how-to/runbook.md#stalewisealertsoverflow
+      - alert: StalewiseOutage
+        expr: sum by (job, cause) (stalewise_outage_feeds) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ with printf "stalewise_outage_info{cause='%s'}" $labels.cause | query }}
+            {{- . | first | label "summary" }}{{ end }}
+          description: '{{ $value }} of its feeds are still silent. The built-in page lists them.'
+          runbook: docs/how-to/runbook.md#stalewiseoutage
       - alert: StalewiseThreshold
         expr: job_feed_alert:stalewise_alert:active{alert="threshold"}
         for: 0s
@@ -21,6 +31,15 @@ groups:
           summary: "{{ $labels.feed }} is probably past its declared limit"
           description: "Take a fresh reading, or act on it."
           runbook: docs/how-to/runbook.md#stalewisethreshold
+      - alert: StalewiseOffline
+        expr: max by (job, feed, alert) (stalewise_alert{alert="offline"} unless ignoring (cause) stalewise_alert_cause_info)
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} says that its device is offline"
+          description: "Check the device's power, battery and link."
+          runbook: docs/how-to/runbook.md#stalewiseoffline
       - alert: StalewiseSaturated
         expr: job_feed_alert:stalewise_alert:active{alert="saturated"}
         for: 0s
@@ -49,7 +68,7 @@ groups:
           description: "Check the sensor, and whether something on the way is serving a cached value."
           runbook: docs/how-to/runbook.md#stalewisefrozen
       - alert: StalewiseStale
-        expr: job_feed_alert:stalewise_alert:active{alert="stale"}
+        expr: max by (job, feed, alert) (stalewise_alert{alert="stale"} unless ignoring (cause) stalewise_alert_cause_info)
         for: 0s
         labels:
           severity: warning

@@ -20,6 +20,30 @@ tests:
               description: Check its power, link and source.
               runbook: docs/how-to/runbook.md#stalewisestale
 
+  - name: a gateway's outage is one alert, and its feeds raise none of their own
+    interval: 1m
+    input_series:
+      - series: 'stalewise_outage_feeds{job="stalewise", instance="a", cause="0badcafe"}'
+        values: 5 200x3
+      - series: 'stalewise_outage_info{job="stalewise", instance="a", cause="0badcafe", summary="200 feeds of 40 devices fell silent"}'
+        values: 1x4
+      - series: 'stalewise_alert{job="stalewise", instance="a", feed="hall", alert="stale"}'
+        values: 1x4
+      - series: 'stalewise_alert_cause_info{job="stalewise", instance="a", feed="hall", alert="stale", cause="0badcafe"}'
+        values: 1x4
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: StalewiseStale
+        exp_alerts: []
+      - eval_time: 2m
+        alertname: StalewiseOutage
+        exp_alerts:
+          - exp_labels: {job: stalewise, cause: 0badcafe, severity: warning}
+            exp_annotations:
+              summary: 200 feeds of 40 devices fell silent
+              description: 200 of its feeds are still silent. The built-in page lists them.
+              runbook: docs/how-to/runbook.md#stalewiseoutage
+
   - name: a feed is starved only if no worker has heard it
     interval: 1m
     input_series:

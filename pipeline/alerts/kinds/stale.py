@@ -10,7 +10,7 @@ from ...beliefs.cadence import hold
 from ...beliefs.clock import DAY
 from ...detectors import durations, log_normal
 from ...detectors.state import HISTORY, Log, raise_alert
-from ...fleet.downtime import Outages, postponed
+from ...fleet.downtime import Outages, last_heard, postponed
 from ...fleet.row import Feed
 from ...wording import spoken
 from ..alert import Alert, Severity
@@ -35,7 +35,7 @@ class Silence(NamedTuple):
 @kernel
 def gather(feed: Feed, time: float) -> Silence:
     longest = float(feed.health.silences.longest[0])
-    return Silence(time - feed.cadence.last_time, longest, feed.cadence.pace)
+    return Silence(time - last_heard(feed), longest, feed.cadence.pace)
 
 
 ALERT = Alert(
@@ -64,7 +64,7 @@ def pass_time(
         limit = max(by_records, log_normal.limit(cadence, health.silences.longest[2], life))
     elif cadence.declared_hold > 0.0:
         limit = max(2.0 * cadence.declared_hold, 4.0 * cadence.longest)
-    due = cadence.last_time + max(limit, hold(cadence))
+    due = last_heard(feed) + max(limit, hold(cadence))
     if due < until:
         due = postponed(feed, outages, due, coming)
     if due < until:

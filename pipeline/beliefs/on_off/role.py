@@ -1,11 +1,11 @@
-"""How a role's belief z moves.
+"""How the belief z of a role with one input moves. `fusion` combines several.
 
 It starts at 0. A reading y = ±1 moves it to 0.95 y, short of the pole, from where one contrary
 reading always brings it back. In silence a unitary role stays. A dissipative one follows
 
     z <- T + (z - T) exp(-g t)
 
-where T is the mean of the inputs whose hold has not yet ended, or 0 once all have.
+where T is 0.95 y until the reading's hold ends, and then 0.
 """
 
 from __future__ import annotations
@@ -16,14 +16,14 @@ from typing import Annotated
 import numpy as np
 
 from ....simd.compiling import kernel
-from ....simd.lanes import Lanes, constant, count, smallest, total, where
+from ....simd.lanes import Lanes, constant, total, where
 from ....simd.records import Flag, Record
 from ...settings import MOST_ROLE_INPUTS
 
 POLE = 0.95
 UNKNOWN_PACE = 3600.0
 
-_INPUTS = constant(np.arange(MOST_ROLE_INPUTS))
+INPUTS = constant(np.arange(MOST_ROLE_INPUTS))
 
 
 class Drive(Record, permanent=True):
@@ -47,20 +47,14 @@ def learned_rate(flips: float, life: float, pace: float) -> float:
 
 
 @kernel
-def belief(drive: Drive, rate: float, since: float, time: float) -> float:
-    """z at `time`, in closed form from each end of a hold to the next."""
-    z = drive.z
-    while since < time and not drive.unitary:
-        held = (drive.held_until > since) & (drive.inputs != 0.0)
-        until = min(smallest(where(held, drive.held_until, math.inf)), time)
-        target = POLE * total(where(held, drive.inputs, 0.0)) / max(count(held), 1)
-        z, since = relax(z, target, rate, until - since), until
-    return z
+def belief(drive: Drive, rate: float, time: float) -> float:
+    held_until = total(where(drive.inputs != 0.0, drive.held_until, 0.0))
+    return drive.z if drive.unitary else relax(drive.z, 0.0, rate, max(time - held_until, 0.0))
 
 
 @kernel
 def hear(drive: Drive, which: int, y: float, held_until: float) -> None:
     drive.flips += drive.inputs[which] == -y
-    drive.inputs = where(which == _INPUTS, y, drive.inputs)
-    drive.held_until = where(which == _INPUTS, held_until, drive.held_until)
+    drive.inputs = where(which == INPUTS, y, drive.inputs)
+    drive.held_until = where(which == INPUTS, held_until, drive.held_until)
     drive.z = POLE * y

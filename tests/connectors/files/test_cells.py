@@ -150,7 +150,7 @@ def test_a_switch_whose_other_word_is_unknown_needs_the_flag(read):
 
 
 def test_among_other_text_states_such_a_switch_is_left_out_whole(read):
-    found = read(values("off", "heat", "off") + "0,mode,eco\n0,temp,20.5\n")
+    found = read(values("off", "latched", "off") + "0,mode,eco\n0,temp,20.5\n")
     assert (found.rows, found.dropped) == ([(0, "temp", 20.5)], {"not_a_number": 4})
 
 

@@ -14,6 +14,7 @@ STORED_BITS = {
     "miscalibrated": 5,
     "unskilled": 6,
     "threshold": 7,
+    "offline": 16,
 }
 
 

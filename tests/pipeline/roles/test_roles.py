@@ -39,16 +39,13 @@ def test_a_role_starts_at_zero_and_one_contrary_reading_always_crosses_it():
     assert z(tracker, 13 * DAY) == -0.95
 
 
-def test_a_dissipative_role_follows_its_held_inputs_and_then_relaxes():
-    feeds = {"motion": RoleInput(), "lux": RoleInput(above=300, polarity=-1)}
-    holds = {"motion": FeedSettings(hold=3000), "lux": FeedSettings(hold=1000)}
-    tracker = Tracker(room(feeds, holds, half_life=700))
-    tracker.update("motion", True, 0)
+def test_a_dissipative_role_follows_its_held_input_and_then_relaxes():
+    feeds = {"lux": RoleInput(above=300, polarity=-1)}
+    tracker = Tracker(room(feeds, {"lux": FeedSettings(hold=1000)}, half_life=700))
     tracker.update("lux", 450, 100)
     stepped = -0.95
     for second in range(100, 6000):
-        held = [y for y, end in ((1, 3000), (-1, 1100)) if second < end]
-        target = 0.95 * np.mean(held) if held else 0
+        target = -0.95 if second < 1100 else 0
         stepped = target + (stepped - target) * 0.5 ** (1 / 700)
         if second % 500 == 0:
             assert z(tracker, second + 1) == pytest.approx(stepped, abs=1e-6)
