@@ -107,7 +107,7 @@ def avro(folder: Path) -> None:
     backlog, cluster, rates = messages(folder, 300_000, FEEDS), MockKafka(), {}
     with closing(SchemaRegistry()) as registry:
         write = registry.avro(record(time="double", feed="string", value="double"))
-        framed = [(feed, write(json.loads(payload))) for feed, payload in backlog]
+        framed = [(feed, write(json.loads(payload)) or b"") for feed, payload in backlog]
         for topic, sent, more in (
             ("json", backlog, ""),
             ("avro", framed, f"&schema_registry={registry.url}"),

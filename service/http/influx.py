@@ -10,7 +10,7 @@ from aiohttp import web
 from ...connectors.parsing.messages.bodies import TICKS_A_SECOND, read_points
 from ...pipeline.readings import Outcome
 from .access import refusal
-from .push import Push, Taken
+from .push import Push, TakenBody
 
 _VERSION = {"X-Influxdb-Version": "stalewise"}
 
@@ -42,7 +42,7 @@ def influx_routes(push: Push) -> list[web.RouteDef]:
     ]
 
 
-def _answer(taken: Taken) -> web.Response:
+def _answer(taken: TakenBody) -> web.Response:
     """Writers take 204 for success, and do not send a partial write again."""
     broken = np.unique(taken.messages[taken.outcomes == Outcome.MALFORMED])
     if not len(broken):

@@ -39,7 +39,7 @@ _POINTS = "line protocol"  # the source `push` again, with no fields declared
 Reader = Callable[[bytes, str, float], tuple[Messages, Sequence[int]]]
 
 
-class Taken(NamedTuple):
+class TakenBody(NamedTuple):
     """What became of a body."""
 
     messages: NDArray[np.intp]  # of each reading
@@ -75,7 +75,11 @@ class Push:
         return name if name and name in self._handles else _POINTS
 
     async def receive(
-        self, request: web.Request, name: str, read: Reader, answer: Callable[[Taken], web.Response]
+        self,
+        request: web.Request,
+        name: str,
+        read: Reader,
+        answer: Callable[[TakenBody], web.Response],
     ) -> web.Response:
         encoding = ", ".join(request.headers.getall("Content-Encoding", ()))
         if encoding.lower() not in ENCODINGS:
@@ -108,7 +112,7 @@ class Push:
         self,
         name: str,
         read: Reader,
-        answer: Callable[[Taken], web.Response],
+        answer: Callable[[TakenBody], web.Response],
         encoding: str,
         sent: bytearray,
         key: str,
@@ -130,14 +134,14 @@ class Push:
             service.take(handle, Messages([body], lambda _: Envelope(name, now, "body"), longest=0))
             return refusal(400, str(error))
         of_row, outcomes = service.take(handle, replace(messages, key=key))
-        return answer(Taken(of_row, outcomes, lines, handle.decoder.mapping, key))
+        return answer(TakenBody(of_row, outcomes, lines, handle.decoder.mapping, key))
 
-    def _report(self, taken: Taken) -> web.Response:
+    def _report(self, taken: TakenBody) -> web.Response:
         of_row, outcomes, lines, mapping, key = taken
         rows = outcomes.nonzero()[0]
         rows = rows[np.argsort(of_row[rows], kind="stable")]
         refused = [
-            _Refused(lines[message], _LABELS[outcome])
+            _RefusedLine(lines[message], _LABELS[outcome])
             for message, outcome in zip(of_row[rows].tolist(), outcomes[rows].tolist(), strict=True)
         ]
         answer = {
@@ -153,6 +157,6 @@ class Push:
         return web.json_response(body=msgspec.json.encode(answer))
 
 
-class _Refused(msgspec.Struct, gc=False):
+class _RefusedLine(msgspec.Struct, gc=False):
     line: int
     reason: str

@@ -13,7 +13,7 @@ from ....pipeline.wording import quote
 from ...extras import needing_extra
 from ...parsing.messages.documents import json_document
 from ...parsing.messages.envelopes import LONGEST_MESSAGE, UNREADABLE, Documents
-from ...parsing.wire.schemas import Schema
+from ...parsing.wire.schemas import RegistrySchema
 from .registry import Registry, UnknownSchema
 
 MOST_SCHEMAS = 10_000  # that are kept
@@ -99,7 +99,7 @@ class Framing:
         self._readers[frame] = reader
         return reader
 
-    def _reader_of(self, schema: Schema, name: str) -> _Reader:
+    def _reader_of(self, schema: RegistrySchema, name: str) -> _Reader:
         try:
             if schema.kind == "JSON":
                 return _Reader(json_document, f"JSON, {name}")

@@ -11,7 +11,7 @@ from urllib.request import Request, urlopen
 
 import msgspec
 
-from ...parsing.wire.schemas import Schema
+from ...parsing.wire.schemas import RegistrySchema
 from ..credentials import Secret, Tls, basic_login
 from ..source import SourceDown
 
@@ -66,12 +66,12 @@ class Registry:
         token = settings.token and settings.token.reveal()
         self._authorization = f"Bearer {token}" if token else login and f"Basic {login}"
 
-    def schema(self, path: str) -> Schema:
+    def schema(self, path: str) -> RegistrySchema:
         """The one at a path such as schemas/ids/7. Raises UnknownSchema or SourceDown."""
         answer = self._get(path)
         kind = answer.schema_type or "AVRO"
         query = "?format=serialized" * (kind == "PROTOBUF")
-        found: dict[tuple[str, int], Schema] = {}
+        found: dict[tuple[str, int], RegistrySchema] = {}
         asked: set[tuple[str, int]] = set()
 
         def gather(references: list[_Reference] | None) -> None:
@@ -82,13 +82,13 @@ class Registry:
                 version = f"subjects/{quote(each.subject, safe='')}/versions/{each.version}"
                 inner = self._get(f"{version}?deleted=true{query.replace('?', '&')}")
                 gather(inner.references)
-                found[key] = Schema(kind, inner.schema, each.name)
+                found[key] = RegistrySchema(kind, inner.schema, each.name)
 
         if query:
             answer = self._get(path + query)
         if kind != "JSON":
             gather(answer.references)
-        return Schema(kind, answer.schema, "", tuple(found.values()))
+        return RegistrySchema(kind, answer.schema, "", tuple(found.values()))
 
     def _get(self, path: str) -> _Answer:
         accept = "application/vnd.schemaregistry.v1+json, application/json"

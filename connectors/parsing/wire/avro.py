@@ -10,14 +10,14 @@ import msgspec
 from fastavro import parse_schema, schemaless_reader
 
 from .numbers import scaled_decimal, shortest
-from .schemas import Schema, time_by_type
+from .schemas import RegistrySchema, time_by_type
 
 _DEEPEST = 64
 _LONGEST_RECURSIVE = 4096  # bytes; each may nest one level, and fastavro recurses on the C stack
 
 
 class AvroReader:
-    def __init__(self, schema: Schema, declared: Collection[str]) -> None:
+    def __init__(self, schema: RegistrySchema, declared: Collection[str]) -> None:
         """A renamed field goes by its old name, if that is among the `declared` paths."""
         self._named: dict[str, Any] = {}
         for each in (*schema.references, schema):

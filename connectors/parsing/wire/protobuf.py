@@ -20,7 +20,7 @@ from google.protobuf.descriptor_pb2 import FileDescriptorProto, FileDescriptorSe
 
 from .descriptors import described
 from .numbers import scaled_decimal, shortest
-from .schemas import Schema, time_by_type
+from .schemas import RegistrySchema, time_by_type
 
 _TIMESTAMP = "google.protobuf.Timestamp"
 _WELL_KNOWN = {
@@ -47,7 +47,7 @@ _SCALARS |= {
 
 
 class ProtobufReader:
-    def __init__(self, schema: Schema) -> None:
+    def __init__(self, schema: RegistrySchema) -> None:
         pool, files = descriptor_pool.DescriptorPool(), list(_built_in())
         for each in (*schema.references, schema):
             if not any(file.name == each.name for file in files):
@@ -139,7 +139,7 @@ def _varint(body: bytes, start: int) -> tuple[int, int]:
     raise ValueError("no place of a message type")
 
 
-def _file(schema: Schema, earlier: Iterable[FileDescriptorProto]) -> FileDescriptorProto:
+def _file(schema: RegistrySchema, earlier: Iterable[FileDescriptorProto]) -> FileDescriptorProto:
     """A registry gives a compiled schema in base64 if it can, and else the text."""
     if " " in schema.text:
         file = _compiled(schema.text, earlier)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 from .. import names
 
 
-class Schema(NamedTuple):
+class RegistrySchema(NamedTuple):
     """As a registry holds it."""
 
     kind: str  # AVRO, PROTOBUF or JSON
     text: str
     name: str = ""  # by which other schemas refer to it
-    references: tuple[Schema, ...] = ()  # all that it needs, each after those that it needs itself
+    references: tuple[RegistrySchema, ...] = ()  # each after those that it needs itself
 
 
 def time_by_type(fields: Iterable[str], timestamps: Iterable[str]) -> str | None:

@@ -72,3 +72,11 @@ def test_tls_a_password_and_a_broker_that_restarts(
     told = server.get("/metrics").text + server.stop()
     assert "has lost the session" in told
     assert "-secret" not in shown + told
+
+
+def test_check_names_the_system_and_looks_past_its_settings(stalewise, mqtt):
+    sent = ("z2m/bridge/info", "{}"), ("z2m/bridge/groups", "[]"), ("z2m/hall", '{"lux": 40}')
+    mqtt.send(*sent, retain=True)
+    shown = stalewise("check", mqtt.url, "--messages", 1).stdout
+    assert "recognised as zigbee2mqtt, no reading\n" in shown
+    assert f"recognised as zigbee2mqtt\n    {mqtt.root}/z2m/hall/lux = 40 at" in shown
