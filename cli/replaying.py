@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 from ..connectors.files import History
 from ..connectors.overlap import behind
 from ..connectors.sinks.tables import TableWriter, replacing
-from ..dashboards.page.report import MOST_ADVISED, replay_report
+from ..dashboards.page.report import MOST_ADVISED, MOST_LISTED, replay_report
 from ..pipeline.decisions.advice import Advisor
 from ..pipeline.engine.core import Engine
 from ..pipeline.engine.playback import ALERTS, BELIEFS, FORECASTS, Played, Sink, alert_table, play
@@ -25,6 +25,7 @@ from ..pipeline.settings import Settings, matches
 from ..pipeline.views.traces import Traces
 from ..pipeline.views.view import View
 from ..service.warming import warming
+from ..storage.alert_recorder import replayed_alerts
 from .audit_report import case_json, shared_causes
 from .summary import print_alert_counts, print_roles, print_summary
 from .terminal import plain_console, print_json
@@ -57,7 +58,7 @@ class Replayed(NamedTuple):
 
 def replay(history: History, settings: Settings, args: Namespace, wallets: bool) -> Replayed:
     """Outputs and state are replaced only if all goes well. `warming` explains `wallets`."""
-    engine = RecordingEngine(settings) if args.report else Engine(settings)
+    engine = RecordingEngine(settings) if args.report or args.state else Engine(settings)
     # The outputs are written to their end, then the state is saved, and then they take their place.
     with ExitStack() as outputs, ExitStack() as stack:
 
@@ -85,7 +86,11 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
         notes = [*_idle_patterns(settings.feeds, engine.fleet.names), *history.notes]
         if report and isinstance(engine, RecordingEngine):
             advice = Advisor(engine).advise(played.end, MOST_ADVISED)
-            report.write(replay_report(Traces(engine, engine.history), played.end, advice, notes))
+            view, past = (
+                Traces(engine, engine.history),
+                replayed_alerts(engine, played, MOST_LISTED),
+            )
+            report.write(replay_report(view, played.end, advice, past, notes))
             report.flush()
     return Replayed(View(engine), played, notes)
 

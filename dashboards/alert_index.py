@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,7 @@ from ..pipeline.alerts.table import ALERTS
 from ..pipeline.views.view import View
 
 Bits = NDArray[np.uint32]
+IsMuted = Callable[[str, str], bool]  # given a feed and an alert's label
 
 
 class AlertIndex:
@@ -24,6 +27,15 @@ class AlertIndex:
         self.bits: Bits = np.pad(view.alert_bits, (0, len(rowless)))
         for each in staged:
             self.bits[(rows if each.feed in rows else view.slots)[each.feed]] |= each.alert.mask
+
+    def mute(self, is_muted: IsMuted) -> Bits:
+        """Take these alerts out of `bits`, and give them."""
+        muted = np.zeros_like(self.bits)
+        for alert in ALERTS:
+            rows = np.flatnonzero(self.bits & alert.mask).tolist()
+            muted[[row for row in rows if is_muted(self.name(row), alert.label)]] |= alert.mask
+        self.bits &= ~muted
+        return muted
 
     def name(self, row: int) -> str:
         return self._names[row] if row < self.slotted else self.unslotted[row - self.slotted]

@@ -19,7 +19,10 @@ RETURNING = 900.0  # seconds in which the feeds of a device that is online again
 
 class CauseMetrics:
     def __init__(self, view: View, index: AlertIndex, now: float) -> None:
-        self._view, shared = view, view.shared_causes().items()
+        self._view, shared = view, []
+        for key, (cause, slots) in view.shared_causes().items():
+            if len(unmuted := slots[index.bits[slots] & SILENCES > 0]):
+                shared.append((key, (cause, unmuted)))
         self._causes = dict(heapq.nlargest(MOST_CAUSES, shared, key=lambda it: it[1][0].feeds))
         self._keys = np.full(len(index.bits), "", object)  # of the alerts that a cause stands for
         self._announced: set[str] = set()  # by an `offline` alert, which then stands for the rest

@@ -25,7 +25,7 @@ from ..pipeline.views.view import View
 from ..scoring.distribution import QUANTILES
 from ..scoring.scores import GAP_LABELS
 from ..scoring.tally import PIT_BINS, Tally
-from .alert_index import AlertIndex, Bits, alerts_in, count_alerts
+from .alert_index import AlertIndex, Bits, IsMuted, alerts_in, count_alerts
 from .cap import Cap
 from .causes import CauseMetrics
 
@@ -50,8 +50,14 @@ class BeliefCollector(Collector):
     """
 
     def __init__(
-        self, view: View, now: Callable[[], float], max_feeds: int, patterns: Sequence[str]
+        self,
+        view: View,
+        now: Callable[[], float],
+        max_feeds: int,
+        patterns: Sequence[str],
+        muting: Callable[[], IsMuted | None] = lambda: None,
     ) -> None:
+        self._muting, self._max_feeds = muting, max_feeds
         self._view, self._now, self._cap = view, now, Cap(view, max_feeds, patterns)
         self._last_tally = np.zeros(1, Tally.dtype)
         self._last_tallies: dict[str, np.void] = {}  # of the feeds that have series
@@ -59,6 +65,7 @@ class BeliefCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         view, now = self._view, self._now()
         index, roles = AlertIndex(view, now), view.roles(now)
+        yield from self._muted(index)
         chosen = self._cap.choose(index, roles)
         feeds = [name for name in chosen if name in view.slots and name not in roles]
         slots = np.array([view.slots[name] for name in feeds], np.intp)
@@ -82,6 +89,19 @@ class BeliefCollector(Collector):
         for name in filter(chosen.get, chosen):
             bits[rows[name] if name in rows else self._view.slots[name]] = 0
         return bits
+
+    def _muted(self, index: AlertIndex) -> Iterator[Metric]:
+        """Muted alerts are in these alone, so that no rule on the other metrics fires for them."""
+        is_muted = self._muting()
+        bits = index.mute(is_muted) if is_muted else index.bits[:0]
+        words = "1 while an active alert is silenced or acknowledged."
+        muted = GaugeMetricFamily("stalewise_alert_muted", words, labels=["feed", "alert"])
+        for row in np.flatnonzero(bits)[: self._max_feeds].tolist():
+            for alert in alerts_in(int(bits[row])):
+                muted.add_metric([index.name(row), alert.label], 1)
+        yield muted
+        totals, words = count_alerts(bits), "Feeds and roles on which this alert is muted."
+        yield _family("alerts_muted", words, [*totals.values()], alert=totals)
 
     def _accounts(self, exported: int) -> Iterator[Metric]:
         view, outcomes = self._view, [outcome.label for outcome in Outcome]
@@ -181,7 +201,9 @@ class BeliefCollector(Collector):
                 labels=["feed", "challenger", "forecaster"],
             )
             for challenger, feed in product(self._view.challengers, feeds):
-                losses = getattr(challenger.scores[feed], field) if feed in challenger.scores else ()
+                losses = (
+                    getattr(challenger.scores[feed], field) if feed in challenger.scores else ()
+                )
                 for forecaster, loss in zip(("challenger", *FORECASTERS), losses, strict=False):
                     family.add_metric([feed, challenger.name, forecaster], loss)
             yield family

@@ -12,7 +12,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from .alerts.findings import Finding
+from .alerts.findings import Cleared, Finding
 from .readings import Batch
 from .recurrence.arguments import RowColumns
 from .recurrence.sorting import ByFeed
@@ -25,6 +25,7 @@ class Taken(NamedTuple):
     by_feed: ByFeed
     current: NDArray[np.bool_]  # for each row: it was accepted as its feed's latest reading
     columns: RowColumns
+    cleared: list[Cleared]  # a stage may add to it, where it knows when an alert ended
 
     def rows_of(self, feed: int) -> NDArray[np.intp]:
         """The current rows of the feed at this place in `by_feed`."""

@@ -51,7 +51,7 @@ class Alerting:
         raised = self._engine.causes.explain(ingested.alerts)
         self._announce(raised)
         if self.recorder:
-            self.recorder.note(raised)
+            self.recorder.note(raised, ingested.cleared)
 
     def watch(self, now: float) -> None:
         """A feed whose history is still arriving is not silent, however old its last reading."""

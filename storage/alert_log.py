@@ -29,13 +29,17 @@ CREATE TABLE IF NOT EXISTS episodes (
 CREATE UNIQUE INDEX IF NOT EXISTS active ON episodes (feed, alert) WHERE closed IS NULL;
 CREATE INDEX IF NOT EXISTS by_feed ON episodes (feed, alert, ended);
 CREATE INDEX IF NOT EXISTS by_ending ON episodes (closed);
-CREATE INDEX IF NOT EXISTS acknowledged ON episodes (id) WHERE closed IS NULL AND acknowledged;
+CREATE INDEX IF NOT EXISTS acknowledged ON episodes (cause) WHERE closed IS NULL AND acknowledged;
 """
 # Kafka's messages are read again after a crash, and raise again what is already here.
+# A late member of an acknowledged outage is acknowledged too.
 _BEGIN = """
 INSERT OR IGNORE INTO episodes
-    (id, feed, alert, severity, began, message, evidence, cause, cause_message, recorded)
-SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 WHERE NOT EXISTS (
+    (id, feed, alert, severity, began, message, evidence, cause, cause_message, recorded, acknowledged)
+SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, (
+    SELECT acknowledged FROM episodes
+    WHERE cause = ?8 AND ?8 != '' AND closed IS NULL AND acknowledged
+) WHERE NOT EXISTS (
     SELECT 1 FROM episodes WHERE feed = ?2 AND alert = ?3 AND ended >= ?5
     AND (ended > ?5 OR began = ?5) AND reason = 'cleared' AND NOT forgotten
 )
@@ -250,8 +254,8 @@ def _columns(finding: Finding) -> tuple[object, ...]:
         *what,
         finding.message,
         evidence,
-        getattr(finding, "cause", ""),
-        getattr(finding, "cause_message", ""),
+        finding.cause,
+        finding.cause_message,
     )
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,11 @@ from ..pipeline.alerts.findings import Cleared, Finding
 from ..pipeline.alerts.kinds import starved
 from ..pipeline.alerts.table import ALERTS
 from ..pipeline.engine.core import Engine
+from ..pipeline.engine.playback import Played
 from ..pipeline.readings import picked
 from ..pipeline.retention.evicted import Evicted
 from .alert_log import AlertLog, Ending
+from .database import Database
 from .journal.segments import Edit
 
 log = logging.getLogger(__name__)
@@ -87,11 +89,10 @@ class AlertRecorder:
             self._log.record(changes, self._wall())
             logged[slots], self._staged = active[slots], set(staged)
 
-    def finish(self, end: float) -> None:
-        """Reconcile the whole log at the end of a history."""
-        self.reconcile(end)
-        while self._cursor and not self._failing:
-            self.reconcile(end)
+    @property
+    def is_midway(self) -> bool:
+        """Whether `reconcile` has more of the log's open alerts to look at."""
+        return bool(self._cursor)
 
     def _differences(self, slots: NDArray[np.intp], now: float) -> Iterator[Finding | Ending]:
         fleet, logged = self._engine.fleet, self._logged.values
@@ -147,3 +148,16 @@ class AlertRecorder:
             self._failing = True
         else:
             self._failing = False
+
+
+def replayed_alerts(engine: Engine, played: Played, limit: int) -> dict[str, object]:
+    """The alerts of a history that the engine has played, as `GET /alerts` would give them."""
+    with closing(Database()) as database:
+        alerts = AlertLog(database)
+        recorder = AlertRecorder(engine, alerts, lambda: played.end)
+        recorder.note(played.alerts, played.cleared)
+        recorder.reconcile(played.end)
+        while recorder.is_midway:
+            recorder.reconcile(played.end)
+        total, found = alerts.find(limit)
+        return {"total": total, "alerts": [it.json() for it in found], "causes": alerts.causes()}

@@ -16,11 +16,13 @@ MOST_OPENED = 100
 MOST_ADVISED = 25
 
 
-def replay_report(view: Traces, at: float, advice: FleetAdvice, notes: Sequence[str]) -> bytes:
+def replay_report(
+    view: Traces, at: float, advice: FleetAdvice, alerts: Mapping[str, object], notes: Sequence[str]
+) -> bytes:
     """The worst feeds are listed, and the very worst can be opened."""
     fleet = describe_fleet(view, at, Query(size=MOST_LISTED))
     feeds = [describe_feed(view, at, row["name"]) for row in fleet["rows"][:MOST_OPENED]]
-    held = {"fleet": fleet, "feeds": feeds, "advice": advice, "notes": notes}
+    held = {"fleet": fleet, "feeds": feeds, "advice": advice, "alerts": alerts, "notes": notes}
     return saved_document(held).html.encode()
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...simd.compiling import entry, kernel
-from ..detectors.state import EVIDENCE, Log, is_active, write
+from ..detectors.state import BIT, CLEARED, EVIDENCE, Log, is_active, write
 from ..fleet.row import Feed, feed_at
 from .alert import Alert
-from .findings import Finding
+from .findings import Cleared, Finding
 from .kinds import (
     frozen,
     inverted,
@@ -41,10 +41,20 @@ SILENCES = stale.ALERT.mask | offline.ALERT.mask  # these are grouped by cause
 _BY_BIT: dict[int, Any] = {alert.bit: alert for alert in ALERTS}
 
 
+def _rows(log: Log, *, cleared: bool) -> list[list[Any]]:
+    rows = log[1 : int(log[0, 0]) + 1]
+    return rows[(rows[:, BIT] >= CLEARED) == cleared].tolist() if len(rows) else []
+
+
+def read_cleared(logs: Iterable[Log], names: Sequence[str]) -> list[Cleared]:
+    rows = (row[:EVIDENCE] for log in logs for row in _rows(log, cleared=True))
+    return [Cleared(time, names[int(slot)], _BY_BIT[bit - CLEARED]) for slot, time, bit in rows]
+
+
 def read_logs(logs: Iterable[Log], names: Sequence[str]) -> list[Finding]:
     found = []
     for log in logs:
-        for row in log[1 : int(log[0, 0]) + 1].tolist():
+        for row in _rows(log, cleared=False):
             slot, time, bit = row[:EVIDENCE]
             alert = _BY_BIT[bit]
             evidence = alert.evidence(*row[EVIDENCE : EVIDENCE + len(alert.evidence._fields)])

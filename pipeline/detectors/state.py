@@ -15,6 +15,7 @@ from .e_detector import EDetector
 # Each row is one alert. The first cell of row 0 counts the others.
 Log = NDArray[np.float64]
 SLOT, TIME, BIT, EVIDENCE = range(4)  # its columns
+CLEARED = 32  # added to the bit, in a row that says that the alert ended
 FIGURES = 6  # the most that a kernel's evidence may hold
 THRESHOLD_BIT = 7  # withdrawing a limit clears it, and declarations cannot import the alerts
 HISTORY = 20  # readings, before an undeclared feed can alert
@@ -69,3 +70,15 @@ def write(log: Log, slot: int, time: float, bit: int, evidence: Any) -> None:
     log[row, SLOT], log[row, TIME], log[row, BIT] = slot, time, bit
     for place in range(len(evidence)):
         log[row, EVIDENCE + place] = evidence[place]
+
+
+@kernel
+def log_cleared(
+    health: AlertState, slot: int, was_active: int, had_rows: float, time: float, log: Log
+) -> None:
+    """Log the end of each alert that was active, or was raised since the log had so many rows."""
+    for row in range(int(had_rows) + 1, int(log[0, 0]) + 1):
+        was_active |= 1 << int(log[row, BIT])
+    for bit in range(CLEARED):
+        if was_active & (1 << bit) and not is_active(health, bit):
+            write(log, slot, time, CLEARED + bit, (0.0,))

@@ -7,8 +7,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from ..alerts.findings import Finding
-from ..alerts.table import read_logs
+from ..alerts.findings import Cleared, Finding
+from ..alerts.table import read_cleared, read_logs
 from ..fleet.table import OVERFLOW, Fleet, Indexes
 from ..order.reordering import Reordering
 from ..readings import picked
@@ -38,6 +38,7 @@ class Admission:
         self._reordering = reordering
         self.behind = np.zeros(len(rows.outcomes), np.bool_)  # accepted, but not a feed's latest
         self.alerts: list[Finding] = []
+        self.cleared: list[Cleared] = []
         self.looks: list[Floats] = []
         self.looked_at: list[str] = []
 
@@ -85,6 +86,7 @@ class Admission:
         query, threads = BeliefQuery(self._ticks), self._threads
         looks, logs = run(fleet.table, threads, slots, padded, self._rows, query, fleet.outages)
         self.alerts += raised + read_logs(logs, fleet.names)
+        self.cleared += read_cleared(logs, fleet.names)
         self._retention.note(heard, by_feed, self._rows.outcomes)
         if len(self._ticks):
             self.looks.append(looks[np.argsort(slots)])

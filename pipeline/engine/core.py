@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ...scoring.distribution import QUANTILES
-from ..alerts.findings import Finding
+from ..alerts.findings import Cleared, Finding
 from ..alerts.kinds.starved import FirstReadings
 from ..alerts.table import ALERTS, log_active, read_logs
 from ..causes.tracking import Causes
@@ -46,6 +46,7 @@ class Ingested:
     beliefs: Beliefs  # of every feed on each tick, if there were ticks
     looked_at: Sequence[str]  # the feeds of those beliefs
     alerts: list[Finding]  # raised by these readings, or in the silences that they ended
+    cleared: list[Cleared]  # by these readings, except those that were out of order
     slots: Indexes  # for each of the batch's names; negative with no usable row, or if evicted
     by_feed: ByFeed  # the rows that reached a feed, accepted or not
 
@@ -119,7 +120,7 @@ class Engine:
         self.counts.record(batch, outcomes)
         current = (outcomes == Outcome.ACCEPTED) & ~admission.behind  # what follows cannot rewind
         for stage in self.stages:
-            admission.alerts += stage.take(Taken(batch, by_feed, current, rows))
+            admission.alerts += stage.take(Taken(batch, by_feed, current, rows, admission.cleared))
         for challenger in self.challengers:
             challenger.take(batch, np.flatnonzero(current), made)
         self.retention.enforce(admission.watch)
@@ -130,7 +131,16 @@ class Engine:
         by_name[by_feed.feeds] = slots
         beliefs = Beliefs(np.concatenate(admission.looks) if admission.looks else NONE)
         alerts = sorted(admission.alerts)
-        return Ingested(outcomes, made, beliefs, admission.looked_at, alerts, by_name, by_feed)
+        return Ingested(
+            outcomes,
+            made,
+            beliefs,
+            admission.looked_at,
+            alerts,
+            admission.cleared,
+            by_name,
+            by_feed,
+        )
 
     def watch(self, now: float, except_for: ArrayLike = ()) -> list[Finding]:
         """Raise the alerts that fell due in silence, given that all before now has been heard.

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from ..alerts.findings import Finding
+from ..alerts.findings import Cleared, Finding
 from ..causes.endings import Endings
 from ..order.strays import without_strays
 from ..readings import (
@@ -46,6 +46,7 @@ ALERTS = pa.schema([("time", pa.float64()), ("feed", pa.string()), ("alert", pa.
 class Played(NamedTuple):
     alerts: list[Finding]  # each time that one was raised, in order
     end: float  # the history's last time
+    cleared: list[Cleared]
 
 
 def play(
@@ -66,7 +67,7 @@ def play(
     if every is not None and not 1e-3 <= every < math.inf:
         raise InputError(f"the grid's step must be at least a millisecond, not {every:g} s.")
 
-    alerts: list[Finding] = []
+    alerts, cleared = list[Finding](), list[Cleared]()
     end, endings = -math.inf, Endings(engine.fleet)
 
     def ingest(batch: Batch, ticks: NDArray[np.float64]) -> None:
@@ -75,6 +76,7 @@ def play(
         wanted = forecasts is not None
         ingested = engine.ingest(batch, forecasts=wanted, ticks=ticks, heard_until=heard)
         alerts.extend(ingested.alerts)
+        cleared.extend(ingested.cleared)
         endings.note(ingested.alerts, ingested.by_feed, ingested.slots)
         if forecasts is not None:
             forecasts(forecast_table(batch, ingested))
@@ -96,7 +98,7 @@ def play(
         grid.finish(engine.latest_time)
     if watch_to_end and end > -math.inf:
         alerts.extend(engine.watch(end))
-    return Played(engine.causes.explain(sorted(alerts), endings.times), end)
+    return Played(engine.causes.explain(sorted(alerts), endings.times), end, cleared)
 
 
 class _Grid:

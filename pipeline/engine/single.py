@@ -47,7 +47,7 @@ class Single:
         self._by_feed = ByFeed(row, np.arange(2), row, self._times, self._values)
         forecasts, looks = np.empty((1, len(FORECAST_COLUMNS))), np.empty((1, 1, LOOK_WIDTH))
         self._forecast, self._look = forecasts[0], looks[0, 0, : len(FORECAST_COLUMNS)]
-        self._log = new_log(2 * len(ALERTS))
+        self._log = new_log(4 * len(ALERTS))
         columns = RowColumns(self._worded, self._outcomes, forecasts)
         self._taking = self._by_feed, columns, NO_QUERY, looks, NO_OUTAGES, self._log
         self._looking = [

@@ -112,7 +112,8 @@ def run(
     def work(span: tuple[int, int]) -> Log:
         feeds = slice(*span)
         some, asked = readings.part(feeds), query._replace(ages=query.ages[feeds])
-        log = new_log(len(ALERTS) * int(some.starts[-1] - some.starts[0] + span[1] - span[0]))
+        steps = int(some.starts[-1] - some.starts[0] + span[1] - span[0])
+        log = new_log(2 * len(ALERTS) * steps)  # each may be raised, and cleared
         advance(table, slots[feeds], some, columns, asked, looks[feeds], outages, log)
         return log[: int(log[0, 0]) + 1].copy()
 

@@ -27,7 +27,7 @@ from ..alerts.kinds import threshold as limits
 from ..beliefs.cadence import hold
 from ..beliefs.on_off import role
 from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK, OUTLOOK
-from ..detectors.state import Log
+from ..detectors.state import Log, log_cleared
 from ..fleet.downtime import UNDATED, Outages, after_a_chance, unheard
 from ..fleet.row import NO, YES, Feed, feed_at
 from ..readings import TEXT_STATE, Outcome
@@ -164,7 +164,11 @@ def advance(
             prefetch(feed_at(table, slots[min(place + 1, len(slots) - 1)]), "history")
         origin = feed.cadence.last_time + ages[place] if len(ages) else 0.0
         heard, tail, age = False, math.nan, pending.NO_AGE
+        was_active, had_rows, changed_at = int(feed.health.active), log[0, 0], 0.0
         while True:
+            if feed.health.active != was_active or log[0, 0] != had_rows:
+                log_cleared(feed.health, slot, was_active, had_rows, changed_at, log)
+                was_active, had_rows = int(feed.health.active), log[0, 0]
             missed = 0.0
             coming, check = (
                 times[position] if position < end else until,
@@ -186,7 +190,7 @@ def advance(
                     continue
             elif position < end:
                 task, time, value, row = _READ, coming, values[position], int(rows[position])
-                position += 1
+                position, changed_at = position + 1, time
                 if value == TEXT_STATE and worded[row]:
                     watch.note_text(feed, slot, time, outages, log)
                     continue
@@ -232,6 +236,7 @@ def advance(
                     age = pending.age_to_take(feed)
                     continue
             if task == _CHECK:
+                changed_at = check
                 past = probability_below(dist, feed.declared.below, False)
                 past += 1.0 - probability_below(dist, feed.declared.above, True)
                 limits.note_check(feed, slot, check, past, log)

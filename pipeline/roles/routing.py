@@ -11,13 +11,13 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..alerts.findings import Finding
-from ..alerts.table import ALERTS, log_active, read_logs
+from ..alerts.findings import Cleared, Finding
+from ..alerts.table import ALERTS, log_active, read_cleared, read_logs
 from ..detectors.state import new_log
 from ..fleet.table import Fleet
 from ..recurrence.arguments import NO_PROVENANCE
 from ..stages import Stage, Taken
-from .step import REFERENCE, Votes, advance_roles, look_at_roles
+from .step import REFERENCE, ROWS_A_VOTE, Votes, advance_roles, look_at_roles
 
 Floats = NDArray[np.float64]
 
@@ -81,12 +81,15 @@ class Roles(Stage):
         provenance = columns.provenance[rows] if len(columns.provenance) else NO_PROVENANCE
         ys, polarities = np.array(signs, np.float64)
         times, holds = batch.times[rows], columns.holds[rows]
-        return self._advance(Votes(slots, inputs, ys, polarities, times, holds, provenance))
+        return self._advance(
+            Votes(slots, inputs, ys, polarities, times, holds, provenance), taken.cleared
+        )
 
-    def _advance(self, votes: Votes) -> list[Finding]:
-        log = new_log(2 * len(votes.slots))
+    def _advance(self, votes: Votes, cleared: list[Cleared]) -> list[Finding]:
+        log = new_log(ROWS_A_VOTE * len(votes.slots))
         if len(votes.slots):
             advance_roles(self._fleet.table, votes, self._fleet.outages, log)
+        cleared += read_cleared([log], self._fleet.names)
         return read_logs([log], self._fleet.names)
 
     def pass_time(self, until: float, watched: NDArray[np.bool_]) -> list[Finding]:
@@ -99,7 +102,7 @@ class Roles(Stage):
 
         slots = np.array(list(filter(is_watched, self.slots.tolist())), np.intp)
         zeros = np.zeros(len(slots))
-        return self._advance(Votes(slots, slots, zeros, zeros, zeros + until, zeros))
+        return self._advance(Votes(slots, slots, zeros, zeros, zeros + until, zeros), [])
 
     def active_alerts(self, at: float) -> list[Finding]:
         log = new_log(len(ALERTS) * len(slots := self.slots))

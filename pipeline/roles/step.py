@@ -15,7 +15,7 @@ from ..beliefs.cadence import note_gap
 from ..beliefs.on_off import fusion, role_score
 from ..beliefs.on_off import role as dynamics
 from ..detectors import durations
-from ..detectors.state import Log, clear_alert
+from ..detectors.state import Log, clear_alert, log_cleared
 from ..fleet.downtime import UNDATED, Outages, gap_to_learn, postponed, unheard
 from ..fleet.row import Feed, feed_at
 from ..recurrence.arguments import NO_PROVENANCE
@@ -23,6 +23,7 @@ from ..recurrence.arguments import NO_PROVENANCE
 Floats = NDArray[np.float64]
 
 REFERENCE = -1  # in place of an input's number
+ROWS_A_VOTE = 4  # in the log, at most: two alerts that are raised or cleared
 PINNED = 0.9
 LONE_WAIT = 2 * 86400.0  # how long a unitary role may stay on the only thing it has ever heard
 
@@ -120,6 +121,7 @@ def advance_roles(table: NDArray[np.uint8], votes: Votes, outages: Outages, log:
         time = float(times[event])
         if row.model.role.heard:
             time = max(time, row.cadence.last_time)  # two feeds' readings may cross on the way
+        was_active, had_rows = int(row.health.active), log[0, 0]
         _pass_time(row, slot, time, outages, log)
         source = provenance[event] if len(provenance) else 0
         if ys[event] != 0.0 and inputs[event] != REFERENCE:
@@ -135,6 +137,7 @@ def advance_roles(table: NDArray[np.uint8], votes: Votes, outages: Outages, log:
             if fusion.is_needed(drive):
                 fusion.learn(row.fusion, drive, time, _awake(row, time), ys[event])
             inverted.note_reference(row, slot, time, log)
+        log_cleared(row.health, slot, was_active, had_rows, time, log)
 
 
 @entry

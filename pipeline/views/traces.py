@@ -12,7 +12,7 @@ from ..detectors.state import new_log
 from ..engine.core import Engine
 from ..engine.recent import RecentReadings
 from ..recurrence.arguments import NO_OUTAGES
-from ..roles.step import Votes, advance_roles, look_at_roles
+from ..roles.step import ROWS_A_VOTE, Votes, advance_roles, look_at_roles
 from .view import View
 
 Floats = NDArray[np.float64]
@@ -85,7 +85,7 @@ class Traces(View):
         if not len(times):
             return RoleTrace(times, votes, times, votes)
 
-        slots, look, log = np.array([slot]), np.empty((1, 2)), new_log(2 * _ROLE_READINGS + 2)
+        slots, look, log = np.array([slot]), np.empty((1, 2)), new_log(ROWS_A_VOTE * _ROLE_READINGS)
         look_at_roles(self._engine.fleet.table, slots, at, look)
         table = np.zeros_like(self._engine.fleet.table[:1])
         blank = table.view(self._engine.fleet.states.dtype)[0, 0]["model"]["role"]["drive"]

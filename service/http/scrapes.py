@@ -9,6 +9,7 @@ from typing import Any
 from prometheus_client import Metric, ProcessCollector
 from prometheus_client.exposition import generate_latest
 
+from ...dashboards.alert_index import IsMuted
 from ...dashboards.health import HealthCollector
 from ...dashboards.metrics import BeliefCollector
 from ...dashboards.polling import PollingCollector
@@ -20,7 +21,7 @@ class Scrapes:
         self._service = service
         cap = service.settings.max_metric_feeds, service.settings.metric_feeds
         self._collectors = (
-            BeliefCollector(service.view, service.now, *cap),
+            BeliefCollector(service.view, service.now, *cap, self._muting),
             HealthCollector(service.health),
             ProcessCollector(registry=None),
         )
@@ -30,6 +31,13 @@ class Scrapes:
         metrics = await self._service.call(self._collect)
         collected: Any = SimpleNamespace(collect=lambda: metrics)
         return await asyncio.to_thread(generate_latest, collected)
+
+    def _muting(self) -> IsMuted | None:
+        acknowledged = self._service.alert_log.acknowledged()
+        covers = self._service.silences.at(self._service.clock.wall())
+        if not acknowledged:
+            return covers
+        return lambda *alert: alert in acknowledged or bool(covers and covers(*alert))
 
     def _collect(self) -> list[Metric]:
         spending = self._service.advising.spending()

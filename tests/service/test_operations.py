@@ -133,3 +133,19 @@ def test_changes_are_guarded_as_pushes_are(start):
     assert [server.get(path).status for path in ("/feeds", "/alerts", "/silences")] == [401] * 3
     assert server.get("/silences", allowed).json() == {"silences": []}
     assert server.get("/feeds/a", allowed).json()["readings"] == 1
+
+
+def test_prometheus_sees_a_muted_alert_apart_from_those_that_its_rules_read(start, settings):
+    def seen(name):
+        return [server.metric(metric, feed=name) for metric in ("alert", "alert_muted")]
+
+    server = start("run", settings)
+    for name in ("tank/a", "tank/b", "tank/c"):
+        level(server, name, 5)
+    key = post(server, "/silences", {"feeds": "tank/a", "for": "1h"}).json()["id"]
+    post(server, "/silences", {"feeds": "*", "for": "1h", "alerts": ["frozen"]})
+    post(server, f"/alerts/{alerts(server, 'feed=tank/b')[0]['id']}/acknowledge")
+    assert list(map(seen, ["tank/a", "tank/b", "tank/c"])) == [[0, 1], [0, 1], [1, 0]]
+    assert [server.metric(f"alerts{kind}") for kind in ("", "_muted", "_omitted")] == [1, 2, 0]
+    server.request("DELETE", f"/silences/{key}")
+    assert seen("tank/a") == [1, 0]

@@ -1,9 +1,17 @@
 """The history of alerts, through crashes, restarts and faults."""
 
+import numpy as np
 import pytest
 
-from stalewise.pipeline.readings import InputError
+from stalewise.pipeline.alerts.findings import Finding
+from stalewise.pipeline.alerts.kinds import starved
+from stalewise.pipeline.engine.core import Engine
+from stalewise.pipeline.engine.playback import play
+from stalewise.pipeline.readings import Batch, InputError
+from stalewise.pipeline.settings import FeedSettings, Settings
 from stalewise.storage import alert_log
+from stalewise.storage.alert_recorder import replayed_alerts
+from stalewise.storage.database import Database
 from stalewise.storage.journal.segments import Edit
 
 T = 1_700_000_000
@@ -42,14 +50,14 @@ def test_an_alert_is_logged_once_however_often_the_service_dies(host, checkpoint
 
 
 def test_starved_outlives_a_crash_and_ends_with_the_first_reading(host):
-    def starved():
+    def told():
         return [each.message for each in host.service.view.alerts(host.time()) if each.feed == "x"]
 
     host.start(settings := "feeds.x.hold = 60")
     host.run(120)
-    before = starved()
+    before = told()
     host.start(settings)
-    assert starved() == before != []
+    assert told() == before != []
     host.run(2)
     host.send("x")
     host.run(2)
@@ -57,9 +65,9 @@ def test_starved_outlives_a_crash_and_ends_with_the_first_reading(host):
     assert host.service.alert_log.find(feed="x")[1][0].ended == host.feed("x")["last_time"]
     host.service.feeds.edit(Edit("forget", ["x"]))
     host.run(30)
-    assert starved() == []
+    assert told() == []
     host.run(40)
-    assert len(starved()) == host.service.alert_log.find(feed="x")[0] == 1
+    assert len(told()) == host.service.alert_log.find(feed="x")[0] == 1
 
 
 def test_a_partition_that_is_read_again_logs_nothing_twice(reopen, send):
@@ -142,3 +150,48 @@ def test_a_damaged_history_is_refused_by_name(reopen, send):
     (reopen.folder / "history.sqlite").write_bytes(b"x" * 8192)
     with pytest.raises(InputError, match=r"history\.sqlite is damaged.*delete it"):
         reopen(LIMIT)
+
+
+def troubled_history():
+    """A sensor that freezes twice and falls silent once, and a tank that runs low twice."""
+    times = np.r_[0:3000, 4000:6000] * 60.0 + T
+    sensor, tank = np.sin(np.arange(5000) ** 2.0), np.full(5000, 500.0) + np.arange(5000) % 3
+    sensor[1000:1100], sensor[4000:4900], tank[500:520], tank[4990:] = 0.5, 0.25, 2, 2
+    return Batch.of(["sensor", "tank"], [0, 1] * 5000, times.repeat(2), np.c_[sensor, tank].ravel())
+
+
+def test_a_replay_gives_each_alerts_end_whatever_the_size_of_its_batches():
+    def episodes(size):
+        engine, whole = Engine(Settings(feeds={"tank": FeedSettings(below=10)})), troubled_history()
+        batches = (whole[first : first + size] for first in range(0, len(whole), size))
+        found = replayed_alerts(engine, play(engine, batches), 100)["alerts"]
+        ends = {}
+        for each in reversed(found):
+            minute = each["ended"] and (each["ended"] - T) / 60
+            ends.setdefault((each["feed"], each["alert"]), []).append(minute)
+        return ends
+
+    ends = episodes(10_000)
+    assert ends == episodes(334)
+    assert ends["sensor", "stale"] == ends["tank", "stale"] == [4000]
+    assert ends["sensor", "frozen"] == [1100, 5900]
+    first, second = ends["tank", "threshold"]
+    assert (520 <= first < 530, second) == (True, None)
+
+
+def test_a_request_that_raises_and_clears_an_alert_twice_logs_both(reopen, send):
+    send(service := reopen(LIMIT), *enumerate([5, 500, 500, 500, 5, 500, 500, 500]))
+    assert [kind for kind, *_ in events(service)] == ["raised", "cleared"] * 2
+
+
+def test_acknowledging_an_outage_covers_its_later_members_too():
+    def finding(feed, cause):
+        return Finding(T, feed, starved.ALERT, starved.Wait(1), cause, cause and "Two are silent.")
+
+    alerts = alert_log.AlertLog(Database())
+    alerts.record([finding("a", "k"), finding("b", "k"), finding("alone", "")], T)
+    alerts.acknowledge(1, T)
+    alerts.record([finding("c", "k"), finding("other", "")], T)
+    assert {feed for feed, _ in alerts.acknowledged()} == {"a", "b", "c"}
+    summary = {"cause": "k", "feeds": 3, "active": 3, "began": T, "message": "Two are silent."}
+    assert alerts.causes() == [summary]
