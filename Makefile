@@ -49,7 +49,8 @@ soak: $(INSTALLED_DEV)
 	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 kills: $(INSTALLED_DEV)
-	STALEWISE_KILLS=50 $(BIN)/pytest tests/connectors/live/test_kills.py $(ARGS)
+	STALEWISE_KILLS=50 $(BIN)/pytest tests/connectors/live/test_kills.py \
+		tests/service/notifications/test_delivery.py::test_kills_lose_no_notification_and_no_silence $(ARGS)
 
 # Run this once for each release, and commit the folder that it adds.
 golden-state: $(INSTALLED)

@@ -135,6 +135,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
 def _check(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("config", metavar="CONFIG", help=_TARGET)
+    add("--notify", action="store_true", help="send a trial message to each [notify.NAME]")
     add(
         "--messages",
         type=values.message_count,

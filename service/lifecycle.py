@@ -18,14 +18,16 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from ..connectors.live.source import Source
+from ..connectors.sinks.notify import NotifySettings
 from ..connectors.sinks.sink import StateSinkSettings
 from ..dashboards.health import SourceHealth
 from ..pipeline.readings import InputError
 from .core import Service
-from .http.access import url_of
+from .http.access import link_to, url_of
 from .http.connections import Connections
 from .http.routes import build_app
 from .mirroring import Mirroring
+from .notifications.notifier import Notifier, drop_other_receivers
 from .outbox import Outbox
 from .sources.context import ServiceContext
 from .sources.supervision import Supervisor
@@ -85,10 +87,11 @@ def serve(
         await service.call(service.downtime.begin)
         beating = asyncio.create_task(beat())
         publishing = [_run_output(service, *each, finished) for each in service.outboxes.items()]
-        mirrors = [
+        outputs = [
             _run_output(service, name, Mirroring(service, name, settings), stopping)
             for name, settings in service.config.tables(StateSinkSettings).items()
         ]
+        outputs += _run_notifiers(service, url_of(listener), stopping)
         threads = [_on_thread(work) for work in (saving, *(context.run for context in contexts))]
         await runner.setup()
         assert runner.server is not None
@@ -97,7 +100,7 @@ def serve(
         if greeting is not None:
             print(f"Listening on {url_of(listener)}{greeting}", flush=True)
         successor = asyncio.create_task(await_successor())
-        tasks = [*threads, *publishing, *mirrors, beating, successor, asyncio.create_task(tick())]
+        tasks = [*threads, *publishing, *outputs, beating, successor, asyncio.create_task(tick())]
         failure = asyncio.create_task(asyncio.wait(tasks, return_when=asyncio.FIRST_EXCEPTION))
         ends = [failure, accepting, successor, asyncio.create_task(stop.wait())]
         await asyncio.wait(ends, timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
@@ -117,7 +120,7 @@ def serve(
         # 2. Stop the sources. One that keeps no backlog may be waiting for input that never comes.
         stopping.set()
         awaited = [True, *(reloading or source.keeps_backlog for source in sources.values())]
-        await asyncio.wait([*compress(threads, awaited), *mirrors], timeout=_GRACE)
+        await asyncio.wait([*compress(threads, awaited), *outputs], timeout=_GRACE)
         errors = [error for task in tasks if task.done() and (error := task.exception())]
         if errors:
             raise errors[0]  # what is in memory is then in doubt, and what is on disk is not
@@ -126,6 +129,8 @@ def serve(
         if not await asyncio.to_thread(service.checkpoints.save) and not reloading:
             raise InputError("the last checkpoint failed. The next start recovers without it.")
         if reloading:
+            for task in tasks:  # a thread that ends later must not call the closed loop
+                task.cancel()
             for number, handler in handlers.items():
                 signal.signal(number, handler)
         return reloading and not stop.is_set()
@@ -147,6 +152,18 @@ def _run_output(
     supervisor = Supervisor(name, service.sources.setdefault(name, SourceHealth()), stopping)
     run = partial(output.run, stopping, supervisor.up)
     return _on_thread(partial(supervisor.keep_running, run))
+
+
+def _run_notifiers(service: Service, address: str, stopping: Event) -> list[asyncio.Future[None]]:
+    """A receiver that is down is no fault of the service's, so its health is kept apart."""
+    receivers, threads = service.config.tables(NotifySettings), []
+    drop_other_receivers(service.database, list(receivers))
+    for name, settings in receivers.items():
+        notifier = Notifier(service, name, settings, link_to(address, service.settings.public_url))
+        supervisor = Supervisor(name, notifier.health, stopping)
+        run = partial(notifier.run, stopping, supervisor.up)
+        threads.append(_on_thread(partial(supervisor.keep_running, run)))
+    return threads
 
 
 def _on_thread(work: Callable[[], None]) -> asyncio.Future[None]:

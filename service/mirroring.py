@@ -8,7 +8,7 @@ from itertools import chain, islice
 from threading import Event
 from typing import Any
 
-from ..connectors.sinks.sink import FeedState, Snapshot, StateSinkSettings
+from ..connectors.sinks.sink import FeedState, FleetState, StateSinkSettings
 from ..dashboards.alert_index import AlertIndex, count_alerts
 from ..dashboards.cap import Cap
 from ..pipeline.alerts.alert import Severity
@@ -43,7 +43,7 @@ class Mirroring:
                 write(snapshot)
                 stopping.wait(min(_CHECK_EVERY, self._settings.every))
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> FleetState:
         """Roles first, then feeds in the order of their appearing. For the engine's thread."""
         view, now = self._view, self._service.now()
         index, roles = AlertIndex(view, now), view.roles(now)
@@ -62,7 +62,7 @@ class Mirroring:
                 state = states.setdefault(each.feed, FeedState(each.feed, "unheard", {}))
                 state.alerts[each.alert.label] = each.message
         counts = {name: n for name, n in count_alerts(index.bits).items() if name in _FAULTS}
-        return Snapshot([states[name] for name in chosen if name in states], counts)
+        return FleetState([states[name] for name in chosen if name in states], counts)
 
     def _matches(self, name: str) -> bool:
         return any(matches(pattern, name) for pattern in self._patterns)

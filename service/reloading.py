@@ -18,7 +18,6 @@ from typing import Any, NamedTuple
 from ..connectors.live.following import StandardInput
 from ..connectors.live.source import Source
 from ..pipeline.engine.core import Engine
-from ..pipeline.readings import InputError
 from ..storage.checkpoints.coordinator import CheckpointCoordinator
 from ..storage.shards.placement import LOCAL
 from .core import Service
@@ -91,7 +90,7 @@ class Runner:
         self._hung_up = False
         try:
             self._next = self._prepare(self._setup)
-        except (InputError, OSError) as error:
+        except Exception as error:  # whatever is wrong with them, the service must go on
             self._refuse(error)
             return False
         return True
@@ -114,7 +113,7 @@ class Runner:
         self._service.close()
         try:
             self._service = Service(new.config, state, self._relearn, self._temporary)
-        except InputError as error:
+        except Exception as error:
             self._service = Service(old.config, state, False, self._temporary)
             self._refuse(error)
             old, new = new, old

@@ -22,6 +22,7 @@ from ..connectors.live.source import Source, SourceSettings
 from ..connectors.parsing.messages import MessageMapping
 from ..connectors.sinks.home_assistant import HomeAssistantSettings
 from ..connectors.sinks.kafka import PublishSettings
+from ..connectors.sinks.notify import NotifySettings, Receiver
 from ..connectors.sinks.sink import Sink, SinkSettings, StateSink, StateSinkSettings
 from ..pipeline.names import plain_name
 from ..pipeline.readings import InputError
@@ -37,6 +38,7 @@ Opened = TypeVar("Opened")
 
 class ServiceSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     listen: str = "127.0.0.1:8471"
+    public_url: Annotated[str, Meta(pattern=r"^https?://[^\s#?@]+\Z")] | None = None  # for links
     future_allowance: Annotated[float, Meta(ge=0)] = 300.0  # seconds
     reorder_allowance: Annotated[float, Meta(ge=0, le=86400)] = 0.0
     outage_allowance: Annotated[float, Meta(ge=0)] = 300.0
@@ -59,6 +61,7 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ethereum: dict[str, EthereumSettings] = msgspec.field(default_factory=dict)
     follow: dict[str, FollowSettings] = msgspec.field(default_factory=dict)
     publish: PublishSettings | None = None
+    notify: dict[str, NotifySettings] = msgspec.field(default_factory=dict)
     home_assistant: dict[str, HomeAssistantSettings] = msgspec.field(default_factory=dict)
 
     def __post_init__(self) -> None:
@@ -97,7 +100,11 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def open_state_sinks(self) -> dict[str, StateSink]:
         return self._open(StateSinkSettings, lambda table, name: table.open_state_sink(name))
 
+    def open_receivers(self) -> dict[str, Receiver]:
+        return self._open(NotifySettings, lambda table, _: table.open_receiver())
+
     def check_outputs(self) -> None:
+        self.open_receivers()
         self.open_sinks()
         self.open_state_sinks()
 

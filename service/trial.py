@@ -18,9 +18,12 @@ from ..connectors.live.credentials import redacted, secrets_in
 from ..connectors.live.mqtt.settings import MqttSettings
 from ..connectors.live.source import Source, SourceDown
 from ..connectors.parsing.messages import Decoded, Decoder, Messages
+from ..connectors.sinks.notify import Receiver
 from ..connectors.sinks.sink import Sink, StateSink
 from ..pipeline.readings import NO_FEED, InputError, Outcome
 from ..pipeline.wording import counted, spoken
+from .http.access import link_to
+from .notifications.wording import trial_message
 from .settings import Config
 
 _MOST_ROWS = 12  # shown for one message
@@ -52,6 +55,15 @@ def try_sinks(config: Config) -> dict[str, str]:
     beside = _beside_a_service(config)
     sinks = {**beside.open_sinks(), **beside.open_state_sinks()}
     return {name: cause for name, sink in sinks.items() if (cause := _try_sink(sink))}
+
+
+def send_trial(config: Config, name: str, receiver: Receiver) -> str | None:
+    """Why the receiver did not take a message, or None."""
+    page = link_to(f"http://{config.service.listen}", config.service.public_url)
+    try:
+        return receiver.send(trial_message(name, page))
+    except SourceDown as error:
+        return str(error)
 
 
 def _try_sink(sink: Sink | StateSink) -> str | None:

@@ -7,7 +7,7 @@ from argparse import Namespace
 from ...connectors.live.credentials import redacted, secrets_in
 from ...pipeline.readings import InputError
 from ...pipeline.wording import counted, printable
-from ...service.trial import try_sinks, try_sources
+from ...service.trial import send_trial, try_sinks, try_sources
 from ..targets import load_target
 
 
@@ -25,5 +25,11 @@ def run(args: Namespace) -> None:
     for name, cause in try_sinks(config).items():
         print(f"\n{name}: {printable(redacted(cause, secrets))}")
         failed.append(name)
+    for name, receiver in config.open_receivers().items():
+        verdict = "a trial message was delivered" if args.notify else "--notify would send a trial"
+        if args.notify and (cause := send_trial(config, name, receiver)):
+            verdict = printable(cause)
+            failed.append(name)
+        print(f"\n{name}: {verdict}")
     if failed:
         raise InputError(f"the check failed for {', '.join(failed)}.")

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from .sink import FeedState, Snapshot
+from .sink import FeedState, FleetState
 
 # Every topic that is written here, and the copies that Home Assistant's statestream makes.
 OWN_TOPIC = re.compile(r"sensor/stalewise_")
@@ -39,7 +39,7 @@ class Discovery:
         self.availability = f"{prefix}/sensor/{self._node}/availability"
         self.configs = f"{prefix}/+/{self._node}/+/config"
 
-    def messages(self, snapshot: Snapshot) -> dict[str, bytes]:
+    def messages(self, snapshot: FleetState) -> dict[str, bytes]:
         """By topic, with each entity's configuration before its state."""
         counts = snapshot.alert_counts
         total = Entity("sensor", "", "alerts", sum(counts.values()), counts, _MEASUREMENT)

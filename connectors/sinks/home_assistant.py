@@ -15,7 +15,7 @@ from ..live.credentials import Secret, Tls
 from ..live.mqtt.connection import Broker, check_broker
 from ..live.source import SourceDown
 from .discovery import Discovery, topics_of
-from .sink import Patterns, Snapshot
+from .sink import FleetState, Patterns
 
 if TYPE_CHECKING:
     from paho.mqtt.client import Client, MQTTMessage
@@ -50,7 +50,7 @@ class HomeAssistantSink:
         self._discovery = Discovery(settings.discovery_prefix, name)
 
     @contextmanager
-    def connect(self) -> Generator[Callable[[Snapshot | None], None]]:
+    def connect(self) -> Generator[Callable[[FleetState | None], None]]:
         """Nothing is published before the first snapshot, so a trial leaves no trace."""
         from paho.mqtt.client import Client
         from paho.mqtt.enums import CallbackAPIVersion
@@ -89,7 +89,7 @@ class _Mirror:
             self._client.disconnect()
             self._client.loop_stop()
 
-    def write(self, snapshot: Snapshot | None) -> None:
+    def write(self, snapshot: FleetState | None) -> None:
         if not self._client.is_connected():
             raise SourceDown(f"{self._url} {self._failure}")
         if snapshot is None:

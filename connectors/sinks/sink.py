@@ -44,7 +44,7 @@ class FeedState(NamedTuple):
     last_time: float | None = None
 
 
-class Snapshot(NamedTuple):
+class FleetState(NamedTuple):
     feeds: list[FeedState]
     alert_counts: dict[str, int]  # over the whole fleet
 
@@ -64,6 +64,6 @@ class StateSinkSettings(Protocol):
 
 
 class StateSink(Protocol):
-    def connect(self) -> AbstractContextManager[Callable[[Snapshot | None], None]]:
+    def connect(self) -> AbstractContextManager[Callable[[FleetState | None], None]]:
         """As `Sink.connect`. Between snapshots the function is given None, to check the link."""
         ...

@@ -67,6 +67,12 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
+def link_to(address: str, public_url: str | None) -> str:
+    """The page's URL for people elsewhere, given the URL that the service listens on."""
+    anywhere = r"(?<=//)(0\.0\.0\.0|\[::\])(?=:)"
+    return (public_url or re.sub(anywhere, socket.gethostname(), address)).rstrip("/")
+
+
 def refusal(status: int, message: str, headers: dict[str, str] | None = None) -> web.Response:
     return web.json_response({"error": message}, status=status, headers=headers)
 
