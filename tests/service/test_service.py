@@ -120,7 +120,7 @@ def test_slashes_need_no_escape_and_an_unknown_feed_is_not_found(server):
 def test_a_wrong_path_or_method_is_told_the_right_one(server):
     path, method = server.get("/nothing"), server.get("/readings")
     assert (path.status, method.status, method.headers["Allow"]) == (404, 405, "POST")
-    assert "/feeds/NAME" in path.json()["error"]
+    assert "GET /, /feeds, /alerts" in path.json()["error"]
     assert "POST" in method.json()["error"]
 
 
