@@ -14,7 +14,7 @@ from msgspec.structs import asdict
 from ..connectors.files import History
 from ..connectors.overlap import behind
 from ..connectors.sinks.tables import TableWriter, replacing
-from ..dashboards.page.report import MOST_ADVISED, MOST_LISTED, replay_report
+from ..dashboards.page.report import MOST_ADVISED, replay_report
 from ..pipeline.decisions.advice import Advisor
 from ..pipeline.engine.core import Engine
 from ..pipeline.engine.playback import ALERTS, BELIEFS, FORECASTS, Played, Sink, alert_table, play
@@ -86,11 +86,9 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
         notes = [*_idle_patterns(settings.feeds, engine.fleet.names), *history.notes]
         if report and isinstance(engine, RecordingEngine):
             advice = Advisor(engine).advise(played.end, MOST_ADVISED)
-            view, past = (
-                Traces(engine, engine.history),
-                replayed_alerts(engine, played, MOST_LISTED),
-            )
-            report.write(replay_report(view, played.end, advice, past, notes))
+            view = Traces(engine, engine.history)
+            with replayed_alerts(engine, played) as past:
+                report.write(replay_report(view, played.end, advice, past.json, notes))
             report.flush()
     return Replayed(View(engine), played, notes)
 

@@ -35,7 +35,8 @@ CREATE INDEX IF NOT EXISTS acknowledged ON episodes (cause) WHERE closed IS NULL
 # A late member of an acknowledged outage is acknowledged too.
 _BEGIN = """
 INSERT OR IGNORE INTO episodes
-    (id, feed, alert, severity, began, message, evidence, cause, cause_message, recorded, acknowledged)
+    (id, feed, alert, severity, began, message, evidence, cause, cause_message, recorded,
+    acknowledged)
 SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, (
     SELECT acknowledged FROM episodes
     WHERE cause = ?8 AND ?8 != '' AND closed IS NULL AND acknowledged
@@ -209,6 +210,11 @@ class AlertLog:
         order = "ORDER BY closed IS NOT NULL, began DESC, id DESC"
         page = f"id IN (SELECT id FROM episodes WHERE {where} {order} LIMIT ? OFFSET ?) {order}"
         return total, self._episodes(page, *values, limit, offset)
+
+    def json(self, limit: int, **filters: Unpack[Filters]) -> dict[str, Any]:
+        total, found = self.find(limit, **filters)
+        episodes = [each.json() for each in found]
+        return {"total": total, "alerts": episodes, "causes": self.causes(**filters)}
 
     def causes(self, **filters: Unpack[Filters]) -> list[dict[str, Any]]:
         """The latest outages among the alerts that match, each in its latest words."""

@@ -150,8 +150,9 @@ class AlertRecorder:
             self._failing = False
 
 
-def replayed_alerts(engine: Engine, played: Played, limit: int) -> dict[str, object]:
-    """The alerts of a history that the engine has played, as `GET /alerts` would give them."""
+@contextmanager
+def replayed_alerts(engine: Engine, played: Played) -> Generator[AlertLog]:
+    """The alerts of a history that the engine has played, as a service would have logged them."""
     with closing(Database()) as database:
         alerts = AlertLog(database)
         recorder = AlertRecorder(engine, alerts, lambda: played.end)
@@ -159,5 +160,4 @@ def replayed_alerts(engine: Engine, played: Played, limit: int) -> dict[str, obj
         recorder.reconcile(played.end)
         while recorder.is_midway:
             recorder.reconcile(played.end)
-        total, found = alerts.find(limit)
-        return {"total": total, "alerts": [it.json() for it in found], "causes": alerts.causes()}
+        yield alerts

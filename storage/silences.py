@@ -26,7 +26,7 @@ Covers = Callable[[str, str], bool]  # given a feed and an alert's label
 _FOLDER, _ENDING = "silences", ".silence"
 
 
-class Silence(msgspec.Struct, frozen=True):
+class SilenceRule(msgspec.Struct, frozen=True):
     id: str
     feeds: str  # a pattern
     start: float
@@ -59,10 +59,12 @@ class Silences:
 
     def __init__(self, files: FileSystem | None = None) -> None:
         self._files, self._lock = files, Lock()
-        self._known: dict[str, Silence] = {}  # replaced and never changed, so readers take no lock
+        self._known: dict[
+            str, SilenceRule
+        ] = {}  # replaced and never changed, so readers take no lock
         self._damaged: set[str] = set()
 
-    def current(self, now: float) -> list[Silence]:
+    def current(self, now: float) -> list[SilenceRule]:
         """Those that hold or are still to come, the earliest first."""
         left = (each for each in self._known.values() if each.window(now)[1] > now)
         return sorted(left, key=lambda each: (each.window(now), each.id))
@@ -76,7 +78,7 @@ class Silences:
         covers = self.at(now)
         return covers is not None and covers(feed, alert)
 
-    def add(self, silence: Silence, now: float) -> None:
+    def add(self, silence: SilenceRule, now: float) -> None:
         """It is stored when this returns. Those that are over are deleted."""
         for over in self._known.keys() - {each.id for each in self.current(now)}:
             self.remove(over)
@@ -89,7 +91,7 @@ class Silences:
                 self._files.write(_file(silence.id), framed_record(silence))
             self._known = self._known | {silence.id: silence}
 
-    def remove(self, key: str) -> Silence | None:
+    def remove(self, key: str) -> SilenceRule | None:
         with self._lock:
             if (silence := self._known.get(key)) and self._files:
                 self._files.delete([_file(key)])
@@ -106,10 +108,10 @@ class Silences:
             found = (self._known.get(key) or self._read(files, key) for key in sorted(keys))
             self._known = {each.id: each for each in found if each}
 
-    def _read(self, files: FileSystem, key: str) -> Silence | None:
+    def _read(self, files: FileSystem, key: str) -> SilenceRule | None:
         try:
             with files.opened(_file(key)) as file:
-                return read_record(file, Silence)
+                return read_record(file, SilenceRule)
         except FileNotFoundError:  # it has just been lifted
             return None
         except Damaged as error:
@@ -123,7 +125,7 @@ def _file(key: str) -> str:
 
 
 @lru_cache(maxsize=1)
-def _covering(silences: tuple[Silence, ...]) -> Covers:
+def _covering(silences: tuple[SilenceRule, ...]) -> Covers:
     @lru_cache
     def matcher(alert: str) -> Callable[[str], bool]:
         return any_of(each.feeds for each in silences if not each.alerts or alert in each.alerts)

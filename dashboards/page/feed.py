@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from ...pipeline.views.traces import FeedTrace, RoleTrace, Traces
 
+PastAlerts = Callable[..., dict[str, Any]]  # as GET /alerts, given a limit and perhaps a `feed`
+
 _RAISED_SHOWN = 20
 
 
-def describe_feed(view: Traces, at: float, name: str) -> dict[str, Any] | None:
+def describe_feed(view: Traces, at: float, name: str, past: PastAlerts) -> dict[str, Any] | None:
     """None if nothing has this name. `feed` and `role` are the JSON of `GET /feeds/NAME`."""
     slot, roles = view.slots.get(name), view.settings.roles
     staged = [
@@ -19,14 +22,12 @@ def describe_feed(view: Traces, at: float, name: str) -> dict[str, Any] | None:
     ]
     if slot is None and name not in roles and not staged:
         return None
-    raised = [each for each in view.history.raised if each.feed == name][-_RAISED_SHOWN:]
     described: dict[str, Any] = {
         "name": name,
         "time": at,
         "alerts": staged,
         "raised": [
-            {"time": each.time, "alert": each.alert.label, "message": each.message}
-            for each in sorted(raised, reverse=True)
+            each | {"time": each["began"]} for each in past(_RAISED_SHOWN, feed=name)["alerts"]
         ],
         "drives": [role for role, declared in roles.items() if name in declared.listened_to],
     }

@@ -8,7 +8,7 @@ from typing import Any
 from ...pipeline.decisions.advice import FleetAdvice
 from ...pipeline.views.traces import Traces
 from .document import saved_document
-from .feed import describe_feed
+from .feed import PastAlerts, describe_feed
 from .fleet import Query, describe_fleet
 
 MOST_LISTED = 2000
@@ -17,11 +17,12 @@ MOST_ADVISED = 25
 
 
 def replay_report(
-    view: Traces, at: float, advice: FleetAdvice, alerts: Mapping[str, object], notes: Sequence[str]
+    view: Traces, at: float, advice: FleetAdvice, past: PastAlerts, notes: Sequence[str]
 ) -> bytes:
     """The worst feeds are listed, and the very worst can be opened."""
     fleet = describe_fleet(view, at, Query(size=MOST_LISTED))
-    feeds = [describe_feed(view, at, row["name"]) for row in fleet["rows"][:MOST_OPENED]]
+    feeds = [describe_feed(view, at, row["name"], past) for row in fleet["rows"][:MOST_OPENED]]
+    alerts = past(MOST_LISTED)
     held = {"fleet": fleet, "feeds": feeds, "advice": advice, "alerts": alerts, "notes": notes}
     return saved_document(held).html.encode()
 

@@ -6,14 +6,13 @@ later of the feeds that were last looked at. It is kept by name, and stored as c
 
 from __future__ import annotations
 
-from collections import OrderedDict, deque
+from collections import OrderedDict
 from collections.abc import Iterable
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..alerts.findings import Finding
 from ..fleet.table import Fleet, Indexes
 from ..readings import Batch, picked
 from ..recurrence.arguments import FORECAST_COLUMNS
@@ -22,7 +21,6 @@ from .core import Ingested
 
 SHORT_RING, LONG_RING = 32, 1024  # readings
 BAND = ("q05", "q50", "q95")
-MOST_RAISED = 10_000
 
 # The band is kept as distances from the value, which single precision holds well enough.
 _READING = np.dtype([("time", np.float64), ("value", np.float64), ("band", np.float32, len(BAND))])
@@ -45,7 +43,6 @@ class RecentReadings:
     """Like the engine, it is for one thread at a time. Rings never written take no memory."""
 
     def __init__(self, fleet: Fleet, most_feeds: int = 125_000, long_rings: int = 1000) -> None:
-        self.raised: deque[Finding] = deque(maxlen=MOST_RAISED)
         self._fleet = fleet
         self._rings: dict[str, int] = {}
         self._owners = [""] * most_feeds
@@ -65,7 +62,6 @@ class RecentReadings:
 
     def record(self, batch: Batch, ingested: Ingested) -> None:
         """The batch must have been ingested with its forecasts."""
-        self.raised.extend(ingested.alerts)
         by_feed = ingested.by_feed
         if ingested.outcomes.any():
             by_feed = sort_by_feed(batch, ingested.outcomes)

@@ -4,9 +4,6 @@ from __future__ import annotations
 
 import math
 
-from numpy.typing import ArrayLike
-
-from ..alerts.findings import Finding
 from ..readings import Batch
 from ..recurrence.arguments import NONE
 from ..settings import Settings
@@ -31,8 +28,3 @@ class RecordingEngine(Engine):
         ingested = super().ingest(batch, forecasts=True, ticks=ticks, heard_until=heard_until)
         self.history.record(batch, ingested)
         return ingested
-
-    def watch(self, now: float, except_for: ArrayLike = ()) -> list[Finding]:
-        raised = super().watch(now, except_for)
-        self.history.raised.extend(raised)
-        return raised

@@ -46,6 +46,6 @@ def _without_later_alerts(
     """An alert that a silence raised after an earlier time was not active then."""
     if time >= now or not described["alerts"]:
         return described
-    raised = service.engine.history.raised
-    later = {each.alert.label for each in raised if each.feed == name and each.time > time}
+    _, active = service.alert_log.find(feed=name, active=True)
+    later = {each.alert for each in active if each.began > time}
     return described | {"alerts": [it for it in described["alerts"] if it["alert"] not in later]}

@@ -41,7 +41,8 @@ def page_routes(service: Service) -> list[web.RouteDef]:
 
     async def feed(request: web.Request) -> web.Response:
         name = request.query.get("name", "")
-        return await answer(lambda now: describe_feed(view, now, name) or absent(name))
+        past = service.alert_log.json
+        return await answer(lambda now: describe_feed(view, now, name, past) or absent(name))
 
     def failing() -> dict[str, object]:
         down = [name for name, source in service.sources.items() if not source.up]

@@ -13,7 +13,7 @@ from ...pipeline.alerts.table import ALERTS
 from ...pipeline.names import plain_name
 from ...pipeline.readings import LONGEST_FEED_NAME, InputError
 from ...pipeline.wording import duration, moment, quote
-from ...storage.silences import DAY, Silence
+from ...storage.silences import DAY, SilenceRule
 from ..advice_query import read_moment
 
 LONGEST = 3660 * DAY  # for a length, a period, or the wait for a start
@@ -31,7 +31,7 @@ class SilenceRequest(msgspec.Struct, forbid_unknown_fields=True):
     alerts: tuple[str, ...] = ()
     comment: Comment = ""
 
-    def silence(self, now: float) -> Silence:
+    def silence(self, now: float) -> SilenceRule:
         try:
             zone = ZoneInfo(self.zone)
         except (ZoneInfoNotFoundError, ValueError, OSError) as error:
@@ -56,7 +56,7 @@ class SilenceRequest(msgspec.Struct, forbid_unknown_fields=True):
             raise InputError("every: it must be over a minute, and longer than the window itself.")
         key, alerts = secrets.token_hex(4), tuple(sorted(set(self.alerts)))
         pattern = plain_name(self.feeds)
-        return Silence(key, pattern, start, length, alerts, every, self.zone, self.comment)
+        return SilenceRule(key, pattern, start, length, alerts, every, self.zone, self.comment)
 
 
 def check_label(key: str, label: str) -> None:
@@ -64,7 +64,7 @@ def check_label(key: str, label: str) -> None:
         raise InputError(f"{key}: {quote(label)} is not one of {', '.join(labels)}.")
 
 
-def describe_silence(silence: Silence, now: float) -> dict[str, Any]:
+def describe_silence(silence: SilenceRule, now: float) -> dict[str, Any]:
     start, end = silence.window(now)
     shown = {key: getattr(silence, key) for key in ("id", "feeds", "alerts", "every", "zone")}
     when = {"from": start, "until": end, "active": silence.holds(now)}

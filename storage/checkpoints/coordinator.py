@@ -28,7 +28,7 @@ from ..shards.edits import apply_edit, respell, respelled
 from ..shards.held import Shards
 from ..shards.placement import LOCAL
 from ..silences import Silences
-from .snapshot import Snapshot
+from .snapshot import RowSnapshot
 from .store import ENDING, CheckpointStore
 from .writer import AtRest, PendingCheckpoint, ShardWriter
 
@@ -58,7 +58,7 @@ class CheckpointCoordinator:
         self._plots = None
         if isinstance(shards.engine, RecordingEngine):
             self._plots = PlotFile(folder, shards.engine.history)
-        self._snapshot = Snapshot(shards.engine, shards.units, folder)
+        self._snapshot = RowSnapshot(shards.engine, shards.units, folder)
         self._numbers = count(1)  # of segments, across shards, as a feed may move between them
         self._writers: dict[str, ShardWriter] = {}
         self.identity = secrets.token_hex(5)

@@ -44,7 +44,7 @@ class ShardSnapshot:
     spilled: list[_Spilled] = field(default_factory=list)
 
 
-class Snapshot:
+class RowSnapshot:
     """Each feed has the address of its stored row, until that row changes.
 
     A row that a checkpoint wants has minus its ticket instead, and is copied on write: if it is

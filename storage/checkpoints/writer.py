@@ -17,7 +17,7 @@ from ..shards.placement import LOCAL, source_of
 from .format import Checkpoint, Metadata, Page, RowSegment, Segment, StoredRows
 from .manifest import Manifest
 from .segments import PLACE_BITS, retention_parts, rows_parts
-from .snapshot import ShardSnapshot, Snapshot
+from .snapshot import RowSnapshot, ShardSnapshot
 from .store import CheckpointStore
 
 AtRest = Callable[[Callable[[], Any]], Any]  # runs work on the engine's thread
@@ -42,7 +42,7 @@ class ShardWriter:
         partition: str,
         store: CheckpointStore,
         shards: Shards,
-        snapshot: Snapshot,
+        snapshot: RowSnapshot,
         numbers: Iterator[int],
     ) -> None:
         self._partition, self.store = partition, store

@@ -18,8 +18,10 @@ class Exporter:
         self.engine = Engine(msgspec.convert(settings | {"max_feeds": budget}, Settings))
         self.now, self.registry = 0.0, CollectorRegistry()
         self.random = np.random.default_rng(0)
-        self.view = View(self.engine)
-        self.registry.register(BeliefCollector(self.view, lambda: self.now, max_feeds, patterns))
+        self.view, self.muted = View(self.engine), None
+        self.registry.register(
+            BeliefCollector(self.view, lambda: self.now, max_feeds, patterns, lambda: self.muted)
+        )
 
     def walk(self, name, size=50, unit=1.0):
         gaps = self.random.exponential(60, size)
@@ -207,6 +209,8 @@ def furnished():
     )
     gone = Batch.of(["hub/a/LWT", "hub/b/LWT"], [0, 1], [0, 0], [0, 0], [True, True])
     exporter.engine.causes.explain(exporter.engine.ingest(gone).alerts)
+    exporter.engine.ingest(Batch.of(["shed/LWT"], [0], [0], [0], [True]))
+    exporter.muted = lambda feed, _: feed == "shed/LWT"
     noise = exporter.random.normal(size=200)
     exporter.say("jumps", *(noise + np.repeat([0, 100], 100)))
     exporter.say("ramp", *(np.arange(200) + noise / 10))
@@ -269,3 +273,20 @@ def test_an_outage_stands_for_its_feeds_alerts_even_past_the_cap():
     assert len(exporter.alerts()) == 2
     for feed, alert in exporter.alerts():
         assert exporter.value("alert_cause_info", feed=feed, alert=alert, cause=cause) == 1
+
+
+def test_an_outage_counts_only_the_feeds_that_are_not_muted():
+    def silent():
+        [family] = [each for each in exporter.families() if each.name == "stalewise_outage_feeds"]
+        return [sample.value for sample in family.samples]
+
+    exporter, names = Exporter(), [f"boiler/probe{n}" for n in range(5)]
+    for step in range(40):
+        exporter.engine.ingest(Batch.of(names, range(5), [60 * step] * 5, [step] * 5))
+    exporter.now = 60_000
+    exporter.engine.causes.explain(exporter.engine.watch(exporter.now))
+    assert silent() == [5]
+    exporter.muted = lambda feed, _: feed < "boiler/probe2"
+    assert silent() == [3]
+    exporter.muted = lambda *_: True
+    assert (silent(), exporter.alerts()) == ([], set())

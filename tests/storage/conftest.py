@@ -75,7 +75,7 @@ class Host:
     """Its clocks move only when the test moves them."""
 
     def __init__(self, reopen):
-        self.steady, self.offset, self.reopen, self.raised = 0.0, time.time(), reopen, []
+        self.steady, self.offset, self.reopen = 0.0, time.time(), reopen
 
     def time(self):
         return self.steady + self.offset
@@ -91,7 +91,7 @@ class Host:
             name: service.register(name, MessageMapping()) for name in ("push", "mqtt.a")
         }
         service.downtime.begin()
-        self.raised = service.engine.history.raised
+        self.started = service.alert_log.last_sequence
 
     def send(self, feed, value=None, source="push", queued=False, **fields):
         value = self.steady if value is None else value
@@ -119,7 +119,8 @@ class Host:
 
     @property
     def alerts(self):
-        return sorted((each.feed, each.alert.label) for each in self.raised)
+        events = self.service.alert_log.events(self.started)
+        return sorted((it.episode.feed, it.episode.alert) for it in events if it.kind == "raised")
 
 
 @pytest.fixture

@@ -164,7 +164,8 @@ def test_a_replay_gives_each_alerts_end_whatever_the_size_of_its_batches():
     def episodes(size):
         engine, whole = Engine(Settings(feeds={"tank": FeedSettings(below=10)})), troubled_history()
         batches = (whole[first : first + size] for first in range(0, len(whole), size))
-        found = replayed_alerts(engine, play(engine, batches), 100)["alerts"]
+        with replayed_alerts(engine, play(engine, batches)) as alerts:
+            found = alerts.json(100)["alerts"]
         ends = {}
         for each in reversed(found):
             minute = each["ended"] and (each["ended"] - T) / 60

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from stalewise.connectors.parsing.messages import (
-    Backlog,
     Envelope,
     MessageMapping,
     Messages,
@@ -17,6 +16,7 @@ from stalewise.connectors.parsing.messages import (
 )
 from stalewise.pipeline.order import reordering
 from stalewise.storage.shards import merging
+from stalewise.storage.shards.backlog import Backlog
 
 T = 1_700_000_000
 KAFKA = 'kafka.k = { url = "kafka://localhost", topics = ["t"] }'
@@ -68,7 +68,7 @@ def test_a_history_in_many_requests_goes_before_the_live_readings(reopen, send, 
         assert set(send(service, *history[first : first + 250])) == {"accepted"}
         assert (feed(service)["last_time"], feed(service)["last_value"]) == (T + 50_004, 74)
     assert known(service) == in_order([*history, *live])
-    assert not service.engine.history.raised
+    assert not service.alert_log.events(0)
 
 
 def test_a_resent_reading_is_not_learned_twice(reopen, send):
@@ -106,7 +106,7 @@ def test_an_alert_is_neither_lost_nor_told_again_when_its_feed_is_rewound(reopen
     service.engine.watch(T + 10_000)
     send(service, (305, 51))
     service.engine.watch(T + 20_000)
-    told = [alert.alert.label for alert in service.engine.history.raised]
+    told = [each.alert for each in reversed(service.alert_log.find()[1])]
     assert told == ["threshold", "stale"]
     assert sorted(alert["alert"] for alert in feed(service)["alerts"]) == ["stale", "threshold"]
 

@@ -82,7 +82,7 @@ function feedView(source, refresh, name) {
     const raised = detail?.raised?.map(({ time, alert, message }) => element("li", badge(alert), element("time", moment(time)), element("p.note", evidence(name, message))));
     fill(about, (feed || role) && [
       card("What is known", "", element("dl", feed ? feedFacts(detail) : roleFacts(detail))),
-      card("Alerts raised", !raised.length && (source.live ? "None since the service started." : "None."), element("ul", raised)),
+      card("Alerts raised", !raised.length && "None.", element("ul", raised)),
     ]);
     calibration.update(feed?.scores ?? {});
   }
