@@ -103,11 +103,12 @@ def test_feeds_beyond_the_first_get_a_buffer_by_showing_disorder(reopen, send):
 def test_an_alert_is_neither_lost_nor_told_again_when_its_feed_is_rewound(reopen, send, feed):
     service = reopen("feeds.a.above = 10")
     send(service, *walk(60, step=10))
-    service.engine.watch(T + 10_000)
+    assert [each.alert for each in service.alert_log.find()[1]] == ["threshold"]
+    assert [each.alert.label for each in service.engine.watch(T + 10_000)] == ["stale"]
+    told = []
+    service.shards.on_ingest = lambda _, ingested: told.extend(ingested.alerts)
     send(service, (305, 51))
-    service.engine.watch(T + 20_000)
-    told = [each.alert for each in reversed(service.alert_log.find()[1])]
-    assert told == ["threshold", "stale"]
+    assert told + service.engine.watch(T + 20_000) == []
     assert sorted(alert["alert"] for alert in feed(service)["alerts"]) == ["stale", "threshold"]
 
 
