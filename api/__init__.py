@@ -8,7 +8,7 @@ from ..pipeline.readings import InputError
 from ..pipeline.settings import FeedSettings, RetentionSettings, RoleInput, RoleSettings, Settings
 from .advice import Advice, PollPlan
 from .history import Replay, replay
-from .tracker import Belief, Tracker, Update
+from .tracker import Belief, TimeToReach, Tracker, Update
 
 __all__ = [
     "Advice",
@@ -22,6 +22,7 @@ __all__ = [
     "RoleInput",
     "RoleSettings",
     "Settings",
+    "TimeToReach",
     "Tracker",
     "Update",
     "replay",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -18,6 +19,7 @@ class Advice:
     ranked: pd.DataFrame  # the feeds that can be polled, the highest score first
     unpollable: pd.DataFrame  # the valuable ones that cannot
     decisions: pd.DataFrame  # act, then consult, then wait
+    running_out: pd.DataFrame  # the feeds that drain, by the seconds until their limit
 
     @classmethod
     def of(cls, found: advice.FleetAdvice) -> Advice:
@@ -26,6 +28,7 @@ class Advice:
             _frame(found.ranked, advice.Ranked),
             _frame(found.unpollable, advice.Ranked),
             decisions.astype(dict.fromkeys(["below", "above", "consult_cost"], float)),
+            _frame(found.running_out, advice.RunningOut).astype(float).fillna(math.inf),
         )
 
 

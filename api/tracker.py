@@ -25,6 +25,7 @@ from ..pipeline.engine.single import Single
 from ..pipeline.readings import Batch, InputError, Outcome
 from ..pipeline.recurrence.calls import Beliefs
 from ..pipeline.settings import Settings
+from ..pipeline.views.reaching import chance_of_reaching
 from ..pipeline.views.view import View
 from ..pipeline.wording import moment, spoken
 from . import frames
@@ -42,6 +43,18 @@ class Belief(NamedTuple):
     """A distribution's mean and quantiles. For an on/off feed, the mean is P(on)."""
 
     mean: float
+    q05: float
+    q10: float
+    q25: float
+    q50: float
+    q75: float
+    q90: float
+    q95: float
+
+
+class TimeToReach(NamedTuple):
+    """Quantiles, in seconds. Infinity is never, or too far ahead to tell."""
+
     q05: float
     q10: float
     q25: float
@@ -152,6 +165,27 @@ class Tracker:
     def forecast(self, feed: str, at: Time | None = None) -> Belief:
         """The value at this time, given that a reading arrives then."""
         return self._one_look(feed, at, reading_arrives=True)
+
+    def outlook(self, feed: str, at: Time | None = None) -> Belief:
+        """The value at this time if life goes on, through any number of readings."""
+        looks = self._look(feed, at, outlook=True).looks
+        return Belief._make(looks[0, 0, : len(Belief._fields)].tolist())
+
+    @locked
+    def time_to_reach(self, feed: str, level: float, at: Time | None = None) -> TimeToReach:
+        """How long from this time until the feed first reaches the level, if nobody tops it up."""
+        then, slot, time = self._feed_as_of(feed, at)
+        return TimeToReach._make(then._view.time_to_reach(slot, _level(level), time))
+
+    @locked
+    def probability_of_reaching(
+        self, feed: str, level: float, by: Time, at: Time | None = None
+    ) -> float:
+        """That the feed will have reached the level `by` then, as known `at` a time."""
+        then, slot, time = self._feed_as_of(feed, at)
+        if (horizon := moment_of(by) - time) < 0:
+            raise InputError(f"`by` is {spoken(-horizon)} before `at`, which is {moment(time)}.")
+        return chance_of_reaching(then._engine, slot, _level(level), time, horizon)
 
     def quantile(self, feed: str, level: float, at: Time | None = None) -> float:
         if not 0.0 < level < 1.0:
@@ -314,6 +348,12 @@ class Tracker:
             "readings to go back by. Leave the time out for now, or give the readings to "
             "replay(), whose tracker answers for any time in their history."
         )
+
+
+def _level(level: object) -> float:
+    if not (isinstance(level, numbers.Real) and math.isfinite(level)):
+        raise InputError(f"A level must be a finite number, and {level!r} is not.")
+    return float(level)
 
 
 def _read_cell(value: Any) -> tuple[float, bool, int]:

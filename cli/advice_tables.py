@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from rich.console import Console
 from rich.table import Table
 
-from ..pipeline.decisions.advice import DeadlinePlan, Decision, Ranked
+from ..pipeline.decisions.advice import DeadlinePlan, Decision, Ranked, RunningOut
 from ..pipeline.decisions.schedule import Spending
 from ..pipeline.wording import counted, moment, printable, rounded, spoken
 from ..service.advice_query import Report
@@ -32,6 +32,8 @@ def print_advice(console: Console, report: Report) -> None:
     if report.decisions:
         counts = ", ".join(f"{count:,} {choice}" for choice, count in report.choices.items())
         section(f"Decisions: {counts}", _decisions(report.decisions))
+    if report.running_out:
+        section("Running out, if nobody tops up", _running_out(report.running_out))
     if report.ranked:
         section("Poll next", _ranked(report.ranked, scored=True))
     if report.unpollable:
@@ -65,6 +67,14 @@ def _decisions(rows: Sequence[Decision]) -> Table:
 
     heads = ["Feed", "choice", "act if", "chance", "cost to act", "to wait", "to consult"]
     return table(heads, map(cells, rows), words=3)
+
+
+def _running_out(rows: Sequence[RunningOut]) -> Table:
+    def cells(row: RunningOut) -> list[str]:
+        times = ("never" if each is None else spoken(each) for each in (row.q50, row.q05, row.q95))
+        return [row.feed, rounded(row.limit, 12), rounded(86400 * row.burn_rate, 3), *times]
+
+    return table(["Feed", "limit", "a day", "reached in", "soonest", "latest"], map(cells, rows))
 
 
 def _deadline(plan: DeadlinePlan) -> Iterator[Table | str]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ..connectors.files import FileOptions
+    from ..pipeline.settings import FeedSettings
 
 # Each flag is stored under the name of the field that it sets, behind this prefix.
 _PREFIX = "input_"
@@ -60,10 +61,13 @@ def add_input_options(parser: argparse.ArgumentParser) -> None:
     add("--sheet", "of a workbook", metavar="NAME")
 
 
-def file_options(args: argparse.Namespace) -> FileOptions:
-    """The options that the flags declare."""
+def file_options(
+    args: argparse.Namespace, feeds: dict[str, FeedSettings] | None = None
+) -> FileOptions:
+    """The options that the flags declare. The settings of `feeds` may have opening balances."""
     from ..connectors.files import FileOptions
     from ..connectors.parsing import Columns, Rules
+    from ..pipeline.settings import Settings
 
     def given(kind: type) -> dict[str, Any]:
         flags = {field.name: getattr(args, _PREFIX + field.name, None) for field in fields(kind)}
@@ -74,5 +78,8 @@ def file_options(args: argparse.Namespace) -> FileOptions:
         }
 
     return FileOptions(
-        columns=Columns(**given(Columns)), rules=Rules(**given(Rules)), **given(FileOptions)
+        columns=Columns(**given(Columns)),
+        rules=Rules(**given(Rules)),
+        settings=Settings(feeds=feeds or {}),
+        **given(FileOptions),
     )

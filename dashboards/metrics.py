@@ -21,6 +21,7 @@ from prometheus_client.registry import Collector
 from ..pipeline.readings import Outcome
 from ..pipeline.recurrence.calls import Beliefs
 from ..pipeline.views.explanation import CLASSES
+from ..pipeline.views.runways import Runways
 from ..pipeline.views.view import View
 from ..scoring.distribution import QUANTILES
 from ..scoring.scores import GAP_LABELS
@@ -78,6 +79,7 @@ class BeliefCollector(Collector):
         yield from self._fleet_scores()
         yield from self._beliefs(slots, feeds, beliefs)
         yield from self._explanations(slots, feeds)
+        yield from _runways(view.runways(now, slots), feeds)
         yield from self._feed_scores(slots, feeds)
         yield from self._challengers(feeds)
         yield from _roles({name: roles[name] for name in chosen if name in roles}, feeds, beliefs)
@@ -233,6 +235,16 @@ def _alerts(index: AlertIndex, chosen: Mapping[str, int], unsaid: Bits) -> Itera
     totals, omitted = count_alerts(index.bits), [*count_alerts(unsaid).values()]
     yield _family("alerts", "Feeds and roles with this alert.", [*totals.values()], alert=totals)
     yield _family("alerts_omitted", "Those that the cap left no series.", omitted, alert=totals)
+
+
+def _runways(found: Runways, feeds: list[str]) -> Iterator[Metric]:
+    words = "What a draining feed spends, in its units a second."
+    yield _family("feed_burn_rate", words, found.rates[:, 0], feed=feeds)
+    words, ends = "The ends of that rate's 90% interval.", ("0.05", "0.95")
+    yield _family("feed_burn_rate_quantile", words, found.rates[:, 1:], feed=feeds, level=ends)
+    times = found.times[:, [QUANTILES.index(level) for level in EXPORTED_LEVELS]]
+    words, levels = "Until its limit or floor, if nobody tops up.", list(map(str, EXPORTED_LEVELS))
+    yield _family("feed_time_to_limit_seconds", words, times, feed=feeds, level=levels)
 
 
 def _roles(roles: Mapping[str, Any], feeds: list[str], beliefs: Beliefs) -> Iterator[Metric]:

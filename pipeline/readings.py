@@ -104,6 +104,7 @@ class Batch:
     worded: NDArray[np.bool_]  # the value came as an on/off word or a boolean
     outcomes: NDArray[np.uint8]
     provenance: NDArray[np.uint16] | None = None  # see `fleet.downtime`
+    summed: bool = False  # the values are balances, each just after a transfer
 
     @classmethod
     def of(
@@ -159,4 +160,7 @@ def joined(batches: Iterable[Batch]) -> Batch:
         return feeds, batch.times, batch.values, batch.worded, batch.outcomes, provenance
 
     parts = [columns(Batch.of([], [], [], [])), *map(columns, batches)]
-    return Batch(list(indexes), *map(np.concatenate, zip(*parts, strict=True)))
+    feeds, times, values, worded, outcomes, provenance = map(
+        np.concatenate, zip(*parts, strict=True)
+    )
+    return Batch(list(indexes), feeds, times, values, worded, outcomes, provenance)

@@ -14,6 +14,7 @@ import numpy as np
 from .readings import LARGEST_VALUE, LONGEST_FEED_NAME, InputError
 
 MOST_ROLE_INPUTS = 16
+LONGEST_WARNING = 3650 * 86400
 
 Limit = Annotated[float, msgspec.Meta(ge=-LARGEST_VALUE, le=LARGEST_VALUE)]
 Cost = Annotated[float, msgspec.Meta(ge=1e-12, le=1e12)]
@@ -43,6 +44,9 @@ class FeedSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
     below: Limit | None = None
     above: Limit | None = None
     probability: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
+    within: Annotated[float, msgspec.Meta(gt=0, le=LONGEST_WARNING)] | None = None  # seconds
+    drains: bool | None = None
+    opening_balance: Limit | None = None  # of a feed that is built from transfers
     pinned: bool | None = None
     # What advice weighs. With `below` or `above`, the first two make up a decision.
     miss_cost: Cost | None = None
@@ -129,6 +133,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
             return msgspec.convert(msgspec.to_builtins(self, enc_hook=_plain), Settings)
         except msgspec.ValidationError as error:
             raise InputError(f"Settings: {error}.") from error
+
+    def opening_balance(self, name: str, otherwise: float) -> float:
+        own = self.for_feed(name).opening_balance if self.feeds else None
+        return otherwise if own is None else own
 
     def for_feed(self, name: str) -> FeedSettings:
         """Every pattern that matches applies, and on a conflict the later one wins."""

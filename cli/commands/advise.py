@@ -51,7 +51,7 @@ def _from_files(args: Namespace, question: AdviceQuery) -> Report:
     engine = Engine(config.engine_settings(args.counter))
     with (
         progress_bar() as progress,
-        open_history(args.files, file_options(args), progress) as history,
+        open_history(args.files, file_options(args, config.feeds), progress) as history,
     ):
         batches = history if question.at.relative else _until(history, question.at.seconds)
         end = play(engine, batches, watch_to_end=False).end

@@ -35,7 +35,9 @@ def run(args: Namespace) -> int:
     )
     with (
         progress_bar() as progress,
-        open_history(args.files, file_options(args), progress) as history,
+        open_history(
+            args.files, file_options(args, engine.fleet.settings.feeds), progress
+        ) as history,
     ):
         played = play(engine, history)
     view = View(engine)

@@ -19,7 +19,8 @@ def run(args: Namespace) -> None:
     outputs = [args.forecasts, args.beliefs, args.alerts, args.evictions, args.report]
     if args.json and "-" in outputs:
         raise InputError("--json takes standard output. Name a file for the table.")
-    config, options = load_config(args.config).with_budget(args.max_feeds), file_options(args)
+    config = load_config(args.config).with_budget(args.max_feeds)
+    options = file_options(args, config.feeds)
     wallets = any(source.has_transfers for source in config.tables(MessageMapping).values())
     with (
         progress_bar() as progress,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from decimal import Decimal
 
@@ -16,7 +16,7 @@ _KEPT_IN_MEMORY = 1 << 17
 _FETCH = "SELECT key, balance FROM json_each(?) JOIN balances ON name = value"
 
 
-def settled(batches: Iterable[Batch], opening_balance: float) -> Iterator[Batch]:
+def settled(batches: Iterable[Batch], opening_balance: Callable[[str], float]) -> Iterator[Batch]:
     """Batches in time order, with each transfer replaced by the balance after it."""
     balances, spilled = dict[str, Decimal](), False
     try:
@@ -34,7 +34,9 @@ def settled(batches: Iterable[Batch], opening_balance: float) -> Iterator[Batch]
                     keys = msgspec.json.encode(list(map(_key, wanted))).decode()
                     for index, balance in disk.execute(_FETCH, [keys]):
                         balances[wanted[index]] = Decimal(balance)
-                yield running_balances(batch, balances, opening_balance)
+                new = [name for name in batch.names if name not in balances]
+                balances |= {name: Decimal(repr(opening_balance(name))) for name in new}
+                yield running_balances(batch, balances)
     except sqlite3.OperationalError as error:
         raise InputError(
             f"The balances cannot be kept in a temporary file: {error}. "

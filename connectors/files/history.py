@@ -74,8 +74,11 @@ class History:
         return self._options.opening_balance if self._options.columns.transfers else None
 
     def __iter__(self) -> Iterator[Batch]:
-        opening = self.opening_balance
-        return self.as_read() if opening is None else settled(self.as_read(), opening)
+        if (usual := self.opening_balance) is None:
+            return self.as_read()
+        return settled(
+            self.as_read(), lambda name: self._options.settings.opening_balance(name, usual)
+        )
 
     def as_read(self) -> Iterator[Batch]:
         """With transfers left as amounts, for a caller that has balances to go on from."""

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass, field
 
 from ...pipeline.readings import InputError
+from ...pipeline.settings import Settings
 from ..parsing.rules import Columns, Rules
 
 
@@ -21,6 +22,7 @@ class FileOptions:
     sheet: str | None = None
     name_by_file: bool = False  # put each file's name before the names of its feeds
     opening_balance: float = 0.0
+    settings: Settings = field(default_factory=Settings)  # may give a wallet its own
 
     def __post_init__(self) -> None:
         if self.delimiter in ("tab", r"\t"):

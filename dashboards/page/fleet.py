@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...pipeline.alerts.alert import Alert
 from ...pipeline.views.traces import Traces
-from ...scoring.scores import overall_scores, ratio
+from ...scoring.scores import finite, overall_scores, ratio
 from ..alert_index import AlertIndex, alerts_in, count_alerts, ranks
 
 ROWS_AT_ONCE = 50
@@ -88,7 +88,11 @@ def _rows(
             feeds.append(row)
     slots = np.array([view.slots[row["name"]] for row in feeds], np.intp)
     beliefs, scores, on_off = view.beliefs(at, slots), view.scores(slots), view.on_off(slots)
+    runways = view.runways(at, slots)
     for place, row in enumerate(feeds):
+        if not np.isnan(limit := float(runways.level[place])):
+            soonest, latest = map(finite, runways.times[place, [0, -1]].tolist())
+            row["drain"] = {"limit": limit, "time_to_limit": {"q05": soonest, "q95": latest}}
         times, values, _ = view.readings_of(row["name"])
         row |= {
             "on_off": bool(on_off[place]),

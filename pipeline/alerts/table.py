@@ -15,11 +15,15 @@ from ..fleet.row import Feed, feed_at
 from .alert import Alert
 from .findings import Cleared, Finding
 from .kinds import (
+    approaching,
+    burn,
     frozen,
     inverted,
     miscalibrated,
     offline,
+    outflow,
     saturated,
+    shortfall,
     stale,
     starved,
     threshold,
@@ -27,8 +31,12 @@ from .kinds import (
 )
 
 ALERTS = (  # the most urgent first
+    outflow.ALERT,
     threshold.ALERT,
     offline.ALERT,
+    shortfall.ALERT,
+    burn.ALERT,
+    approaching.ALERT,
     saturated.ALERT,
     inverted.ALERT,
     frozen.ALERT,

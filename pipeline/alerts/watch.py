@@ -13,9 +13,21 @@ from ..detectors.state import HISTORY, Log, clear_alert
 from ..fleet.downtime import Outages, gap_to_learn, last_heard
 from ..fleet.row import Feed
 from . import wrong_dates
-from .kinds import frozen, miscalibrated, offline, saturated, stale, threshold, unskilled
+from .kinds import (
+    approaching,
+    frozen,
+    miscalibrated,
+    offline,
+    outflow,
+    saturated,
+    stale,
+    threshold,
+    unskilled,
+)
 
-RAISED_IN_SILENCE = stale.ALERT.mask | saturated.ALERT.mask | threshold.ALERT.mask
+RAISED_IN_SILENCE = (
+    stale.ALERT.mask | saturated.ALERT.mask | threshold.ALERT.mask | approaching.ALERT.mask
+)
 
 
 @kernel
@@ -27,6 +39,7 @@ def pass_time(
         return
     stale.pass_time(feed, slot, until, outages, coming, log)
     saturated.pass_time(feed, slot, until, outages, coming, log)
+    outflow.pass_time(feed, until)
 
 
 @kernel

@@ -5,8 +5,11 @@ from __future__ import annotations
 import msgspec
 import numpy as np
 
+from ...scoring.distribution import MEDIAN, Q05, Q95
 from ...scoring.scores import finite
 from ..engine.core import Engine, Floats, Indexes
+from ..readings import picked
+from ..views.runways import SCORES, runways
 from ..views.view import View
 from .appraisal import appraise, payoffs
 from .costs import FeedCosts
@@ -46,6 +49,17 @@ class Decision(msgspec.Struct, frozen=True):
     consult_cost: float | None  # None where the feed cannot be polled
 
 
+class RunningOut(msgspec.Struct, frozen=True):
+    """The quantiles are seconds until the limit if nobody tops up, or None for never."""
+
+    feed: str
+    limit: float
+    burn_rate: float  # a second
+    q05: float | None
+    q50: float | None
+    q95: float | None
+
+
 class FleetAdvice(msgspec.Struct, frozen=True):
     """The counts are of all feeds, and the lists hold the first few."""
 
@@ -56,6 +70,7 @@ class FleetAdvice(msgspec.Struct, frozen=True):
     ranked: list[Ranked]
     unpollable: list[Ranked]
     decisions: list[Decision]
+    running_out: list[RunningOut]
 
 
 class DeadlinePlan(msgspec.Struct, frozen=True):
@@ -107,7 +122,8 @@ class Advisor:
         rows = np.flatnonzero(~np.isnan(chance))
         consulting = np.where(pollable[rows], -cost[rows], -np.inf)
         choices, decisions = self._decide(slots[rows], chance[rows], consulting, top)
-        return FleetAdvice(at, len(slots), int(pollable.sum()), choices, ranked, apart, decisions)
+        lists = ranked, apart, decisions, self._running_out(slots, at, top)
+        return FleetAdvice(at, len(slots), int(pollable.sum()), choices, *lists)
 
     def before(self, deadline: float, at: float, spacing: float = USUAL_SPACING) -> DeadlinePlan:
         """The order in which to poll the feeds that can be, to know most at the deadline."""
@@ -133,6 +149,19 @@ class Advisor:
             now = (each[:, -1] for each in (found.loss, found.value, found.chance))
             figures[:, some] = ages, *now, found.confidence, found.cost
         return figures
+
+    def _running_out(self, slots: Indexes, at: float, top: int) -> list[RunningOut]:
+        slots = slots[self.engine.fleet.states["drain"]["burn"]["outflows"][slots] > 0]
+        medians = runways(self.engine, slots, at, scores=SCORES[[MEDIAN]]).times[:, 0]
+        slots = slots[_highest(-medians, np.flatnonzero(~np.isnan(medians)), top)]
+        found = runways(self.engine, slots, at, scores=SCORES[[Q05, MEDIAN, Q95]])
+        rows = np.c_[found.level, found.rates[:, 0], found.times].tolist()
+        return [
+            RunningOut(name, limit, rate, *map(finite, times))
+            for name, (limit, rate, *times) in zip(
+                picked(self.engine.fleet.names, slots), rows, strict=True
+            )
+        ]
 
     def _heard(self) -> Indexes:
         """A role's row has no readings."""

@@ -17,7 +17,8 @@ Log = NDArray[np.float64]
 SLOT, TIME, BIT, EVIDENCE = range(4)  # its columns
 CLEARED = 32  # added to the bit, in a row that says that the alert ended
 FIGURES = 6  # the most that a kernel's evidence may hold
-THRESHOLD_BIT = 7  # withdrawing a limit clears it, and declarations cannot import the alerts
+# Withdrawing a limit clears these, and declarations cannot import the alerts.
+THRESHOLD_BIT, APPROACHING_BIT = 7, 22
 HISTORY = 20  # readings, before an undeclared feed can alert
 
 

@@ -109,7 +109,7 @@ class Engine:
         kept = len(batch) if forecasts or self.challengers else 0
         made = np.full((kept, len(FORECAST_COLUMNS)), math.nan)
         holds = np.empty(len(batch)) if self.stages else NONE
-        rows = RowColumns(batch.worded.copy(), outcomes, made, holds)
+        rows = RowColumns(batch.worded.copy(), outcomes, made, holds, summed=batch.summed)
         if batch.provenance is not None:
             rows = rows._replace(provenance=batch.provenance.copy())
         admission = Admission(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..beliefs.families import Family
 from ..beliefs.numeric.trackers import ACCUMULATOR, ANY_CLASS, EVENT, REGIME
 from ..beliefs.zones import zone_rule
-from ..detectors.state import THRESHOLD_BIT
+from ..detectors.state import APPROACHING_BIT, THRESHOLD_BIT
 from ..readings import LONGEST_FEED_NAME, spelled
 from ..settings import FeedSettings, Settings, matches
 from .availability import are_availability
@@ -101,6 +101,8 @@ def _write(states: NDArray[np.void], rows: Indexes, declared: FeedSettings) -> N
     limited = declared.below is not None or declared.above is not None
     if not limited:
         states["health"]["active"][rows] &= ~np.uint32(1 << THRESHOLD_BIT)
+    if declared.within is None:
+        states["health"]["active"][rows] &= ~np.uint32(1 << APPROACHING_BIT)
     states["declared"][rows] = (
         sum(Family[name.upper()] for name in set(declared.without or ())),
         _CLASSES[declared.feed_class],
@@ -115,4 +117,6 @@ def _write(states: NDArray[np.void], rows: Indexes, declared: FeedSettings) -> N
         np.inf if declared.max is None else declared.max,
         zone_rule(declared.zone),
         False,
+        declared.within or 0.0,
+        _ANSWERS[declared.drains],
     )

@@ -8,6 +8,9 @@ from ...scoring.tally import Tally
 from ...simd.records import Count, Flag, Record, Short, Single, Small, reader
 from ..beliefs.cadence import Cadence
 from ..beliefs.counters import Counter
+from ..beliefs.drain.flow import Flow
+from ..beliefs.drain.spending import Burn
+from ..beliefs.drain.top_ups import TopUps
 from ..beliefs.numeric.glitches import Glitches
 from ..beliefs.numeric.lattice import Lattice
 from ..beliefs.numeric.levels import Levels
@@ -18,6 +21,7 @@ from ..beliefs.on_off.role_score import Truth
 from ..beliefs.on_off.switch import Switch
 from ..beliefs.outlook.history import PathHistory
 from ..beliefs.zones import Zone
+from ..detectors.outflows import Outflows
 from ..detectors.presence import Presence
 from ..detectors.rearm import Rearm
 from ..detectors.state import AlertState
@@ -41,6 +45,8 @@ class Declared(Record, permanent=True):
     maximum: float
     zone: Zone
     availability: Flag  # its name is that of an availability topic
+    within: Single  # seconds of warning that are wanted; 0 for none
+    drains: Small  # INFER, YES or NO
 
 
 class OnOff(Record):
@@ -53,6 +59,13 @@ class Role(Record, permanent=True):
     truth: Truth
     heard: int
     fingerprint: Count  # of its declaration
+
+
+class Drain(Record):
+    flow: Flow
+    burn: Burn
+    top_ups: TopUps
+    outflows: Outflows
 
 
 class Model(Record, union=True):
@@ -72,6 +85,7 @@ class Feed(Record, permanent=True, shares=("history", "fusion")):
     counter: Counter
     resets: Resets
     glitches: Glitches
+    drain: Drain
     health: AlertState
     presence: Presence
     declared: Declared
@@ -84,6 +98,7 @@ class Feed(Record, permanent=True, shares=("history", "fusion")):
     numeric: Flag  # it is no on/off feed
     known_on_off: Flag  # by declaration, by its words, or by flipping between 0 and 1 twice
     said_on_off: Flag  # by declaration or by its words
+    summed: Flag  # its last reading was a sum of transfers
     is_role: Flag  # the row is a declared role's, and has no readings of its own
     pending: Pending
     history: PathHistory  # last, and not prefetched, as a reading touches little of it

@@ -177,7 +177,7 @@ def _learn(
     forecasts = np.full((count if len(rows.forecasts) else 0, rows.forecasts.shape[1]), math.nan)
     holds = np.zeros(count if len(rows.holds) else 0)
     worded, provenance = readings["worded"].copy(), readings["provenance"].copy()
-    own = RowColumns(worded, np.zeros(count, np.uint8), forecasts, holds, provenance)
+    own = RowColumns(worded, np.zeros(count, np.uint8), forecasts, holds, provenance, rows.summed)
     _, logs = run(table, threads, slots, by_feed, own, outages=outages)
     new = np.flatnonzero(readings["row"] >= 0)
     results = (forecasts, rows.forecasts), (holds, rows.holds), (own.outcomes, rows.outcomes)

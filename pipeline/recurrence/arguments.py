@@ -28,6 +28,7 @@ class RowColumns(NamedTuple):
     forecasts: Floats = np.empty((0, len(FORECAST_COLUMNS)))
     holds: Floats = NONE
     provenance: NDArray[np.uint16] = NO_PROVENANCE
+    summed: bool = False  # as in `Batch`
 
 
 class BeliefQuery(NamedTuple):

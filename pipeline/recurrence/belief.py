@@ -16,6 +16,7 @@ from ..beliefs.outlook import bounds, history
 from ..beliefs.question import FORECAST, OUTLOOK, Question
 from ..beliefs.zones import local_time
 from ..fleet.downtime import gap_to_learn
+from ..fleet.draining import is_ledger
 from ..fleet.row import INFER, NO, YES, Feed
 from . import numeric
 
@@ -24,9 +25,18 @@ _FRESH_FOR = 3.0  # mean gaps, after which the history takes a sampled feed's va
 
 
 @kernel
+def _is_an_amount(feed: Feed) -> bool:
+    """A balance of 0 or 1 is no switch."""
+    declared = feed.declared
+    return declared.on_off == NO or (
+        declared.on_off == INFER and (feed.summed or declared.drains == YES)
+    )
+
+
+@kernel
 def begin(feed: Feed, time: float, value: float, worded: bool) -> None:
     """Take a feed's first reading."""
-    feed.numeric = feed.declared.on_off == NO or (value != 0.0 and value != 1.0)
+    feed.numeric = _is_an_amount(feed) or (value != 0.0 and value != 1.0)
     feed.known_on_off = not feed.numeric and (worded or feed.declared.on_off == YES)
     feed.said_on_off = feed.known_on_off
     if not feed.numeric:
@@ -38,14 +48,19 @@ def begin(feed: Feed, time: float, value: float, worded: bool) -> None:
 
 @kernel
 def age_of(feed: Feed, gap: float) -> float:
-    """How far a silence ages the belief. Within its hold, an on-change feed is unchanged."""
+    """How far a silence ages the belief. Within its hold, an on-change feed is unchanged.
+
+    A ledger's hold has no end, unless one is declared.
+    """
+    if is_ledger(feed) and math.isnan(feed.cadence.declared_hold):
+        return 0.0
     return max(gap - hold(feed.cadence), 0.0) if reports_changes(feed) else gap
 
 
 @kernel
 def reports_changes(feed: Feed) -> bool:
     if feed.declared.on_change == INFER:
-        return not feed.numeric and switch.reports_changes(feed.model.on_off.switch)
+        return feed.summed if feed.numeric else switch.reports_changes(feed.model.on_off.switch)
     return feed.declared.on_change == YES
 
 

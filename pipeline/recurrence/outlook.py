@@ -10,6 +10,7 @@ from ..beliefs.outlook.path import Look
 from ..beliefs.question import OUTLOOK
 from ..beliefs.zones import local_time
 from ..fleet.row import YES, Feed
+from . import drain
 from .belief import age_of, reports_changes
 
 _FAR_OUT = 5.0  # times the range of the history
@@ -24,7 +25,8 @@ def at_age(feed: Feed, gap: float, forecast: Distribution, asked_for: int) -> Ou
         return belief.of_switch(feed.history, look, forecast, asked_for == OUTLOOK)
     if not feed.numeric or feed.unit == 0.0 or _is_unprecedented(feed):
         return belief.without_history(forecast)
-    return belief.of_number(feed.history, look, _as_counter(feed, forecast), asked_for == OUTLOOK)
+    found = belief.of_number(feed.history, look, _as_counter(feed, forecast), asked_for == OUTLOOK)
+    return Outlook(drain.with_top_ups(feed, look.age, found.value), found.share, found.persistence)
 
 
 @kernel

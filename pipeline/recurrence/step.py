@@ -22,23 +22,24 @@ from ...simd.compiling import entry, kernel
 from ...simd.lanes import Lanes, pack
 from ...simd.records import prefetch
 from ..alerts import watch
-from ..alerts.kinds import miscalibrated, offline, saturated
+from ..alerts.kinds import approaching, miscalibrated, offline, saturated
 from ..alerts.kinds import threshold as limits
 from ..beliefs.cadence import hold
 from ..beliefs.on_off import role
 from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK, OUTLOOK
 from ..detectors.state import Log, log_cleared
 from ..fleet.downtime import UNDATED, Outages, after_a_chance, unheard
+from ..fleet.draining import is_ledger
 from ..fleet.row import NO, YES, Feed, feed_at
 from ..readings import TEXT_STATE, Outcome
-from . import outlook, pending
+from . import drain, outlook, pending
 from .arguments import ABOVE, AGE, BELOW, HELD, ROLE, BeliefQuery, RowColumns
 from .belief import begin, follow, forecast_then_learn
 from .sorting import ByFeed
 
 Floats = NDArray[np.float64]
 
-_READ, _LOOK, _CHECK, _OUTLOOK = range(4)
+_READ, _LOOK, _CHECK, _OUTLOOK, _FORESEE = range(5)
 
 
 @kernel
@@ -128,11 +129,12 @@ def _score(
 
 
 @kernel
-def _take_undated(feed: Feed, time: float, value: float) -> None:
+def _take_undated(feed: Feed, slot: int, time: float, value: float, log: Log) -> None:
     """With no gap to forecast across, there is nothing to score or to learn."""
     last, gap, was_numeric = feed.last_value, time - feed.cadence.last_time, feed.numeric
     follow(feed, time, value)
     watch.note_undated(feed, last, gap, was_numeric)
+    drain.note_reading(feed, slot, last, math.nan, log)
 
 
 @entry
@@ -153,7 +155,7 @@ def advance(
     compiled once.
     """
     _, starts, rows, times, values = readings
-    worded, outcomes, forecasts, holds, provenance = columns
+    worded, outcomes, forecasts, holds, provenance, summed = columns
     ticks, ages, until = query.ticks, query.ages, query.silent_until
     levels = _as_lanes(query.levels)
     looking_for = FORECAST if query.reading_arrives else OUTLOOK if query.outlook else BELIEF
@@ -165,6 +167,7 @@ def advance(
         origin = feed.cadence.last_time + ages[place] if len(ages) else 0.0
         heard, tail, age = False, math.nan, pending.NO_AGE
         was_active, had_rows, changed_at = int(feed.health.active), log[0, 0], 0.0
+        foresee_from = math.nan  # the time of a check that still needs the outlook
         while True:
             if feed.health.active != was_active or log[0, 0] != had_rows:
                 log_cleared(feed.health, slot, was_active, had_rows, changed_at, log)
@@ -179,6 +182,9 @@ def advance(
                 check = after_a_chance(feed, outages, check, ending)
             if age != pending.NO_AGE:
                 task, time, value, row = _OUTLOOK, feed.cadence.last_time + AGES[age], math.nan, 0
+            elif not math.isnan(foresee_from):
+                start = feed.cadence.last_time if is_ledger(feed) else foresee_from
+                task, time, value, row = _FORESEE, start + feed.declared.within, math.nan, 0
             elif check < coming or (
                 heard and check == feed.cadence.last_time and not feed.health.checks
             ):
@@ -203,6 +209,7 @@ def advance(
                 heard, source = True, provenance[row] if len(provenance) else 0
                 if feed.declared.availability:
                     offline.note(feed, slot, time, value, worded[row], log)
+                feed.summed = summed
                 if feed.readings == 0:
                     begin(feed, time, value, worded[row])
                     watch.begin(feed, time, value)
@@ -218,7 +225,7 @@ def advance(
                 missed = unheard(feed, outages, time) if len(outages) else 0.0
                 undated, feed.provenance = (feed.provenance | source) & UNDATED, source
                 if undated:
-                    _take_undated(feed, time, value)
+                    _take_undated(feed, slot, time, value, log)
                     if len(holds):
                         holds[row] = hold(feed.cadence)
                     continue
@@ -226,7 +233,7 @@ def advance(
                 break
 
             gap, was_numeric = max(time - feed.cadence.last_time, 0.0), feed.numeric
-            asked_for = (FORECAST, looking_for, LIMIT_CHECK, OUTLOOK)[task]
+            asked_for = (FORECAST, looking_for, LIMIT_CHECK, OUTLOOK, OUTLOOK)[task]
             dist, usual = forecast_then_learn(feed, time, gap, value, asked_for, missed)
             if asked_for != FORECAST:
                 aged = outlook.at_age(feed, gap, dist, asked_for)
@@ -235,11 +242,17 @@ def advance(
                     pending.take(feed, age, aged)
                     age = pending.age_to_take(feed)
                     continue
-            if task == _CHECK:
-                changed_at = check
+            if task in (_CHECK, _FORESEE):
+                changed_at = check if task == _CHECK else foresee_from
                 past = probability_below(dist, feed.declared.below, False)
                 past += 1.0 - probability_below(dist, feed.declared.above, True)
+                if task == _FORESEE:
+                    approaching.note_outlook(feed, slot, foresee_from, past, log)
+                    foresee_from = math.nan
+                    continue
                 limits.note_check(feed, slot, check, past, log)
+                if feed.declared.within and not approaching.check(feed, slot, check, log):
+                    foresee_from = check
                 continue
             expected = mean(dist)
             predicted, theirs = quantiles(dist, usual, levels if task == _LOOK else LEVELS)
@@ -253,8 +266,12 @@ def advance(
                 holds[row] = hold(feed.cadence)
             tail = _score(feed, slot, gap, dist, expected, predicted, theirs, log)
             watch.note_reading(feed, slot, dist.last, gap, missed, was_numeric, log)
+            drain.note_reading(feed, slot, dist.last, gap, log)
             age = pending.age_to_take(feed)
         if not math.isnan(tail):  # only the last reading's is kept
             feed.surprise = 0.0 - math.log2(tail)
         if feed.readings and until > feed.cadence.last_time:
+            was_active, had_rows = int(feed.health.active), log[0, 0]
             watch.pass_time(feed, slot, until, outages, math.inf, log)
+            if was_active & ~feed.health.active:
+                log_cleared(feed.health, slot, was_active, had_rows, until, log)

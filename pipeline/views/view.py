@@ -23,6 +23,8 @@ from ..retention.evicted import Counts
 from ..roles.report import describe_role
 from ..roles.routing import Roles
 from .explanation import Explanations, explain
+from .reaching import times_to_reach
+from .runways import Runways, runways
 
 _FEEDS_AT_ONCE = 4096
 
@@ -60,6 +62,12 @@ class View:
 
     def beliefs(self, at: ArrayLike, slots: ArrayLike | None = None) -> Beliefs:
         return self._engine.beliefs(at, slots)
+
+    def runways(self, at: float, slots: ArrayLike | None = None) -> Runways:
+        return runways(self._engine, self._engine.slots(slots), at)
+
+    def time_to_reach(self, slot: int, level: float, at: float) -> list[float]:
+        return times_to_reach(self._engine, slot, level, at)
 
     def tallies(self, slots: ArrayLike | None = None) -> NDArray[np.void]:
         """Raw sums, with the fields of `scoring.tally.Tally`. They only ever grow."""
@@ -166,6 +174,8 @@ class View:
         values, counters = states["last_value"].tolist(), states["declared"]["counter"].tolist()
         ages, held, roles = (it[:, 0].tolist() for it in (beliefs.age, beliefs.held, beliefs.role))
         delays, names, time = suggested_delay(states), self.names, finite(at)
+        draining = self.runways(at, slots)
+        drains = draining.known.tolist()
         for row, name in enumerate(picked(names, slots)):
             described = {
                 "readings": int(readings[row]),
@@ -186,6 +196,8 @@ class View:
                 described["role"] = {"z": z, "suggested_rearm": finite(delays[row])}
             if self.challengers and (standings := self.standings(name)):
                 described["challengers"] = standings
+            if drains[row]:
+                described["drain"] = draining.json(row, states[row])
             if counters[row] == YES:
                 counter = states["counter"][row]
                 described["counter"] = {

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from aiohttp import web
 
 from ...dashboards.page.absence import similar_names, why_absent
+from ...pipeline.readings import InputError
+from ...pipeline.recurrence.arguments import FORECAST_COLUMNS
+from ...pipeline.wording import quote
+from ...scoring.scores import finite
 from ..advice_query import Moment
 from ..core import Service
 from .access import refusal
 
 
-def look_up(service: Service, name: str, at: Moment) -> web.Response:
+def look_up(service: Service, name: str, at: Moment, level: str | None) -> web.Response:
     """Use within `Service.call`."""
     view, seeds, now = service.view, service.intake.seeds, service.now()
     if name in service.config.roles:
@@ -25,6 +30,11 @@ def look_up(service: Service, name: str, at: Moment) -> web.Response:
         time = at.since(_last_heard(service, [name]), now)
         [(_, described)] = view.describe(time, [view.slots[name]])
         described = _without_later_alerts(service, name, described, time, now)
+        if level is not None:
+            times = view.time_to_reach(view.slots[name], _read_level(level), time)
+            described["time_to_reach"] = dict(
+                zip(FORECAST_COLUMNS[1:], map(finite, times), strict=True)
+            )
     elif name in seeds:
         described = {"readings": 0, "last_time": None, "last_value": seeds[name], "retained": True}
     else:
@@ -32,6 +42,13 @@ def look_up(service: Service, name: str, at: Moment) -> web.Response:
         guess = f" Did you mean {similar}?" if similar else ""
         return refusal(404, f'No feed is named "{name}".{guess} {why_absent(view)}')
     return web.json_response(body=msgspec.json.encode(described))
+
+
+def _read_level(text: str) -> float:
+    with suppress(ValueError):
+        if math.isfinite(level := float(text)):
+            return level
+    raise InputError(f"level: {quote(text)} is no finite number. Write it like 2 or 0.5.")
 
 
 def _last_heard(service: Service, names: Iterable[str]) -> float:

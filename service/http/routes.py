@@ -47,7 +47,8 @@ def build_app(service: Service, token: str | None) -> web.Application:
     async def feed(request: web.Request) -> web.Response:
         try:
             at = read_moment("at", request.query.get("at", "+0"))
-            return await service.call(lambda: look_up(service, request.match_info["name"], at))
+            name, level = request.match_info["name"], request.query.get("level")
+            return await service.call(lambda: look_up(service, name, at, level))
         except InputError as error:
             return refusal(400, str(error))
 

@@ -222,9 +222,10 @@ class Wallets:
                 opened[name] = Decimal(repr(last[1])), Coverage(last[0], counted_until=last[0])
                 continue
             wallet = Coverage()
-            if delivery.source == HISTORY and delivery.opening_balance:
+            opening = self._fleet.settings.opening_balance(name, delivery.opening_balance)
+            if delivery.source == HISTORY and opening:
                 wallet.counted_until = math.nextafter(start, -math.inf)
-            opened[name] = Decimal(repr(delivery.opening_balance)), wallet
+            opened[name] = Decimal(repr(opening)), wallet
         return opened
 
     def _last_times(self, names: Sequence[str]) -> Floats:

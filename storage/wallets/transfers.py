@@ -14,14 +14,14 @@ from ...pipeline.readings import Batch, Outcome
 EXACT = Context(prec=80)  # so that a wallet that is emptied returns to exactly 0
 
 
-def running_balances(batch: Batch, balances: dict[str, Decimal], opening: float = 0.0) -> Batch:
+def running_balances(batch: Batch, balances: dict[str, Decimal]) -> Batch:
     """Add a batch in time order to `balances`, and replace each amount by the balance after it."""
-    values, first = batch.values.tolist(), Decimal(repr(opening))
+    values = batch.values.tolist()
     for row in np.flatnonzero(batch.outcomes == Outcome.ACCEPTED).tolist():
         name = batch.names[batch.feeds.item(row)]
-        balance = EXACT.add(balances.get(name, first), Decimal(repr(values[row])))
+        balance = EXACT.add(balances.get(name, 0), Decimal(repr(values[row])))
         balances[name], values[row] = balance, float(balance)
-    return replace(batch, values=np.array(values, np.float64))
+    return replace(batch, values=np.array(values, np.float64), summed=True)
 
 
 @dataclass(slots=True)

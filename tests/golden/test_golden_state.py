@@ -57,6 +57,10 @@ def test_stored_state_opens(release, saved_again, tmp_path):
             assert found[name]["scores"]["scored"] == feed["scores"]["scored"]
             # The model may improve from release to release, but a misread row would be far off.
             slack = 0.1 * (feed["belief"]["q95"] - feed["belief"]["q05"])
+            if name == "wallet":  # a ledger stays where its last transfer left it
+                assert found[name]["belief"]["q05"] == found[name]["belief"]["q95"]
+                assert found[name]["belief"]["q50"] == feed["last_value"]
+                continue
             for level in ("q05", "q50", "q95"):
                 assert abs(found[name]["belief"][level] - feed["belief"][level]) <= slack
         # The meter has no readings in the journal, so its scores are the stored ones.

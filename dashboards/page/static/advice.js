@@ -14,6 +14,12 @@ function decisionsCard({ decisions }, title) {
   return listCard("Decisions", columns, decisions.map(cells), "The choice is the one with the least expected cost. To consult is to poll first, and then decide.");
 }
 
+function runningOutCard({ running_out }, title) {
+  const columns = [["Feed", "name"], ["Limit", "number"], ["Spends a day", "number.wide"], ["Reached in", "number"]];
+  const cells = (row) => [title(row.feed), figure(row.limit), brief(86400 * row.burn_rate), timeLeft(row)];
+  return listCard("Running out", columns, running_out.map(cells), "The time is a 90% interval, if nobody tops up.");
+}
+
 function rankCards({ ranked, unpollable }, title) {
   const columns = [["Feed", "name"], ["For", "wide"], ["Heard", "number"], ["Loss now", "number.wide"], ["Confidence", "number.wide"]];
   const cells = (row) => [title(row.feed), element("span.quiet", row.basis), element("span.quiet", `${spoken(row.age)} ago`), brief(row.loss), percent(row.confidence), brief(row.value)];
@@ -50,7 +56,7 @@ function adviceView(source) {
     const calls = [act && `${number(act)} to act on`, consult && `${number(consult)} to consult`].filter(Boolean).join(", ");
     document.title = "Advice · stalewise";
     fill(heading, element("h1", calls || (advice.feeds ? "What to look at next" : "No readings yet")), element("p.note", `${counted(advice.feeds, "feed")} · ${number(advice.pollable)} can be polled`));
-    fill(body, Object.entries(advice.pollers ?? {}).map((poller) => pollerTiles(poller, advice.time)), decisionsCard(advice, title), rankCards(advice, title));
+    fill(body, Object.entries(advice.pollers ?? {}).map((poller) => pollerTiles(poller, advice.time)), decisionsCard(advice, title), runningOutCard(advice, title), rankCards(advice, title));
   }
 
   return { root: [heading, body], load: source.advice, show };

@@ -13,6 +13,15 @@ function feedTiles({ feed, on_off, time }) {
   return [tile("Belief now", on_off ? `${percent(mean)} on` : interval(q05, q95), last), ...scoreTiles(feed.scores)];
 }
 
+function drainTiles({ burn_rate, limit, time_to_limit, top_ups }) {
+  const [mean, low, high] = ["mean", "q05", "q95"].map((key) => 86400 * burn_rate[key]);
+  return [
+    time_to_limit && tile("If nobody tops up", capitalised(runsOut({ limit, time_to_limit })), "a 90% interval"),
+    tile("Burn rate", `${figure(mean, high - low)} a day`, `90% interval ${interval(low, high)}`),
+    top_ups && tile("Usual top-up", interval(top_ups.from, top_ups.to), `${number(top_ups.count)} seen`),
+  ];
+}
+
 function roleTiles({ role, time }) {
   const scores = role.scores, against = (label, ours, theirs) => tile(label, fixed(ours), `persistence ${fixed(theirs)}`);
   return [
@@ -55,7 +64,7 @@ function roleFacts({ role }) {
 }
 
 function feedView(source, refresh, name) {
-  const title = element(".title"), alerts = element(".alerts"), tiles = element(".tiles"), about = element(".pair");
+  const title = element(".title"), alerts = element(".alerts"), tiles = element(".tiles"), drain = element(".tiles.three"), about = element(".pair");
   const plot = plotBox("large", "Readings and belief"), hint = element("p.note"), spans = element(".chips");
   const belief = having(element("section.card", element(".tools", hint, spans), plot), { hidden: true });
   const calibration = calibrationCards();
@@ -70,6 +79,8 @@ function feedView(source, refresh, name) {
     fill(title, backLink(), element("h1", nameOf(name)), element("p.lead", summary), similar?.length && element("p.lead", "Did you mean ", links(similar), "?"));
     fill(alerts, active.map(({ alert, message }) => banner(toneOf(alert), alert, evidence(name, message))));
     fill(tiles, feed ? feedTiles(detail) : role && roleTiles(detail));
+    drain.hidden = !feed?.drain;
+    fill(drain, feed?.drain && drainTiles(feed.drain));
     belief.hidden = !trace?.times.length;
     if (!belief.hidden) {
       span ??= SPANS[role || detail.on_off || plot.clientWidth < 600 ? 0 : 1];
@@ -87,5 +98,5 @@ function feedView(source, refresh, name) {
     calibration.update(feed?.scores ?? {});
   }
 
-  return { root: [title, alerts, tiles, belief, calibration.root, about], load: () => source.feed(name), show };
+  return { root: [title, alerts, drain, tiles, belief, calibration.root, about], load: () => source.feed(name), show };
 }

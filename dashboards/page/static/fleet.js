@@ -22,7 +22,7 @@ function fleetRow(row, time, source) {
     sparkline(row.spark, row.on_off),
     reading(row.last_value, row.on_off),
     heard,
-    row.on_off ? `${percent(row.mean)} on` : interval(...row.band),
+    row.on_off ? `${percent(row.mean)} on` : element("", interval(...row.band), row.drain && element(".quiet", runsOut(row.drain))),
     skill(row.mae_ratio),
     skill(row.pinball_ratio),
     percent(row.coverage),

@@ -37,6 +37,21 @@ function spoken(seconds) {
   return `${Math.round(Math.max(seconds, 0))} s`;
 }
 
+// Such as "19 to 31 h". A missing end is never.
+function timeLeft({ q05, q95 }) {
+  if (q95 === 0) return "now";
+  if (q05 == null) return "never";
+  if (q95 == null) return `${spoken(q05)} or more`;
+  const [[low, unit], [high, highUnit]] = [q05, q95].map((seconds) => spoken(seconds).split(" "));
+  return unit !== highUnit ? `${low} ${unit} to ${high} ${highUnit}` : low === high ? `${low} ${unit}` : `${low} to ${high} ${unit}`;
+}
+
+function runsOut({ limit, time_to_limit: left }) {
+  const when = timeLeft(left);
+  if (when === "now") return limit ? `has reached ${figure(limit)}` : "has run dry";
+  return when === "never" ? "is not running out" : `${limit ? `reaches ${figure(limit)}` : "runs dry"} in ${when}`;
+}
+
 const ago = (then, now) => (then == null ? "never" : `${spoken(now - then)} ago`);
 
 function moment(time) {

@@ -22,6 +22,15 @@ groups:
             {{- . | first | label "summary" }}{{ end }}
           description: '{{ $value }} of its feeds are still silent. The built-in page lists them.'
           runbook: docs/how-to/runbook.md#stalewiseoutage
+      - alert: StalewiseOutflow
+        expr: job_feed_alert:stalewise_alert:active{alert="outflow"}
+        for: 0s
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.feed }} had an outflow that is out of character"
+          description: "Check who made the transfer, and secure the keys if nobody knows."
+          runbook: docs/how-to/runbook.md#stalewiseoutflow
       - alert: StalewiseThreshold
         expr: job_feed_alert:stalewise_alert:active{alert="threshold"}
         for: 0s
@@ -40,6 +49,33 @@ groups:
           summary: "{{ $labels.feed }} says that its device is offline"
           description: "Check the device's power, battery and link."
           runbook: docs/how-to/runbook.md#stalewiseoffline
+      - alert: StalewiseShortfall
+        expr: job_feed_alert:stalewise_alert:active{alert="shortfall"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} holds far less than usual after a top-up"
+          description: "Check whether the top-up fell short, or money left between two readings."
+          runbook: docs/how-to/runbook.md#stalewiseshortfall
+      - alert: StalewiseBurn
+        expr: job_feed_alert:stalewise_alert:active{alert="burn"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} is spending far faster than usual"
+          description: "Look for a runaway job, a leak or a rise in fees."
+          runbook: docs/how-to/runbook.md#stalewiseburn
+      - alert: StalewiseApproaching
+        expr: job_feed_alert:stalewise_alert:active{alert="approaching"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} will probably reach its limit soon"
+          description: "Top it up, or slow what moves it."
+          runbook: docs/how-to/runbook.md#stalewiseapproaching
       - alert: StalewiseSaturated
         expr: job_feed_alert:stalewise_alert:active{alert="saturated"}
         for: 0s

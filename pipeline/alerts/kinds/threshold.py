@@ -50,7 +50,7 @@ ALERT = Alert(
 def next_check(feed: Feed) -> float:
     """When to check the declared limits: on each reading, and then at ages that grow by a fifth."""
     health, cadence = feed.health, feed.cadence
-    if not feed.declared.probability or feed.readings == 0:
+    if not (feed.declared.probability or feed.declared.within) or feed.readings == 0:
         return math.inf
     if health.checks == 0:
         return cadence.last_time
@@ -76,5 +76,5 @@ def note_check(feed: Feed, slot: int, time: float, past_limit: float, log: Log) 
     if is_active(health, BIT):
         if past_limit < 0.125 * feed.declared.probability:
             clear_alert(health, BIT)
-    elif past_limit >= feed.declared.probability:
+    elif past_limit >= feed.declared.probability > 0.0:
         raise_alert(health, slot, BIT, time, gather(feed, time), log)

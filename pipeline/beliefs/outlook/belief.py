@@ -75,7 +75,7 @@ def of_number(history: PathHistory, look: Look, forecast: Distribution, scored: 
     last, _, _, unit, step, decimal, low, high = forecast
     low, high, per_unit = max(low, floor), min(high, ceiling), _PAST_A_BOUND / unit
     changes = clip(changes, (low - last) * per_unit, (high - last) * per_unit)
-    weighed = _with_repeats(Distribution(last, 0.0, changes, unit, step, decimal, low, high))
+    weighed = with_repeats(Distribution(last, 0.0, changes, unit, step, decimal, low, high))
     return Outlook(weighed, share, _persistence(evidence))
 
 
@@ -110,7 +110,7 @@ def _ramp(ratio: float) -> float:
 
 
 @kernel
-def _with_repeats(dist: Distribution) -> Distribution:
+def with_repeats(dist: Distribution) -> Distribution:
     """Split off the chance of no change, which on a lattice is that of less than half a step."""
     last, _, changes, unit, step, decimal, low, high = dist
     least = max(0.5 * step / unit, _UNMOVED)

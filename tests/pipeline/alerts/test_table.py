@@ -15,6 +15,10 @@ STORED_BITS = {
     "unskilled": 6,
     "threshold": 7,
     "offline": 16,
+    "outflow": 20,
+    "burn": 21,
+    "approaching": 22,
+    "shortfall": 23,
 }
 
 

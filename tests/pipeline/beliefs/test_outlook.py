@@ -52,7 +52,9 @@ def test_the_outlook_of_a_light_that_reports_its_changes_has_its_usual_hours():
 
 def test_declared_bounds_hold_before_the_feed_has_shown_them():
     values = np.linspace(50, 3, TIMES.size) + 0.02 * NOISE
-    free, bounded = (heard(TIMES, values, **it) for it in ({}, {"min": 1.0, "max": 60.0}))
+    free, bounded = (
+        heard(TIMES, values, **it) for it in ({"drains": False}, {"min": 1.0, "max": 60.0})
+    )
     assert free.beliefs(TIMES[-1] + 3 * DAY).mean[0, 0] < 0
     belief = bounded.beliefs(TIMES[-1] + 3 * DAY, threshold=1.0)
     assert (belief.quantiles[0, 0, :4] == 1.0).all()
