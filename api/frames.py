@@ -13,7 +13,10 @@ from ..pipeline.engine.playback import alert_table
 from ..pipeline.recurrence.arguments import FORECAST_COLUMNS
 from ..pipeline.views.explanation import CLASSES
 from ..pipeline.views.view import View
+from ..scoring.by_age import AGE_NAMES
 from ..scoring.scores import GAP_LABELS, Scores
+
+_BY_AGE, _AGE_INDEX = ("scored", "loss_ratio", "coverage"), ("feed", "age")
 
 
 def joined(tables: Sequence[pa.Table], schema: pa.Schema) -> pd.DataFrame:
@@ -41,6 +44,11 @@ def calibration_frames(scores: Scores) -> tuple[pd.Series, pd.DataFrame]:
     by_gap = {"scored": scores.scored_by_gap[0], "coverage": scores.coverage_by_gap[0]}
     gaps = pd.Index(GAP_LABELS, name="gap_up_to")
     return pd.Series(scores.pit[0], tenths, name="share"), pd.DataFrame(by_gap, gaps)
+
+
+def age_frame(scores: Scores, index: pd.Index) -> pd.DataFrame:
+    columns = {name: getattr(scores, f"{name}_by_age").ravel() for name in _BY_AGE}
+    return pd.DataFrame(columns, pd.MultiIndex.from_product([index, AGE_NAMES], names=_AGE_INDEX))
 
 
 def belief_frame(view: View, at: float) -> pd.DataFrame:

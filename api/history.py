@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from ..connectors.parsing import Rules
 from ..connectors.parsing.frames import frame_batch
-from ..pipeline.readings import EARLIEST_TIME, InputError
+from ..pipeline.engine.backtest import OUTLOOKS, Backtest, HorizonScore
+from ..pipeline.readings import EARLIEST_TIME
 from ..pipeline.settings import Settings
+from . import frames
 from .advice import Advice
 from .past import Past
-from .times import Time
+from .times import Duration, Time, duration_of, durations_of
 from .tracker import Tracker
 
 
@@ -29,6 +31,8 @@ class Replay:
     alerts: pd.DataFrame  # each time that one was raised
     counts: dict[str, int]
     tracker: Tracker  # as the history left it, ready for live readings, and questions on any time
+    outlooks: pd.DataFrame  # those of the backtest, if `horizon` was given
+    backtest: pd.DataFrame  # their scores, with a row for each horizon
 
     def advise(self, at: Time | None = None, *, top: int | None = None) -> Advice:
         """As `Tracker.advise`, but by default at the history's last reading."""
@@ -44,28 +48,41 @@ def replay(
     feed: str | None = None,
     value: str | None = None,
     rules: Rules | None = None,
-    every: float | timedelta | str | None = None,
+    every: Duration | None = None,
+    outlook: bool = False,
+    horizon: Duration | Sequence[Duration] | None = None,
     settings: Settings | None = None,
     challengers: Mapping[str, Any] | None = None,
 ) -> Replay:
     """Play a long or wide table, or one series, through a new tracker in time order.
 
+    `every` is the step of the grid, which holds beliefs, or with `outlook` outlooks. `horizon`,
+    such as "1d,1w", asks for a backtest.
+
     >>> frame = pd.DataFrame({"time": [0, 60, 120], "feed": "t", "value": [20.0, 20.5, None]})
     >>> replay(frame).counts
     {'accepted': 2, 'missing': 1}
     """
-    if isinstance(every, timedelta | str):
-        try:
-            every = pd.Timedelta(every).total_seconds()
-        except ValueError as error:
-            raise InputError(
-                f'every={every!r} is no duration. Give one such as "10min".'
-            ) from error
+    step = None if every is None else duration_of(every)
     new_tracker = partial(Tracker, settings, challengers=dict(challengers or {}))
     tracker = new_tracker()
     batch, _ = frame_batch(frame, time=time, feed=feed, value=value, rules=rules)
-    forecasts, beliefs, alerts = tracker._play(batch, every, whole=True)
+    outlooks, backtest = list[pa.Table](), None
+    if horizon is not None:
+        backtest = Backtest(tracker._engine, durations_of(horizon), step, outlooks.append)
+    forecasts, beliefs, alerts = tracker._play(
+        batch, step, whole=True, outlook=outlook, backtest=backtest
+    )
+    scores = pd.DataFrame(backtest.scores() if backtest else [], columns=HorizonScore._fields)
     tracker._past = Past(batch, new_tracker)
     return Replay(
-        forecasts, tracker.scores(), tracker.overall(), beliefs, alerts, tracker.counts, tracker
+        forecasts,
+        tracker.scores(),
+        tracker.overall(),
+        beliefs,
+        alerts,
+        tracker.counts,
+        tracker,
+        frames.joined(outlooks, OUTLOOKS),
+        scores.set_index("horizon"),
     )

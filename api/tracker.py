@@ -8,7 +8,7 @@ import numbers
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from threading import RLock
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 import pandas as pd
@@ -17,12 +17,15 @@ import pyarrow as pa
 from ..connectors.parsing import Columns, Mapper, Rules, to_column
 from ..connectors.parsing.frames import frame_batch
 from ..pipeline.alerts.findings import Finding
+from ..pipeline.beliefs.question import BELIEF, FORECAST, OUTLOOK
 from ..pipeline.decisions.advice import USUAL_SPACING, Advisor
+from ..pipeline.engine.backtest import Backtest
 from ..pipeline.engine.challengers import Challenger
 from ..pipeline.engine.core import Engine
 from ..pipeline.engine.playback import BELIEFS, FORECASTS, play
 from ..pipeline.engine.single import Single
 from ..pipeline.readings import Batch, InputError, Outcome
+from ..pipeline.recurrence.arguments import FORECAST_COLUMNS
 from ..pipeline.recurrence.calls import Beliefs
 from ..pipeline.settings import Settings
 from ..pipeline.views.reaching import chance_of_reaching
@@ -32,7 +35,7 @@ from . import frames
 from .advice import Advice, PollPlan
 from .locking import locked
 from .past import Past
-from .times import Time, moment_of, seconds_of
+from .times import MANY, Time, Times, duration_of, is_relative, moment_of, seconds_of
 
 # Made once, since a single reading takes only microseconds.
 _NUMBERS, _NUMPY_SCALARS = (float, int), (np.number, np.bool_)
@@ -74,6 +77,8 @@ class Tracker:
     """Beliefs about any number of feeds. Threads may share it, and their calls take turns.
 
     A time is Unix seconds, a datetime or ISO text. One with no zone is UTC, and None is now.
+    A question's time may also be "+1d" or a timedelta. That counts from the latest reading, or from
+    now once the tracker has been given a reading with no time.
     It keeps no readings, so a question about a time before the last one is an InputError, unless
     the tracker comes from `replay`.
 
@@ -94,6 +99,7 @@ class Tracker:
         self._view, self._advisor = View(self._engine), Advisor(self._engine)
         self._single, self._lock = Single(self._engine), RLock()
         self._past: Past | None = None
+        self._live = False
         self._last_alert = -math.inf  # the time of the latest one raised in a silence
 
     @locked
@@ -114,6 +120,7 @@ class Tracker:
             read = _read_text(value) if isinstance(value, str) else _read_cell(value)
         with self._lock:
             seconds = seconds_of(time)  # "now" is read in turn, or the reading could come late
+            self._live = self._live or time is None
             outcome, forecast, alerts = self._single.take(str(feed), seconds, *read)
             alerts = alerts and self._engine.causes.explain(alerts)
             if self._past and not outcome:
@@ -139,7 +146,13 @@ class Tracker:
 
     @locked
     def _play(
-        self, batch: Batch, every: float | None, *, whole: bool
+        self,
+        batch: Batch,
+        every: float | None,
+        *,
+        whole: bool,
+        outlook: bool = False,
+        backtest: Backtest | None = None,
     ) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
         """The forecasts, the grid and the alerts."""
         forecasts: list[pa.Table] = []
@@ -150,6 +163,8 @@ class Tracker:
             forecasts=forecasts.append,
             beliefs=grid.append,
             every=every,
+            outlook=outlook,
+            backtest=backtest,
             watch_to_end=whole,
         )
         accepted = frames.joined(forecasts, FORECASTS)
@@ -158,18 +173,29 @@ class Tracker:
         self._note_alerts(played.alerts if whole else [])
         return accepted, frames.joined(grid, BELIEFS), frames.alert_frame(played.alerts)
 
-    def belief(self, feed: str, at: Time | None = None) -> Belief:
-        """The value at this time, given silence since the last reading."""
-        return self._one_look(feed, at, reading_arrives=False)
+    @overload
+    def belief(self, feed: str, at: Time | None = None) -> Belief: ...
+    @overload
+    def belief(self, feed: str, at: Times) -> pd.DataFrame: ...
+    def belief(self, feed: str, at: Time | Times | None = None) -> Belief | pd.DataFrame:
+        """The value then, given silence since the last reading. Several times give a row each."""
+        return self._answer(feed, at, BELIEF)
 
-    def forecast(self, feed: str, at: Time | None = None) -> Belief:
-        """The value at this time, given that a reading arrives then."""
-        return self._one_look(feed, at, reading_arrives=True)
+    @overload
+    def forecast(self, feed: str, at: Time | None = None) -> Belief: ...
+    @overload
+    def forecast(self, feed: str, at: Times) -> pd.DataFrame: ...
+    def forecast(self, feed: str, at: Time | Times | None = None) -> Belief | pd.DataFrame:
+        """The value then, given that the next reading arrives then."""
+        return self._answer(feed, at, FORECAST)
 
-    def outlook(self, feed: str, at: Time | None = None) -> Belief:
-        """The value at this time if life goes on, through any number of readings."""
-        looks = self._look(feed, at, outlook=True).looks
-        return Belief._make(looks[0, 0, : len(Belief._fields)].tolist())
+    @overload
+    def outlook(self, feed: str, at: Time | None = None) -> Belief: ...
+    @overload
+    def outlook(self, feed: str, at: Times) -> pd.DataFrame: ...
+    def outlook(self, feed: str, at: Time | Times | None = None) -> Belief | pd.DataFrame:
+        """The value then, whatever readings come in between."""
+        return self._answer(feed, at, OUTLOOK)
 
     @locked
     def time_to_reach(self, feed: str, level: float, at: Time | None = None) -> TimeToReach:
@@ -183,7 +209,7 @@ class Tracker:
     ) -> float:
         """That the feed will have reached the level `by` then, as known `at` a time."""
         then, slot, time = self._feed_as_of(feed, at)
-        if (horizon := moment_of(by) - time) < 0:
+        if (horizon := self._moment(by, time) - time) < 0:
             raise InputError(f"`by` is {spoken(-horizon)} before `at`, which is {moment(time)}.")
         return chance_of_reaching(then._engine, slot, _level(level), time, horizon)
 
@@ -214,7 +240,7 @@ class Tracker:
     @locked
     def watch(self, now: Time | None = None) -> list[Finding]:
         """Raise the alerts that have fallen due in silence. Call it as time passes."""
-        raised = self._engine.causes.explain(self._engine.watch(moment_of(now)))
+        raised = self._engine.causes.explain(self._engine.watch(self._moment(now)))
         self._note_alerts(raised)
         return raised
 
@@ -244,7 +270,7 @@ class Tracker:
     ) -> PollPlan:
         """The order of polls, `spacing` seconds apart, that leaves least error at the deadline."""
         then, time = self._as_of(at)
-        return PollPlan.of(then._advisor.before(moment_of(deadline), time, spacing))
+        return PollPlan.of(then._advisor.before(self._moment(deadline, time), time, spacing))
 
     @locked
     def last_time(self, feed: str) -> float | None:
@@ -285,6 +311,12 @@ class Tracker:
         )
 
     @locked
+    def scores_by_age(self) -> pd.DataFrame:
+        """Each feed's outlook an hour, a day and a week ahead, against persistence at that age."""
+        view = self._view
+        return frames.age_frame(view.scores(view.feed_slots), frames.feed_index(view))
+
+    @locked
     def overall(self) -> pd.Series:
         return frames.score_frame(self._view.overall(), pd.Index(["overall"])).iloc[0]
 
@@ -313,17 +345,30 @@ class Tracker:
         then, slot, time = self._feed_as_of(feed, at)
         return then._engine.beliefs(time, [slot], **question)
 
-    def _one_look(self, feed: str, at: Time | None, *, reading_arrives: bool) -> Belief:
+    def _answer(self, feed: str, at: Any, question: int) -> Any:
         with self._lock:
-            then, slot, time = self._feed_as_of(feed, at)
-            return Belief._make(then._single.look(slot, time, reading_arrives=reading_arrives))
+            if not isinstance(at, MANY):
+                then, slot, time = self._feed_as_of(feed, at)
+                return Belief._make(then._single.look(slot, time, question))
+            origin = self._present() if any(map(is_relative, at)) else None
+            rows = [self._answer(feed, self._moment(each, origin), question) for each in at]
+            return pd.DataFrame(rows, pd.Index(at, name="at"), list(FORECAST_COLUMNS))
+
+    def _present(self) -> float:
+        latest = -math.inf if self._live else self._view.latest_time
+        return moment_of(latest if latest > -math.inf else None)
+
+    def _moment(self, at: Time | None, origin: float | None = None) -> float:
+        if at is not None and is_relative(at):
+            at = (self._present() if origin is None else origin) + duration_of(at)
+        return moment_of(at)
 
     def _note_alerts(self, raised: Sequence[Finding]) -> None:
         self._last_alert = max([self._last_alert, *(each.time for each in raised)])
 
     def _feed_as_of(self, feed: str, at: Time | None) -> tuple[Tracker, int, float]:
         """The tracker as of that time for this feed, the feed's slot in it, and the time."""
-        slot, time, last = self._slot(feed), moment_of(at), self._single.last_time(str(feed))
+        slot, time, last = self._slot(feed), self._moment(at), self._single.last_time(str(feed))
         if at is None or last is None or time >= last:
             return self, slot, time
         then = self._earlier(time, last, f'"{feed}" was last heard')
@@ -333,7 +378,7 @@ class Tracker:
 
     def _as_of(self, at: Time | None, *, with_alerts: bool = False) -> tuple[Tracker, float]:
         """The tracker that had every feed's readings up to that time, and the time."""
-        time = moment_of(at)
+        time = self._moment(at)
         if at is not None and time < (last := self._view.latest_time):
             return self._earlier(time, last, "a feed was last heard"), time
         if at is not None and with_alerts and time < self._last_alert:

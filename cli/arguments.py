@@ -66,6 +66,9 @@ def _replay(parser: argparse.ArgumentParser) -> None:
     add("--forecasts", metavar="OUT", help="write the forecast made before each reading")
     add("--beliefs", metavar="OUT", help="write every feed on a regular grid; needs --every")
     add("--every", type=values.seconds, metavar="STEP", help="the grid's step, such as 60s or 1h")
+    add("--outlook", action="store_true", help="write outlooks on the grid, in place of beliefs")
+    words = "backtest the outlook this far ahead, as in 1d,1w; --forecasts then writes those"
+    add("--horizon", type=values.horizons, metavar="AGES", help=words)
     add("--alerts", metavar="OUT", help="write a row each time that an alert is raised")
     add("--evictions", metavar="OUT", help="write a row for each feed that the budget pushes out")
     add("--state", metavar="DIR", help="add this history to the state of a service")

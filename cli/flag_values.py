@@ -21,6 +21,10 @@ def seconds(text: str) -> float:
         raise ArgumentTypeError(str(error)) from error
 
 
+def horizons(text: str) -> list[float]:
+    return [seconds(each.strip().removeprefix("+")) for each in text.split(",")]
+
+
 def message_count(text: str) -> int:
     if not text.isdecimal() or not 0 < int(text) <= 10_000:
         raise ArgumentTypeError(f"{text!r} is not a number from 1 to 10,000.")

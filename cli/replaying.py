@@ -16,6 +16,7 @@ from ..connectors.overlap import behind
 from ..connectors.sinks.tables import TableWriter, replacing
 from ..dashboards.page.report import MOST_ADVISED, replay_report
 from ..pipeline.decisions.advice import Advisor
+from ..pipeline.engine.backtest import OUTLOOKS, Backtest, HorizonScore
 from ..pipeline.engine.core import Engine
 from ..pipeline.engine.playback import ALERTS, BELIEFS, FORECASTS, Played, Sink, alert_table, play
 from ..pipeline.engine.recording import RecordingEngine
@@ -27,7 +28,7 @@ from ..pipeline.views.view import View
 from ..service.warming import warming
 from ..storage.alert_recorder import replayed_alerts
 from .audit_report import case_json, shared_causes
-from .summary import print_alert_counts, print_roles, print_summary
+from .summary import print_alert_counts, print_backtest, print_roles, print_summary
 from .terminal import plain_console, print_json
 
 
@@ -35,6 +36,7 @@ class Replayed(NamedTuple):
     view: View
     played: Played
     notes: list[str]
+    backtest: list[HorizonScore]
 
     def print_json(self) -> None:
         view, end = self.view, self.played.end
@@ -47,11 +49,14 @@ class Replayed(NamedTuple):
             "roles": view.roles(end),
             "causes": list(map(case_json, shared_causes(self.played.alerts, view.alerts(end)))),
         }
+        if self.backtest:
+            head["backtest"] = [horizon._asdict() for horizon in self.backtest]
         print_json(head, view.describe(end))
 
     def print_summary(self, *, stderr: bool) -> None:
         console = plain_console(stderr=stderr)
         print_summary(console, self.view, self.notes)
+        print_backtest(console, self.backtest)
         print_roles(console, self.view, self.played.end)
         print_alert_counts(console, self.played.alerts)
 
@@ -71,7 +76,8 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
         if args.state:
             state = warming(Path(args.state), engine, args.relearn, wallets)
             batches = stack.enter_context(state)(history)
-        forecasts, beliefs = sink(args.forecasts, FORECASTS), sink(args.beliefs, BELIEFS)
+        forecasts = sink(args.forecasts, OUTLOOKS if args.horizon else FORECASTS)
+        beliefs = sink(args.beliefs, BELIEFS)
         alerts = sink(args.alerts, ALERTS)
         if evictions := sink(args.evictions, EVICTIONS):
             engine.retention.listeners.append(lambda lot: evictions(evictions_table(lot)))
@@ -80,7 +86,16 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
             _overlapped(forecasts, args.forecasts) as forecasts,
             _overlapped(beliefs, args.beliefs) as beliefs,
         ):
-            played = play(engine, batches, forecasts=forecasts, beliefs=beliefs, every=args.every)
+            backtest = args.horizon and Backtest(engine, args.horizon, args.every, forecasts)
+            played = play(
+                engine,
+                batches,
+                forecasts=None if backtest else forecasts,
+                beliefs=beliefs,
+                every=args.every if beliefs else None,
+                outlook=args.outlook,
+                backtest=backtest,
+            )
         if alerts:
             alerts(alert_table(played.alerts))
         notes = [*_idle_patterns(settings.feeds, engine.fleet.names), *history.notes]
@@ -90,7 +105,7 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
             with replayed_alerts(engine, played) as past:
                 report.write(replay_report(view, played.end, advice, past.json, notes))
             report.flush()
-    return Replayed(View(engine), played, notes)
+    return Replayed(View(engine), played, notes, backtest.scores() if backtest else [])
 
 
 def _overlapped(sink: Sink | None, path: str | None) -> AbstractContextManager[Sink | None]:

@@ -15,9 +15,11 @@ from rich.console import Console
 from rich.table import Table
 
 from ..pipeline.alerts.findings import Finding
+from ..pipeline.engine.backtest import HorizonScore
 from ..pipeline.fleet.counts import OutcomeCounts
 from ..pipeline.views.view import View
 from ..pipeline.wording import counted, moment, printable, spoken
+from ..scoring.by_age import AGE_NAMES
 from ..scoring.scores import GAP_LABELS, PROMISED_COVERAGE, Scores, ratio
 from .audit_report import shared_causes
 from .terminal import table
@@ -26,6 +28,7 @@ from .wording import figure
 MOST_FEEDS_IN_FULL = 15
 FEEDS_AT_EACH_END = 4
 ENOUGH_TO_RANK = 30  # forecasts; with fewer, the best and the worst are just the luckiest
+A_DAY = AGE_NAMES.index("1d")
 _ROLE_SCORES = ("brier", "persistence_brier", "auc", "persistence_auc")
 _MOST_NOTES = 8
 _MOST_OUTAGES = 3
@@ -45,7 +48,8 @@ def print_summary(console: Console, view: View, notes: Sequence[str] = ()) -> No
         console.print("Nothing to score yet: a feed's first reading has no forecast.")
         return
     challengers = [_challengers(view)] if view.challengers else []
-    for part in (_jobs(overall), _calibration(overall), *challengers, *_feeds(view)):
+    ahead = [_by_age(overall)] if overall.scored_by_age.any() else []
+    for part in (_jobs(overall), _calibration(overall), *ahead, *challengers, *_feeds(view)):
         console.print()
         console.print(part)
 
@@ -103,9 +107,31 @@ def print_alert_counts(console: Console, raised: Sequence[Finding]) -> None:
         console.print(printable(case.latest.cause_message))
 
 
-def _standing(share: float) -> str:
-    if not np.isfinite(share):
-        return "persistence made no error"
+def print_backtest(console: Console, scores: Sequence[HorizonScore]) -> None:
+    if scores:
+        rows = [(spoken(it.horizon), it.scored, it.loss_ratio, it.coverage) for it in scores]
+        console.print()
+        console.print(_outlooks("Backtest", rows))
+
+
+def _by_age(overall: Scores) -> Table:
+    columns = overall.scored_by_age[0], overall.loss_ratio_by_age[0], overall.coverage_by_age[0]
+    return _outlooks("Outlook", [row for row in zip(AGE_NAMES, *columns, strict=True) if row[1]])
+
+
+def _outlooks(title: str, rows: Sequence[tuple[str, int, float | None, float | None]]) -> Table:
+    cells = [
+        [f"{ahead} ahead", f"{scored:,}", figure(covers, ".0%"), figure(loss), _standing(loss)]
+        for ahead, scored, loss, covers in rows
+    ]
+    made = table([title, "scored", "covers", "loss ratio", ""], cells)
+    made.columns[-1].justify = "left"
+    return made
+
+
+def _standing(share: float | None) -> str:
+    if share is None or not np.isfinite(share):
+        return "nothing to compare"
     if abs(share - 1) < 0.01:
         return "level with persistence"
     return f"{abs(share - 1):.0%} {'better' if share < 1 else 'worse'} than persistence"
@@ -191,6 +217,7 @@ def _feeds(view: View) -> tuple[Table, Table]:
     # Ranking needs one score, and a large fleet's others take seconds.
     tallies, latest, feeds = view.tallies(), view.latest_time, view.feed_slots
     pinball = ratio(tallies["model"]["pinball"], tallies["persistence"]["pinball"])
+    pinball[view.alternating()] = math.nan
     shown = order = feeds[np.argsort(pinball[feeds], kind="stable")]
     caption = "Ratios below 1 beat persistence."
     if len(order) > MOST_FEEDS_IN_FULL:
@@ -202,6 +229,8 @@ def _feeds(view: View) -> tuple[Table, Table]:
         scored = counted(len(known), "feed" if len(known) == len(order) else "scored feed")
         caption = f"{(pinball[known] < 1).sum():,} of {scored} beat persistence on pinball."
     scores = view.scores(shown)
+    aged = scores.scored_by_age.any()
+    age = int(scores.scored_by_age[:, A_DAY].sum() >= ENOUGH_TO_RANK) * A_DAY  # or else an hour
     rows = [
         [
             view.names[slot],
@@ -211,6 +240,7 @@ def _feeds(view: View) -> tuple[Table, Table]:
             figure(scores.mae_ratio[row]),
             figure(scores.pinball_ratio[row]),
             figure(scores.coverage[row], ".0%"),
+            *([figure(scores.loss_ratio_by_age[row, age])] if aged else []),
         ]
         for row, slot in enumerate(map(int, shown))
         if view.readings[slot]
@@ -220,7 +250,8 @@ def _feeds(view: View) -> tuple[Table, Table]:
         feed = "Best and worst"
         both_ends = len(shown) == 2 * FEEDS_AT_EACH_END
         rows.insert(FEEDS_AT_EACH_END if both_ends else len(rows), ["..."])
-    made = table([feed, "readings", "last", "age", "MAE", "pinball", "covers"], rows)
+    heads = [feed, "readings", "last", "age", "MAE", "pinball", "covers"]
+    made = table([*heads, *[f"+{AGE_NAMES[age]}"] * int(aged)], rows)
     made.caption, made.caption_justify, made.caption_style = caption, "left", "dim"
     explained = shown if len(shown) == len(order) else shown[-FEEDS_AT_EACH_END:]
     return made, _beliefs(view, explained[view.readings[explained] > 0])

@@ -23,6 +23,7 @@ from ..pipeline.recurrence.calls import Beliefs
 from ..pipeline.views.explanation import CLASSES
 from ..pipeline.views.runways import Runways
 from ..pipeline.views.view import View
+from ..scoring.by_age import AGE_NAMES
 from ..scoring.distribution import QUANTILES
 from ..scoring.scores import GAP_LABELS
 from ..scoring.tally import PIT_BINS, Tally
@@ -141,6 +142,7 @@ class BeliefCollector(Collector):
         ):
             explained = f"{words} By the longest gap in each bin."
             yield _family(f"gap_{name}_total", explained, tally[f"{field}_by_gap"], gap=GAP_LABELS)
+        yield from _by_age("", tally["by_age"])
         below = tally["pit_below"][:PIT_BINS].tolist()
         buckets = [(str((tenth + 1) / PIT_BINS), count) for tenth, count in enumerate(below)]
         yield HistogramMetricFamily(
@@ -217,6 +219,7 @@ class BeliefCollector(Collector):
         tallies = _steady(self._view.tallies(slots), before)
         self._last_tallies = dict(zip(feeds, tallies, strict=True))
         yield _family("feed_forecasts_total", _FORECASTS, tallies["scored"], feed=feeds)
+        yield from _by_age("feed_", tallies["by_age"], feed=feeds)
         for field, name, words in (
             *((field, name, f"{words}, in the feed's units.") for field, name, words in _LOSSES),
             ("width", "interval_width", "Widths of the 90% interval, in the feed's units."),
@@ -270,6 +273,18 @@ def _steady(tallies: NDArray[np.void], before: NDArray[np.void]) -> NDArray[np.v
     going_on = (tallies["scored"] >= before["scored"])[:, None]
     sums, earlier = (each[:, None].view(np.float64) for each in (tallies, before))
     return np.where(going_on, np.maximum(sums, earlier), sums).view(Tally.dtype)[:, 0]
+
+
+def _by_age(
+    prefix: str, sums: NDArray[np.void] | np.void, **labels: Iterable[str]
+) -> Iterator[Metric]:
+    labels["age"], words = AGE_NAMES, "Outlooks that were scored against a later value."
+    yield _family(f"{prefix}outlooks_total", words, sums["scored"], **labels)
+    words = "Outlooks whose 90% interval held that value."
+    yield _family(f"{prefix}outlook_covered_total", words, sums["covered"], **labels)
+    words = "Their losses, each over its feed's mean loss at that age."
+    losses = np.stack([sums[forecaster] for forecaster in FORECASTERS], axis=-1)
+    yield _family(f"{prefix}outlook_loss_total", words, losses, **labels, forecaster=FORECASTERS)
 
 
 def _sides(tallies: NDArray[np.void] | np.void, field: str) -> NDArray[np.float64]:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .by_age import AGE_NAMES
 from .tally import GAP_EDGES, Tally
 
 Floats = NDArray[np.float64]
@@ -35,6 +36,14 @@ class Scores:
     pit: Floats  # shares, one column a tenth
     scored_by_gap: NDArray[np.int64]  # one column for each of GAP_LABELS
     coverage_by_gap: Floats
+    scored_by_age: NDArray[np.int64]  # outlooks, with one column for each of AGE_NAMES
+    coverage_by_age: Floats
+    loss_ratio_by_age: Floats  # against persistence at the same age
+
+    def without_ratios(self, rows: NDArray[np.bool_]) -> Scores:
+        """The next reading of a switch that reports its flips is no test of a forecaster."""
+        ratios = ("mae_ratio", "rmse_ratio", "pinball_ratio", "width_ratio")
+        return replace(self, **{it: np.where(rows, np.nan, getattr(self, it)) for it in ratios})
 
     def json(self, row: int = 0) -> dict[str, Any]:
         """One entry with the two jobs apart. NaN becomes None."""
@@ -43,6 +52,8 @@ class Scores:
             return {name: finite(getattr(self, name).item(row)) for name in names}
 
         counts, coverages = self.scored_by_gap[row].tolist(), self.coverage_by_gap[row].tolist()
+        by_age = self.scored_by_age, self.loss_ratio_by_age, self.coverage_by_age
+        by_age = [each[row].tolist() for each in by_age]
         return {
             "scored": int(self.scored[row]),
             "value": numbers("mae_ratio", "rmse_ratio"),
@@ -56,6 +67,11 @@ class Scores:
                     for label, scored, coverage in zip(GAP_LABELS, counts, coverages, strict=True)
                     if scored
                 },
+            },
+            "by_age": {
+                name: {"scored": scored, "loss_ratio": finite(loss), "coverage": coverage}
+                for name, scored, loss, coverage in zip(AGE_NAMES, *by_age, strict=True)
+                if scored
             },
         }
 
@@ -111,6 +127,7 @@ def _scores(
     tallies: NDArray[np.void], prefix: str, width: Floats, width_ratio: Floats, sides: list[Floats]
 ) -> Scores:
     model, persistence, scored = tallies["model"], tallies["persistence"], tallies["scored"]
+    by_age = tallies["by_age"]
 
     def against_persistence(loss: str) -> Floats:
         return ratio(model[prefix + loss], persistence[prefix + loss])
@@ -129,6 +146,9 @@ def _scores(
         pit=ratio(np.diff(tallies["pit_below"], prepend=0.0), scored[:, None]),
         scored_by_gap=tallies["scored_by_gap"].astype(np.int64),
         coverage_by_gap=ratio(tallies["covered_by_gap"], tallies["scored_by_gap"]),
+        scored_by_age=by_age["scored"].astype(np.int64),
+        coverage_by_age=ratio(by_age["covered"], by_age["scored"]),
+        loss_ratio_by_age=ratio(by_age["model"], by_age["persistence"]),
     )
 
 

@@ -73,18 +73,29 @@ def _add(
 
 @kernel
 def score(
-    tally: Tally, value: float, gap: float, mean: float, predicted: Lanes, last: float, usual: Lanes
+    tally: Tally,
+    value: float,
+    gap: float,
+    mean: float,
+    predicted: Lanes,
+    last: float,
+    usual: Lanes,
+    informative: bool,
 ) -> None:
-    """Score the model's mean and quantiles, and persistence's last value and quantiles."""
+    """Score the model's mean and quantiles, and persistence's last value and quantiles.
+
+    Only an `informative` reading counts in the losses that feeds add up.
+    """
     model, persistence = tally.model, tally.persistence
     absolute, squared, loss, covered = _add(model, value, mean, predicted[MEDIAN], predicted)
     their_absolute, their_squared, their_loss, _ = _add(persistence, value, last, last, usual)
     tally.scored += 1.0
 
     # Both forecasters' losses make the scale, so neither's can blow up the other's.
-    per_absolute = 2.0 * tally.scored / max(model.absolute + persistence.absolute, 1e-280)
-    per_squared = 2.0 * tally.scored / max(model.squared + persistence.squared, 1e-280)
-    per_pinball = 2.0 * tally.scored / max(model.pinball + persistence.pinball, 1e-280)
+    weight = 2.0 * tally.scored * informative
+    per_absolute = weight / max(model.absolute + persistence.absolute, 1e-280)
+    per_squared = weight / max(model.squared + persistence.squared, 1e-280)
+    per_pinball = weight / max(model.pinball + persistence.pinball, 1e-280)
     model.scaled_absolute += absolute * per_absolute
     model.scaled_squared += squared * per_squared
     model.scaled_pinball += loss * per_pinball

@@ -17,6 +17,7 @@ from ..pipeline.wording import duration, spoken
 
 KEYS = ("at", "top", "deadline", "spacing")
 MOST_ROWS = 100_000
+MOST_TIMES = 500
 
 
 class Report(FleetAdvice, frozen=True):
@@ -69,6 +70,12 @@ class AdviceQuery(NamedTuple):
         if self.deadline:
             plan = advisor.before(self.deadline.after(at), at, self.spacing)
         return Report(*astuple(advisor.advise(at, self.top)), deadline=plan, pollers=pollers)
+
+
+def read_moments(key: str, text: str) -> list[Moment]:
+    if text.count(",") >= MOST_TIMES:
+        raise InputError(f"{key}: ask about {MOST_TIMES} times at most.")
+    return [read_moment(key, each) for each in text.split(",")]
 
 
 def read_moment(key: str, text: str, zone: tzinfo = UTC) -> Moment:

@@ -14,8 +14,10 @@ from ..terminal import progress_bar
 
 
 def run(args: Namespace) -> None:
-    if (args.every is None) != (args.beliefs is None):
+    if (args.every is None) != (args.beliefs is None) and not (args.horizon and args.every):
         raise InputError("--every and --beliefs go together, as in --every 60s --beliefs grid.csv.")
+    if args.outlook and not args.beliefs:
+        raise InputError("--outlook is for the grid. Add --every 1h --beliefs grid.csv.")
     outputs = [args.forecasts, args.beliefs, args.alerts, args.evictions, args.report]
     if args.json and "-" in outputs:
         raise InputError("--json takes standard output. Name a file for the table.")

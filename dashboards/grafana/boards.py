@@ -15,6 +15,7 @@ _JOB = 'job="$job"'
 _FEED = _JOB + ", feed=~`${feed:regex}`"
 _FITS_A_RAW_STRING = "/^[^`]*$/"
 _ACTIVE = "job_feed_alert:stalewise_alert:active"
+_FORECASTERS = ("model", "persistence")
 _RATIO = "Against persistence (below 1 is better)"
 
 
@@ -59,6 +60,7 @@ def fleet() -> Dashboard:
         lines("90% interval holds", {"{{forecaster}}": f"{covered}{{{_JOB}}}"}, "percentunit"),
         shares("PIT histogram, by tenth (flat is right)", pit),
         shares("90% interval holds, by gaps of up to", {"{{gap}}": by_gap}),
+        *_outlook_scores("", _JOB),
         lines("Roles: z", {"{{role}}": f"max by (role) (stalewise_role_z{{{_JOB}}})"}, span=12),
         lines("Roles: AUC", {"{{role}}, {{forecaster}}": aucs}, span=12),
     )
@@ -106,6 +108,7 @@ def feed() -> Dashboard:
         lines(_RATIO, skill),
         lines("90% interval holds", each_forecast("covered"), "percentunit"),
         lines("Width of the 90% interval", each_forecast("interval_width")),
+        *_outlook_scores("feed_", _FEED),
         lines("Class", {"{{class}}": now("class_probability", "class")}, "percentunit"),
         lines("Surprise, in bits", {"last reading": now("surprise")}),
         lines("Alerts", {"{{alert}}": alerts}),
@@ -157,9 +160,23 @@ def _skill(loss: str, labels: str, window: str) -> str:
     losses = f"stalewise_feed_{loss}_total"
     ours, theirs = (
         f'sum by (feed) (rate({losses}{{{labels}, forecaster="{who}"}}[{window}]))'
-        for who in ("model", "persistence")
+        for who in _FORECASTERS
     )
     return f"{ours} / ({theirs} > 0)"
+
+
+def _outlook_scores(prefix: str, labels: str) -> list[Builder[Panel]]:
+    """Over all time, since a range may hold no outlook of a week."""
+
+    def summed(metric: str, more: str = "") -> str:
+        return f"sum by (age) (stalewise_{prefix}{metric}_total{{{labels}{more}}})"
+
+    ours, theirs = (summed("outlook_loss", f', forecaster="{who}"') for who in _FORECASTERS)
+    covered = f"{summed('outlook_covered')} / ({summed('outlooks')} > 0)"
+    return [
+        lines(f"Outlook: {_RATIO.lower()}", {"{{age}}": f"{ours} / ({theirs} > 0)"}, span=12),
+        lines("Outlook: 90% interval holds", {"{{age}}": covered}, "percentunit", 12),
+    ]
 
 
 def _colour(name: str) -> DynamicConfigValue:

@@ -30,11 +30,11 @@ class Admission:
         reordering: Reordering,
         threads: int,
         rows: RowColumns,
-        ticks: Floats,
+        query: BeliefQuery,
         heard_until: float,
     ) -> None:
         self._fleet, self._retention, self._threads = fleet, retention, threads
-        self._rows, self._ticks, self._heard_until = rows, ticks, heard_until
+        self._rows, self._query, self._heard_until = rows, query, heard_until
         self._reordering = reordering
         self.behind = np.zeros(len(rows.outcomes), np.bool_)  # accepted, but not a feed's latest
         self.alerts: list[Finding] = []
@@ -79,15 +79,15 @@ class Admission:
         padded, raised = self._reordering.take(
             heard, by_feed, self._rows, self.behind, self._threads
         )
-        if with_silent and len(self._ticks):
+        if with_silent and len(self._query.ticks):
             silent = np.setdiff1d(np.arange(len(fleet)), heard)
             slots = np.concatenate([heard, silent])
             padded = padded._replace(starts=np.pad(padded.starts, (0, len(silent)), "edge"))
-        query, threads = BeliefQuery(self._ticks), self._threads
+        query, threads = self._query, self._threads
         looks, logs = run(fleet.table, threads, slots, padded, self._rows, query, fleet.outages)
         self.alerts += raised + read_logs(logs, fleet.names)
         self.cleared += read_cleared(logs, fleet.names)
         self._retention.note(heard, by_feed, self._rows.outcomes)
-        if len(self._ticks):
+        if len(query.ticks):
             self.looks.append(looks[np.argsort(slots)])
             self.looked_at += picked(fleet.names, np.sort(slots))

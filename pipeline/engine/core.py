@@ -90,6 +90,7 @@ class Engine:
         *,
         forecasts: bool = False,
         ticks: Floats = NONE,
+        outlook: bool = False,
         heard_until: float = -math.inf,
     ) -> Ingested:
         """Forecast, score and learn each reading.
@@ -112,8 +113,9 @@ class Engine:
         rows = RowColumns(batch.worded.copy(), outcomes, made, holds, summed=batch.summed)
         if batch.provenance is not None:
             rows = rows._replace(provenance=batch.provenance.copy())
+        query = BeliefQuery(ticks, outlook=outlook)
         admission = Admission(
-            fleet, self.retention, self.reordering, self.threads, rows, ticks, heard_until
+            fleet, self.retention, self.reordering, self.threads, rows, query, heard_until
         )
         slots = admission.take(names, by_feed)
         outcomes[texts] = Outcome.NOT_A_NUMBER

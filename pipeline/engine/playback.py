@@ -24,6 +24,7 @@ from ..readings import (
 )
 from ..recurrence.arguments import FORECAST_COLUMNS
 from ..recurrence.calls import Beliefs
+from .backtest import Backtest
 from .core import Engine, Ingested
 
 MOST_GRID_ROWS = 1_000_000_000
@@ -56,13 +57,15 @@ def play(
     forecasts: Sink | None = None,
     beliefs: Sink | None = None,
     every: float | None = None,
+    outlook: bool = False,
+    backtest: Backtest | None = None,
     watch_to_end: bool = True,
 ) -> Played:
     """Send each accepted reading's forecast to one sink, and the grid to the other.
 
     The grid has a row for each feed at each multiple of `every` seconds, from the feed's first
-    reading to the history's last. Without `watch_to_end`, more history may follow, so silences
-    that are still open raise no alert.
+    reading to the history's last. It holds beliefs, or with `outlook` outlooks. Without
+    `watch_to_end`, more history may follow, so silences that are still open raise no alert.
     """
     if every is not None and not 1e-3 <= every < math.inf:
         raise InputError(f"the grid's step must be at least a millisecond, not {every:g} s.")
@@ -74,7 +77,9 @@ def play(
         last = float(batch.times[-1]) if watch_to_end and len(batch) else -math.inf
         heard = last if EARLIEST_TIME <= last <= LATEST_TIME else -math.inf
         wanted = forecasts is not None
-        ingested = engine.ingest(batch, forecasts=wanted, ticks=ticks, heard_until=heard)
+        ingested = engine.ingest(
+            batch, forecasts=wanted, ticks=ticks, outlook=outlook, heard_until=heard
+        )
         alerts.extend(ingested.alerts)
         cleared.extend(ingested.cleared)
         endings.note(ingested.alerts, ingested.by_feed, ingested.slots)
@@ -84,7 +89,8 @@ def play(
             beliefs(_belief_table(ingested.looked_at, ticks, ingested.beliefs))
 
     grid = None if every is None else _Grid(every, ingest)
-    for batch in without_strays(batches):
+    batches = without_strays(batches)
+    for batch in backtest.paused(batches) if backtest else batches:
         # A row with no usable value still shows that time has passed.
         timed = batch.times[(batch.times >= EARLIEST_TIME) & (batch.times <= LATEST_TIME)]
         if len(timed):

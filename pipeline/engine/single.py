@@ -11,6 +11,7 @@ import numpy as np
 from ...simd.compiling import specialised
 from ..alerts.findings import Finding
 from ..alerts.table import ALERTS, read_logs
+from ..beliefs.question import BELIEF, FORECAST, OUTLOOK
 from ..detectors.state import new_log
 from ..fleet.row import Feed
 from ..order.insertion import AHEAD
@@ -50,10 +51,15 @@ class Single:
         self._log = new_log(4 * len(ALERTS))
         columns = RowColumns(self._worded, self._outcomes, forecasts)
         self._taking = self._by_feed, columns, NO_QUERY, looks, NO_OUTAGES, self._log
-        self._looking = [
-            (no_readings(row), NO_COLUMNS, query, looks, NO_OUTAGES, self._log)
-            for query in (BeliefQuery(self._times), BeliefQuery(self._times, reading_arrives=True))
-        ]
+        queries = {
+            BELIEF: BeliefQuery(self._times),
+            FORECAST: BeliefQuery(self._times, reading_arrives=True),
+            OUTLOOK: BeliefQuery(self._times, outlook=True),
+        }
+        self._looking = {
+            question: (no_readings(row), NO_COLUMNS, query, looks, NO_OUTAGES, self._log)
+            for question, query in queries.items()
+        }
 
     def __reduce__(self) -> tuple[type[Single], tuple[Engine]]:
         """A copy of these arrays would no longer share their memory."""
@@ -110,9 +116,9 @@ class Single:
         self._now, last = clock.time(), self.last_time(name)
         return leaps(-np.inf if last is None else last, time, self._now)
 
-    def look(self, slot: int, at: float, *, reading_arrives: bool) -> list[float]:
+    def look(self, slot: int, at: float, question: int) -> list[float]:
         """The mean and quantiles, as `Engine.beliefs` gives them."""
         self._slots[0], self._times[0] = slot, at
         self._look.fill(np.nan)
-        self._advance(self._fleet.table, self._slots, *self._looking[reading_arrives])
+        self._advance(self._fleet.table, self._slots, *self._looking[question])
         return self._look.tolist()

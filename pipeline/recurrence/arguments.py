@@ -14,7 +14,8 @@ Floats = NDArray[np.float64]
 
 FORECAST_COLUMNS = ("mean", *(f"q{round(100 * level):02d}" for level in QUANTILES))
 # A look at a feed has those columns, and then these.
-AGE, HELD, BELOW, ABOVE, ROLE, LOOK_WIDTH = range(len(FORECAST_COLUMNS), len(FORECAST_COLUMNS) + 6)
+LOOK_WIDTH = len(FORECAST_COLUMNS) + 6
+AGE, HELD, BELOW, ABOVE, ROLE, ON_CHANGE = range(len(FORECAST_COLUMNS), LOOK_WIDTH)
 
 NONE = np.empty(0)
 NO_PROVENANCE, NO_OUTAGES = np.empty(0, np.uint16), np.empty((0, 3))

@@ -25,6 +25,7 @@ from .arguments import (
     NO_OUTAGES,
     NO_QUERY,
     NONE,
+    ON_CHANGE,
     ROLE,
     BeliefQuery,
     RowColumns,
@@ -79,6 +80,11 @@ class Beliefs:
     def role(self) -> Floats:
         """The z of an on/off feed's own role."""
         return self.looks[..., ROLE]
+
+    @property
+    def on_change(self) -> NDArray[np.bool_]:
+        """Whether the feed's silence means that it has not changed."""
+        return self.looks[..., ON_CHANGE] == 1.0
 
 
 def no_readings(slots: Indexes) -> ByFeed:

@@ -25,7 +25,7 @@ from ..alerts import watch
 from ..alerts.kinds import approaching, miscalibrated, offline, saturated
 from ..alerts.kinds import threshold as limits
 from ..beliefs.cadence import hold
-from ..beliefs.on_off import role
+from ..beliefs.on_off import role, switch
 from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK, OUTLOOK
 from ..detectors.state import Log, log_cleared
 from ..fleet.downtime import UNDATED, Outages, after_a_chance, unheard
@@ -33,8 +33,8 @@ from ..fleet.draining import is_ledger
 from ..fleet.row import NO, YES, Feed, feed_at
 from ..readings import TEXT_STATE, Outcome
 from . import drain, outlook, pending
-from .arguments import ABOVE, AGE, BELOW, HELD, ROLE, BeliefQuery, RowColumns
-from .belief import begin, follow, forecast_then_learn
+from .arguments import ABOVE, AGE, BELOW, HELD, ON_CHANGE, ROLE, BeliefQuery, RowColumns
+from .belief import begin, follow, forecast_then_learn, reports_changes
 from .sorting import ByFeed
 
 Floats = NDArray[np.float64]
@@ -102,6 +102,7 @@ def _own_role(feed: Feed, age: float) -> float:
 def _look(feed: Feed, look: Floats, dist: Distribution, age: float, threshold: float) -> None:
     look[AGE], look[ROLE] = age, _own_role(feed, age)
     look[HELD] = feed.last_value if age <= hold(feed.cadence) else math.nan
+    look[ON_CHANGE] = reports_changes(feed)
     look[BELOW] = probability_below(dist, threshold, False)
     look[ABOVE] = 1.0 - probability_below(dist, threshold, True)
 
@@ -120,7 +121,9 @@ def _score(
     """Score the reading that the feed has just taken in, and return its `tail_chance`."""
     tally, value = feed.tally, feed.last_value
     ours, theirs = tally.model.pinball, tally.persistence.pinball
-    score(tally, value, gap, expected, predicted, dist.last, usual)
+    # Where every reading is a flip, forecasting it shows no skill.
+    informative = feed.numeric or not switch.mostly_flips(feed.model.on_off.switch)
+    score(tally, value, gap, expected, predicted, dist.last, usual, informative)
     ours, theirs = tally.model.pinball - ours, tally.persistence.pinball - theirs
     below, at_or_below = probability_below(dist, value, False), probability_below(dist, value, True)
     count_pit(tally, below, at_or_below)

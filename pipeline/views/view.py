@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -86,7 +87,13 @@ class View:
         return self._engine.retention.counts
 
     def scores(self, slots: ArrayLike | None = None) -> Scores:
-        return feed_scores(self.tallies(slots))
+        return feed_scores(self.tallies(slots)).without_ratios(self.alternating(slots))
+
+    def alternating(self, slots: ArrayLike | None = None) -> NDArray[np.bool_]:
+        """Whether each is an on/off feed whose readings are its flips."""
+        chosen, found = self._engine.slots(slots), self._field(slots, "known_on_off").copy()
+        found[found] = self._engine.beliefs(-math.inf, chosen[found]).on_change[:, 0]
+        return found
 
     def overall(self) -> Scores:
         return overall_scores(_without_bins(self.tallies()), np.array([self.fleet_tally()]))
@@ -173,6 +180,7 @@ class View:
         readings, times = states["readings"].tolist(), states["cadence"]["last_time"].tolist()
         values, counters = states["last_value"].tolist(), states["declared"]["counter"].tolist()
         ages, held, roles = (it[:, 0].tolist() for it in (beliefs.age, beliefs.held, beliefs.role))
+        outlooks = self._engine.beliefs(at, slots, outlook=True).looks[:, 0].tolist()
         delays, names, time = suggested_delay(states), self.names, finite(at)
         draining = self.runways(at, slots)
         drains = draining.known.tolist()
@@ -188,6 +196,7 @@ class View:
                     "held": finite(held[row]),
                     **dict(zip(FORECAST_COLUMNS, map(finite, looks[row]), strict=True)),
                 },
+                "outlook": dict(zip(FORECAST_COLUMNS, map(finite, outlooks[row]), strict=False)),
                 "explanation": explained.json(row),
                 "scores": scores.json(row),
                 "alerts": alerts.get(name, []),

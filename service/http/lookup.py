@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -20,9 +20,23 @@ from ..core import Service
 from .access import refusal
 
 
-def look_up(service: Service, name: str, at: Moment, level: str | None) -> web.Response:
-    """Use within `Service.call`."""
-    view, seeds, now = service.view, service.intake.seeds, service.now()
+def look_up(
+    service: Service, name: str, times: Sequence[Moment], level: str | None
+) -> web.Response:
+    """Several times give a list. Use within `Service.call`."""
+    now = service.now()
+    answers = [_describe(service, name, at, now, level) for at in times]
+    if answers[0] is None:
+        similar = " or ".join(f'"{each}"' for each in similar_names(service.view, name))
+        guess = f" Did you mean {similar}?" if similar else ""
+        return refusal(404, f'No feed is named "{name}".{guess} {why_absent(service.view)}')
+    return web.json_response(body=msgspec.json.encode(answers if answers[1:] else answers[0]))
+
+
+def _describe(
+    service: Service, name: str, at: Moment, now: float, level: str | None
+) -> dict[str, Any] | None:
+    view, seeds = service.view, service.intake.seeds
     if name in service.config.roles:
         time = at.since(_last_heard(service, service.config.roles[name].listened_to), now)
         described = _without_later_alerts(service, name, view.roles(time)[name], time, now)
@@ -38,10 +52,8 @@ def look_up(service: Service, name: str, at: Moment, level: str | None) -> web.R
     elif name in seeds:
         described = {"readings": 0, "last_time": None, "last_value": seeds[name], "retained": True}
     else:
-        similar = " or ".join(f'"{each}"' for each in similar_names(view, name))
-        guess = f" Did you mean {similar}?" if similar else ""
-        return refusal(404, f'No feed is named "{name}".{guess} {why_absent(view)}')
-    return web.json_response(body=msgspec.json.encode(described))
+        return None
+    return described
 
 
 def _read_level(text: str) -> float:

@@ -8,7 +8,7 @@ from aiohttp.typedefs import Handler
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
 from ...pipeline.readings import InputError
-from ..advice_query import AdviceQuery, read_moment
+from ..advice_query import AdviceQuery, read_moments
 from ..core import Service
 from .access import guard, refusal
 from .influx import influx_routes
@@ -46,7 +46,7 @@ def build_app(service: Service, token: str | None) -> web.Application:
 
     async def feed(request: web.Request) -> web.Response:
         try:
-            at = read_moment("at", request.query.get("at", "+0"))
+            at = read_moments("at", ",".join(request.query.getall("at", ["+0"])))
             name, level = request.match_info["name"], request.query.get("level")
             return await service.call(lambda: look_up(service, name, at, level))
         except InputError as error:

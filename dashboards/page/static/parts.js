@@ -47,9 +47,14 @@ function card(title, note, ...content) {
   return element("section.card", element("h2", title), note && element("p.note", note), ...content);
 }
 
-function scoreTiles({ value, uncertainty, scored }) {
+const AGES = { "1h": "An hour", "1d": "A day", "1w": "A week" };
+
+function scoreTiles({ value, uncertainty, scored, by_age }) {
   const job = (label, loss, ratio) =>
     tile(label, standing(ratio), ratio == null ? "nothing to compare yet" : `${loss} ${fixed(ratio)} of persistence’s`, verdict(ratio));
+  // The next reading of a switch that reports its flips is certain, so its outlook is scored instead.
+  const aged = Object.entries(by_age).slice(0, 2);
+  if (value.mae_ratio == null && aged.length) return aged.map(([age, its]) => job(`${AGES[age]} ahead`, "loss is", its.loss_ratio));
   return [
     job("Value", "error is", value.mae_ratio),
     job("Uncertainty", "pinball loss is", uncertainty.pinball_ratio),

@@ -148,9 +148,14 @@ def flips(state: Switch) -> float:
 
 
 @kernel
+def mostly_flips(state: Switch) -> bool:
+    return flips(state) >= MOSTLY_FLIPS * state.readings
+
+
+@kernel
 def reports_changes(state: Switch) -> bool:
     """Whether nearly every reading has been a flip, so that silence means "unchanged"."""
-    return state.readings >= _FEWEST_READINGS and flips(state) >= MOSTLY_FLIPS * state.readings
+    return state.readings >= _FEWEST_READINGS and mostly_flips(state)
 
 
 @kernel
