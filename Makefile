@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Many tests wait for servers, so files of tests run side by side.
 PARALLEL := --numprocesses 3 --dist loadfile
 
-.PHONY: demo test test-slow test-minimums test-home-assistant lint bench bench-live papers soak kills golden-state dashboards pins
+.PHONY: demo test test-slow test-minimums test-home-assistant lint bench bench-live bench-silence papers soak kills golden-state dashboards pins
 
 demo: $(INSTALLED)
 	$(BIN)/stalewise demo $(ARGS)
@@ -41,6 +41,9 @@ bench: $(INSTALLED_DEV) .venv-peers/.installed
 
 bench-live:
 	$(MAKE) bench ARGS=live
+
+bench-silence: $(INSTALLED_DEV) .venv-chronos/.installed
+	$(BIN)/python -m benchmarks.forecasts.silence --chronos $(ARGS)
 
 papers: $(INSTALLED_DEV)
 	$(BIN)/python -m benchmarks.papers $(ARGS)
@@ -80,8 +83,10 @@ $(INSTALLED_DEV): pyproject.toml constraints.txt | $(BIN)/pip
 
 # Apart from .venv, since the peers pin other versions of its packages.
 .venv-peers/.installed: benchmarks/peers.txt
-	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
+.venv-chronos/.installed: benchmarks/forecasts/chronos.txt
+.venv-peers/.installed .venv-chronos/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --requirement $<
 	@touch $@
 
 # Home Assistant needs a newer Python than stalewise does, which conda-forge has.

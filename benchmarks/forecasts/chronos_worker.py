@@ -1,4 +1,4 @@
-"""Chronos-2 on prepared contexts. It runs in the peers' environment, which has no stalewise."""
+"""Chronos-2 on prepared contexts. It runs in an environment of its own, without stalewise."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from importlib import import_module
 import numpy as np
 
 MODEL = "amazon/chronos-2"
+BATCH = 32  # series at once. Larger batches are no faster on one core.
 
 
 def main(given: str, answer: str) -> None:
@@ -17,14 +18,14 @@ def main(given: str, answer: str) -> None:
     pipeline = import_module("chronos").Chronos2Pipeline.from_pretrained(MODEL, device_map="cpu")
     with np.load(given) as task:
         contexts, steps, levels = task["contexts"], int(task["steps"]), task["levels"].tolist()
-    answers, seconds = [], []
-    for target, *others in contexts.astype(np.float32):
-        start, covariates = time.process_time(), {str(n): each for n, each in enumerate(others)}
-        inputs = [{"target": target, "past_covariates": covariates} if others else target]
-        [quantiles], _ = pipeline.predict_quantiles(inputs, steps, levels)
-        answers.append(quantiles[0].numpy())
-        seconds.append(time.process_time() - start)
-    np.savez(answer, quantiles=np.sort(answers), seconds=seconds)
+    inputs = [
+        {"target": target, "past_covariates": {str(n): each for n, each in enumerate(others)}}
+        for target, *others in contexts.astype(np.float32)
+    ]
+    start = time.process_time()
+    answers, _ = pipeline.predict_quantiles(inputs, steps, levels, batch_size=BATCH)
+    seconds = time.process_time() - start
+    np.savez(answer, quantiles=np.sort([each[0].numpy() for each in answers]), seconds=seconds)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from stalewise.pipeline.engine.core import Engine
 from tests.helpers.feeds import Feed, Floats, data_folder, is_on_off, read
 from tests.helpers.measures import LEVELS, covered, quantile_loss, show, typical
 from tests.helpers.product import batch_of, engine_with
@@ -55,15 +56,21 @@ def cases_of(number: int, feed: Feed, cuts: int) -> Iterator[Case]:
             yield Case(number, past, times[CONTEXT:], values, on_grid(past, times[:CONTEXT], step))
 
 
-def stalewise(cases: Sequence[Case]) -> tuple[Floats, float]:
+def stalewise(engine: Engine, cases: Sequence[Case]) -> tuple[Floats, float]:
     """Seconds are those of the questions. Learning costs what replay does."""
-    engine, answers = engine_with(), []
-    engine.ingest(batch_of([case.past for case in cases]))
-    start = time.process_time()
+    start, answers = time.process_time(), []
     for place, case in enumerate(cases):
         slot = engine.fleet.slots[str(place)]
         answers.append(engine.beliefs(case.times, [slot]).looks[0, :, : 1 + len(LEVELS)])
     return np.array(answers), time.process_time() - start
+
+
+def seconds_a_day_ahead(engine: Engine) -> float:
+    """For one belief, when the whole fleet is asked at once."""
+    start, feeds = time.process_time(), len(engine.fleet)
+    for _ in range(20):
+        engine.beliefs(DAY, ages=np.zeros(feeds))
+    return (time.process_time() - start) / (20 * feeds)
 
 
 def naive(case: Case, season: float) -> Floats:
@@ -91,7 +98,7 @@ def chronos(contexts: Floats) -> tuple[Floats, float]:
         worker = Path(__file__).with_name("chronos_worker.py")
         subprocess.run([CHRONOS_PYTHON, "-P", worker, given, answer], check=True)
         with np.load(answer) as made:
-            quantiles, seconds = made["quantiles"], made["seconds"].sum()
+            quantiles, seconds = made["quantiles"], made["seconds"]
     return np.concatenate([quantiles[..., 3:4], quantiles], axis=-1), float(seconds)
 
 
@@ -99,7 +106,9 @@ def compare(cases: Sequence[Case], with_chronos: bool) -> dict[tuple[str, str], 
     start = time.process_time()
     seasons = [WEEK if case.times[-1] - case.past.times[-1] > 2 * DAY else DAY for case in cases]
     seasonal = np.array(list(map(naive, cases, seasons))), time.process_time() - start
-    made = {"stalewise": stalewise(cases), "seasonal naive": seasonal}
+    engine = engine_with()
+    engine.ingest(batch_of([case.past for case in cases]))
+    made = {"stalewise": stalewise(engine, cases), "seasonal naive": seasonal}
     if with_chronos:
         made["Chronos-2"] = chronos(np.array([[case.context] for case in cases]))
     values, feeds = np.array([case.values for case in cases]), [case.feed for case in cases]
@@ -112,6 +121,7 @@ def compare(cases: Sequence[Case], with_chronos: bool) -> dict[tuple[str, str], 
         figures["loss", name] = typical(loss_by_feed(forecasts)[theirs > 0] / theirs[theirs > 0])
         figures["coverage", name] = covered(forecasts, values)[np.isfinite(values)].mean()
         figures["ms for a silence", name] = 1000 * seconds / len(cases)
+    figures["ms for a silence", "stalewise, one time"] = 1000 * seconds_a_day_ahead(engine)
     return figures
 
 
@@ -139,7 +149,7 @@ def main() -> None:
     ):
         part = pd.DataFrame(table[figure])
         part.loc["all"] = [overall(part[name].to_numpy()) for name in part]
-        show(part, figure, 2)
+        show(part, figure, 4 if figure.startswith("ms") else 2)
 
 
 if __name__ == "__main__":
