@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numba
 
 from .caching import Cache
+from .linking import EntryCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,21 +22,22 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract"},
     "no_cfunc_wrapper": True,
 }
+_INNER = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": KernelCompiler}
 
 
 def kernel(function: Function) -> Function:
     """A step that only other kernels call."""
-    return _njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _njit(forceinline=True, **_INNER)(function)
 
 
 def subroutine(function: Function) -> Function:
     """A long kernel that is called from many places, or seldom, and so is not copied into each."""
-    return _njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return _njit(forceinline=False, **_INNER)(function)  # or else it would inherit its caller's
 
 
 def entry(function: Function) -> Function:
     """A kernel that Python calls. It releases the GIL, and is cached on disk where it can be."""
-    compiled: Any = _njit(nogil=True, **_OPTIONS)(function)
+    compiled: Any = _njit(nogil=True, pipeline_class=EntryCompiler, **_OPTIONS)(function)
     compiled._cache = Cache(function)
     return compiled
 

@@ -28,21 +28,29 @@ def fingerprint(function: Callable[..., Any], signature: object) -> str:
     # This folder registers lowerings with numba, which no name leads to, so all of it counts.
     sources = sorted(Path(__file__).parent.glob("*.py"))
     digest = hashlib.sha256(b"".join(map(Path.read_bytes, sources)))
-    packages = {_PRODUCT, function.__module__.partition(".")[0]}
-    digest.update(repr(_Walk(packages).describe((function, signature))).encode())
+    digest.update(repr(_Walk(function).describe((function, signature))).encode())
     return digest.hexdigest()
 
 
-class _Walk:
-    """Turns values into plain data. What lies outside `packages` counts by its name alone."""
+def kernels_named(function: Callable[..., Any]) -> set[Callable[..., Any]]:
+    """The Python functions of all the kernels that this one may call."""
+    walk = _Walk(function)
+    walk.describe(function)
+    return walk.kernels
 
-    def __init__(self, packages: set[str]) -> None:
-        self._packages = packages
+
+class _Walk:
+    """Turns values into plain data. What lies outside our packages counts by its name alone."""
+
+    def __init__(self, start: Callable[..., Any]) -> None:
+        self.kernels: set[Callable[..., Any]] = set()
+        self._packages = {_PRODUCT, start.__module__.partition(".")[0]}
         self._seen: dict[object, int] = {}
 
     def describe(self, value: Any) -> object:
         match value:
             case Dispatcher():
+                self.kernels.add(value.py_func)
                 return self.describe(value.py_func)
             case _Intrinsic():
                 return self.describe(value._defn)

@@ -1,0 +1,115 @@
+"""Optimises an entry and all that it calls as one program, and makes machine code for it once.
+
+Left to itself, numba does both for every kernel, together with a copy of all that the kernel calls.
+Code that lies six calls deep would be compiled seven times, and only the last copy would ever run.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numba.core import typed_passes, untyped_passes
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import CompilerBase, DefaultPassBuilder
+
+# They serve closures, `with`, array expressions and parallel loops, which kernels do not have.
+_NEEDLESS_PASSES = (
+    untyped_passes.WithLifting,
+    untyped_passes.InlineClosureLikes,
+    untyped_passes.InlineInlinables,
+    typed_passes.InlineOverloads,
+    typed_passes.NopythonRewrites,
+)
+
+
+class _Unoptimised(JITCodeLibrary):
+    def _optimize_functions(self, ll_module: Any) -> None:
+        ll_module.data_layout = self._codegen._data_layout
+
+    def _link_callees(self, module: Any) -> list[str]:
+        """Add one copy of each function that can be reached, and return the kernels' names."""
+        reached: list[Any] = [self]
+        for library in reached:
+            if library is self or isinstance(library, _KernelLibrary):
+                callees = dict.fromkeys(library._linking_libraries)
+                reached += [one for one in callees if one not in reached]
+        kernels = [one for one in reached[1:] if isinstance(one, _KernelLibrary)]
+        modules = [module, *(one._final_module.clone() for one in kernels)]
+        while len(modules) > 1:  # in pairs, since each link goes through the whole of its target
+            for target, source in zip(modules[::2], modules[1::2], strict=False):
+                target.link_in(source)
+            modules = modules[::2]
+        for library in reached[1:]:
+            if not isinstance(library, _KernelLibrary):  # numba's own, or another entry
+                module.link_in(library._get_module_for_linking(), preserve=True)
+        return [one.symbol for one in kernels]
+
+
+class _KernelLibrary(_Unoptimised):
+    """A kernel's LLVM code, which waits for an entry to take it in."""
+
+    symbol = ""
+
+    def add_ir_module(self, ir_module: Any) -> None:
+        for function in ir_module.functions:
+            is_own = function.blocks and not function.linkage
+            if is_own and "alwaysinline" not in function.attributes:
+                function.attributes.add("noinline")  # a subroutine
+        super().add_ir_module(ir_module)
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """For a caller that is a plain numba function."""
+        module: Any = self._final_module.clone()
+        for name in (self.symbol, *self._link_callees(module)):
+            module.get_function(name).linkage = "linkonce_odr"
+        return module
+
+
+class _EntryLibrary(_Unoptimised):
+    def finalize(self) -> None:
+        module: Any = self._final_module
+        for name in self._link_callees(module):
+            # Dropped once inlined. If merely "internal", it would stand in for later namesakes.
+            module.get_function(name).linkage = "private"
+        self._linking_libraries = []
+        super().finalize()
+
+    def _optimize_final_module(self) -> None:
+        """Without numba's first round, which is there to prune reference counts."""
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _Compiler(CompilerBase):
+    library_class: type[_Unoptimised]
+    state: Any
+
+    def define_pipelines(self) -> Any:
+        state = self.state
+        state.library = self.library_class(state.targetctx.codegen(), state.func_id.func_qualname)
+        state.library.enable_object_caching()
+        pipeline = DefaultPassBuilder.define_nopython_pipeline(state)
+        pipeline.passes = [step for step in pipeline.passes if step[0] not in _NEEDLESS_PASSES]
+        pipeline.finalize()
+        return [pipeline]
+
+
+class EntryCompiler(_Compiler):
+    library_class = _EntryLibrary
+
+
+class KernelCompiler(_Compiler):
+    library_class = _KernelLibrary
+
+    def compile_extra(self, func: Any) -> Any:
+        self.state.flags.no_compile = True
+        result: Any = super().compile_extra(func)
+        result.library.symbol = result.fndesc.mangled_name
+        # numba knows compiled code by a built-in function. If Python calls the kernel, this one
+        # raises a KeyError that says why not.
+        handle = f"{{only compiled code can call {func.__name__}}}".format
+        result.target_context.insert_user_function(handle, result.fndesc, [result.library])
+        return result._replace(entry_point=handle)
