@@ -5,7 +5,8 @@ Each input i has the belief z_i that it would give alone, of freshness f_i = |z_
     z = sum(w_i f_i z_i) / sum(w_i f_i)
 
 where w_i is the information in what the input says. For an on/off feed that is -log of the share of
-time in which it says so, and for a threshold on a number it is one bit.
+time in which it says so, and for a threshold on a number it is one bit, or less if its changes
+mostly follow the other inputs', as CO2 follows the light.
 
 With a reference, the pool, each z_i alone, and an online logistic regression on them all are
 experts, averaged with weights exp(-squared error so far). That costs a bounded total over the best
@@ -56,6 +57,9 @@ class Inputs(Record):
     first_time: Seconds
     last_time: Seconds
     last_for: Seconds  # when it last spoke for the role
+    last_flip: Seconds
+    led: PerInput  # times that another input followed its flip
+    followed: PerInput
     seconds_on: Seconds
     polarity: PerInput  # of an on/off feed; 0 for a number
     sends_off: PerInput  # this and the next are 0 or 1
@@ -89,6 +93,17 @@ def is_needed(drive: Drive) -> bool:
 
 
 @kernel
+def _note_flip(inputs: Inputs, drive: Drive, which: int, y: float, time: float) -> None:
+    """An input leads only by a flip of its own, so one that is stuck gains nothing."""
+    this, its_last = which == INPUTS, inputs.last_flip[which]
+    leaders = (drive.inputs == y) & (inputs.last_flip > its_last) & (inputs.last_flip < time)
+    inputs.led += where(leaders, 1.0, 0.0)
+    inputs.followed += where(this, 1.0 * count(leaders), 0.0)
+    inputs.flips += where(this, 1.0, 0.0)
+    inputs.last_flip = where(this, time, inputs.last_flip)
+
+
+@kernel
 def hear(inputs: Inputs, drive: Drive, which: int, y: float, polarity: float, time: float) -> None:
     """Call this before the drive hears it. `polarity` is 0 if the reading was a number."""
     this, before = which == INPUTS, drive.inputs[which]
@@ -100,7 +115,8 @@ def hear(inputs: Inputs, drive: Drive, which: int, y: float, polarity: float, ti
     if polarity == 0.0:
         inputs.polarity = where(this, 0.0, inputs.polarity)
     inputs.readings += where(this, 1.0, 0.0)
-    inputs.flips += where(this, 1.0 * (before == -y), 0.0)
+    if before == -y:
+        _note_flip(inputs, drive, which, y, time)
     inputs.last_time = where(this, time, inputs.last_time)
     if y > 0.0 or before > 0.0:
         inputs.last_for = where(this, time, inputs.last_for)
@@ -134,7 +150,10 @@ def _pool(inputs: Inputs, drive: Drive, alone: Lanes) -> float:
     share = single((inputs.seconds_on + USUAL_SHARE * DAY) / (life + DAY))
     off = (inputs.polarity != 0.0) & (drive.inputs != inputs.polarity)
     weights = where(off, minimum(-log(1.0 - share), MOST_FOR_AN_OFF), -log(share))
-    weights = where(inputs.polarity == 0.0, ONE_BIT, weights) * (1.0 - inputs.overruled)
+    promptness = minimum((inputs.led + 1.0) / (inputs.followed + 1.0), 1.0)
+    weights = where(inputs.polarity == 0.0, ONE_BIT * promptness, weights) * (
+        1.0 - inputs.overruled
+    )
     weights = weights * alone * drive.inputs
     # Detectors miss the same things, so all their OFFs count as the strongest one does.
     offs = where(off, weights, 0.0)

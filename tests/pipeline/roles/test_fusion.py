@@ -38,6 +38,19 @@ def test_two_levels_that_disagree_leave_a_role_unsure():
     assert z(tracker, 0) == pytest.approx(0, abs=1e-6)
 
 
+@pytest.mark.parametrize(("lag", "least"), [(3600, 0.8), (None, -0.01)])
+def test_with_no_reference_a_level_that_lags_loses_its_say_and_a_stuck_one_gains_none(lag, least):
+    tracker = tracker_of({"lux": RoleInput(above=300), "co2": RoleInput(above=700)})
+    times = np.arange(0, 10 * DAY + 9.5 * 3600, 600)
+
+    def in_use(times):
+        return (times % DAY >= 9 * 3600) & (times % DAY < 17 * 3600)
+
+    co2 = 420 + 500 * in_use(times - lag) if lag else 420
+    tracker.update_many(pd.DataFrame({"time": times, "lux": 5 + 500 * in_use(times), "co2": co2}))
+    assert z(tracker, times[-1]) > least
+
+
 def test_of_two_contrary_events_the_later_stands():
     tracker = tracker_of({"arm": RoleInput(), "disarm": RoleInput(polarity=-1)}, kind="unitary")
     for day, (event, side) in enumerate([("arm", 1), ("disarm", -1)] * 3):
