@@ -24,6 +24,7 @@ from ..clock import Clock
 from ..settings import ServiceSettings
 from .downtime import DowntimeTracker
 from .provenance import from_a_partition, with_provenance
+from .text_states import with_signs_of_life
 from .transfer_ids import TAKEN_AS_RESENT, identify
 
 log = logging.getLogger(__name__)
@@ -70,9 +71,10 @@ class Intake:
         units, mapping, now = self.shards.units, handle.decoder.mapping, self.clock.wall()
         self.downtime.catch_up()
         known_units = len(units)
-        decoded = handle.decoder.read(messages)
+        readings = handle.decoder.read(messages)
         if handle.on_decoded:
-            handle.on_decoded(decoded, messages)
+            handle.on_decoded(readings, messages)
+        decoded, read = with_signs_of_life(readings, messages, self.shards.engine.fleet)
         if partition == LOCAL:
             lossless = handle.name in self.downtime.lossless
             queued = messages.queued or self.downtime.has_just_resumed(now)
@@ -101,7 +103,7 @@ class Intake:
         )
         if self.coordinator and partition == LOCAL:
             self._journal(self.coordinator, entry)
-        outcomes = self.shards.apply(entry, partition, messages.backlog)
+        outcomes = self.shards.apply(entry, partition, messages.backlog)[read]
         handle.health.messages += len(messages.payloads)
         if outcomes.any():
             if not mapping.has_transfers:  # an amount is no balance
@@ -110,8 +112,8 @@ class Intake:
                 if not handle.told_of_repeats:
                     log.warning("%s: %s", handle.name, TAKEN_AS_RESENT)
                 handle.told_of_repeats = True
-            self._keep_dead_letters(handle, decoded, messages, now)
-        return decoded.messages, outcomes
+            self._keep_dead_letters(handle, readings, messages, now)
+        return readings.messages, outcomes
 
     def _screen(
         self, decoded: Decoded, messages: Messages, source: str, partition: str

@@ -77,7 +77,10 @@ def demo(start):
 def pushed(start, tmp_path_factory):
     config = tmp_path_factory.mktemp("pushed") / "stalewise.toml"
     config.write_text('[roles.hall]\nkind = "unitary"\nfeeds = { pir = {} }')
-    return start("run", config)
+    server = start("run", config)
+    gone = ({"feed": f"plug{number}/LWT", "value": "Offline"} for number in range(3))
+    assert server.post(*gone).json()["accepted"] == 3
+    return server
 
 
 @pytest.fixture(scope="module")
