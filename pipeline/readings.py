@@ -101,7 +101,7 @@ class Batch:
     feeds: NDArray[np.int32]  # an index into `names`, or NO_FEED
     times: NDArray[np.float64]  # Unix seconds
     values: NDArray[np.float64]
-    worded: NDArray[np.bool_]  # the value came as an on/off word or a boolean
+    worded: NDArray[np.bool_]  # the value came as an on/off word, a boolean or "unavailable"
     outcomes: NDArray[np.uint8]
     provenance: NDArray[np.uint16] | None = None  # see `fleet.downtime`
     summed: bool = False  # the values are balances, each just after a transfer

@@ -33,6 +33,7 @@ class FeedSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
 
     reports: Literal["sample", "on_change"] | None = None
     hold: Annotated[float, msgspec.Meta(ge=0)] | None = None  # seconds
+    stale_after: Annotated[float, msgspec.Meta(gt=0, le=1e12)] | None = None  # seconds
     feed_class: FeedClass | None = msgspec.field(default=None, name="class")
     on_off: bool | None = None
     counter: bool | None = None

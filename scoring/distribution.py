@@ -121,10 +121,19 @@ def probability_below(dist: Distribution, value: float, or_equal: bool) -> float
 
 
 @kernel
-def tail_chance(dist: Distribution, below: float, at_or_below: float) -> float:
-    """The chance of a reading at least as far into either tail."""
-    least = max(_TAIL * (1.0 - dist.stay), 1e-12)
-    return min(2.0 * max(min(at_or_below, 1.0 - below), least), 1.0)
+def tail_chance(dist: Distribution, value: float, below: float, at_or_below: float) -> float:
+    """The chance of a reading at least as far into either tail.
+
+    Beyond the outermost knots it falls with the square of the distance, as a Student tail with two
+    degrees of freedom does. So each doubling of a large jump adds two bits of surprise.
+    """
+    chance, least = min(at_or_below, 1.0 - below), max(_TAIL * (1.0 - dist.stay), 1e-12)
+    if chance >= least:
+        return min(2.0 * chance, 1.0)
+    move, middle = (value - dist.last) / dist.unit, dist.moves[len(KNOTS) // 2]
+    edge = dist.moves[len(KNOTS) - 1] if move > middle else dist.moves[0]
+    reach = max(abs(edge - middle), dist.step / dist.unit) or abs(middle) or 1.0
+    return max(2.0 * least / max(abs(move - middle) / reach, 1.0) ** 2, 1e-300)
 
 
 @kernel

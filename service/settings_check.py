@@ -27,7 +27,7 @@ Place = tuple[str, ...]
 # Keys in seconds, which also take "10m".
 DURATIONS = {"hold", "half_life", "every", "timeout", "session_timeout", "checkpoint_every"}
 DURATIONS |= {"future_allowance", "reorder_allowance", "outage_allowance", "expire_after"}
-DURATIONS |= {"longest_wait", "carry_over", "baseline", "group_wait", "within"}
+DURATIONS |= {"longest_wait", "carry_over", "baseline", "group_wait", "within", "stale_after"}
 _CONFIDENTIAL = {"password", "token", "url", "headers"}  # whose values no error may quote
 
 

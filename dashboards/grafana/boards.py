@@ -6,6 +6,8 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard
 from grafana_foundation_sdk.cog.builder import Builder
 from grafana_foundation_sdk.models.dashboard import DynamicConfigValue, Panel
 
+from ...pipeline.alerts.alert import Severity
+from ...pipeline.alerts.table import ALERTS
 from ...scoring.scores import GAP_LABELS
 from ...scoring.tally import PIT_BINS
 from .panels import board, choice, feed_list, figure, lines, shares, words
@@ -45,9 +47,11 @@ def fleet() -> Dashboard:
     by_gap = " or ".join(map(coverage, GAP_LABELS))  # in order of length, not of name
     aucs = f"max by (role, forecaster) (stalewise_role_auc{{{_JOB}}})"
     worst = f"sort_desc(topk(10, {_skill('pinball_loss', _JOB, '$__range')}))"
+    notices = "|".join(alert.label for alert in ALERTS if alert.severity == Severity.NOTICE)
+    faults = f'{_ACTIVE}{{{_JOB}, alert!~"{notices}"}}'
     return _with(
         board("fleet", "fleet"),
-        figure("Alerts", f"count({_ACTIVE}{{{_JOB}}}) or vector(0)", bad_from=1),
+        figure("Alerts", f"count({faults}) or vector(0)", bad_from=1),
         figure("Feeds", f"sum(stalewise_feeds{{{_JOB}}})"),
         figure("Feeds with no series", f"sum(stalewise_feeds_omitted{{{_JOB}}})"),
         figure("Value: MAE ratio", value, bad_from=1),

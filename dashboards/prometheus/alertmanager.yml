@@ -12,7 +12,7 @@ route:
 inhibit_rules:
   # Silence says nothing about a feed while its source is down.
   - source_matchers: [alertname="StalewiseSourceDown", 'source!~"publish|home_assistant.*"']
-    target_matchers: [alertname=~"StalewiseStale|StalewiseOutage|StalewiseStarved"]
+    target_matchers: [alertname=~"StalewiseStale|StalewiseOutage|StalewiseStarved|StalewiseLossy"]
     equal: [job]
   - source_matchers: [alertname="StalewiseStateUnwritable"]
     target_matchers: [alertname="StalewiseCheckpointOld"]

@@ -17,9 +17,14 @@ from .findings import Cleared, Finding
 from .kinds import (
     approaching,
     burn,
+    drifted,
     frozen,
+    idle,
     inverted,
+    jumped,
+    lossy,
     miscalibrated,
+    noisy,
     offline,
     outflow,
     saturated,
@@ -27,6 +32,7 @@ from .kinds import (
     stale,
     starved,
     threshold,
+    unavailable,
     unskilled,
 )
 
@@ -40,10 +46,16 @@ ALERTS = (  # the most urgent first
     saturated.ALERT,
     inverted.ALERT,
     frozen.ALERT,
+    jumped.ALERT,
     stale.ALERT,
     starved.ALERT,
+    unavailable.ALERT,
+    drifted.ALERT,
+    noisy.ALERT,
+    lossy.ALERT,
     miscalibrated.ALERT,
     unskilled.ALERT,
+    idle.ALERT,
 )
 SILENCES = stale.ALERT.mask | offline.ALERT.mask  # these are grouped by cause
 _BY_BIT: dict[int, Any] = {alert.bit: alert for alert in ALERTS}

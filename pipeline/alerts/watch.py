@@ -8,15 +8,18 @@ from __future__ import annotations
 
 from ...simd.compiling import kernel
 from ...simd.records import clear
-from ..detectors import durations
+from ..detectors import envelope
 from ..detectors.state import HISTORY, Log, clear_alert
 from ..fleet.downtime import Outages, gap_to_learn, last_heard
 from ..fleet.row import Feed
-from . import wrong_dates
+from . import values
 from .kinds import (
     approaching,
     frozen,
+    idle,
+    lossy,
     miscalibrated,
+    noisy,
     offline,
     outflow,
     saturated,
@@ -28,6 +31,9 @@ from .kinds import (
 RAISED_IN_SILENCE = (
     stale.ALERT.mask | saturated.ALERT.mask | threshold.ALERT.mask | approaching.ALERT.mask
 )
+_ON_THE_MODEL = miscalibrated.ALERT.mask | unskilled.ALERT.mask
+_ON_A_RUN = frozen.ALERT.mask | idle.ALERT.mask | saturated.ALERT.mask
+_ON_A_STATE = _ON_A_RUN | noisy.ALERT.mask
 
 
 @kernel
@@ -47,7 +53,9 @@ def note_scores(
     feed: Feed, slot: int, below: float, at_or_below: float, ours: float, theirs: float, log: Log
 ) -> None:
     """The reading's rank in its forecast, and the pinball losses of the model and persistence."""
-    if feed.readings >= HISTORY and not offline.is_availability(feed):
+    # An alert on the values already says why the forecasts miss.
+    explained = feed.health.active & values.EPISODE and not feed.health.active & _ON_THE_MODEL
+    if feed.readings >= HISTORY and not explained and not offline.is_availability(feed):
         miscalibrated.note_rank(feed, slot, below, at_or_below, log)
         unskilled.note_losses(feed, slot, ours, theirs, log)
 
@@ -60,30 +68,38 @@ def begin(feed: Feed, time: float, value: float) -> None:
 
 
 @kernel
-def note_reading(
-    feed: Feed, slot: int, last: float, gap: float, missed: float, was_numeric: bool, log: Log
-) -> None:
-    """Call this once the feed has taken in a reading that came `gap` after the value `last`.
+def note_time(feed: Feed, slot: int, gap: float, missed: float, log: Log) -> None:
+    """Call this once the feed has taken in a reading that came `gap` after the last.
 
     The `missed` part of the gap counts toward no duration.
     """
-    health = feed.health
+    health, silence = feed.health, gap_to_learn(feed, gap, missed)
     health.checks = 0
     clear_alert(health, stale.BIT)
     if offline.is_availability(feed):
         return
     health.run_start += missed
-    silence = gap_to_learn(feed, gap, missed)
+    if not feed.numeric:
+        feed.model.on_off.runs.start += missed
+    hours = envelope.pass_hours(health.envelope, feed.cadence.last_time)
+    health.episode.calm_hours = min(health.episode.calm_hours + hours, 255)
     if silence > 0.0:
-        durations.note(health.silences, silence, silence)
-        wrong_dates.discount(feed)
-    if feed.numeric and not was_numeric:
-        clear(health.runs)
-        clear_alert(health, saturated.BIT)
+        stale.note_gap(feed, silence)
+        lossy.note_gap(feed, slot, silence, log)
+
+
+@kernel
+def note_value(
+    feed: Feed, slot: int, last: float, gap: float, expected: float, tail: float, log: Log
+) -> None:
+    """Call this next. `tail` is the chance that the forecast gave to a reading so far out."""
+    if offline.is_availability(feed):
+        return
     if feed.numeric:
-        frozen.note_number(feed, slot, last, log)
+        values.note_number(feed, slot, last, expected, tail, log)
     else:
-        saturated.note_state(feed, slot, last, gap - missed, log)
+        values.note_state(feed, slot, last, gap, log)
+        saturated.note_state(feed, slot, last, gap, log)
 
 
 @kernel
@@ -96,19 +112,27 @@ def note_text(feed: Feed, slot: int, time: float, outages: Outages, log: Log) ->
 
 
 @kernel
-def note_undated(feed: Feed, last: float, gap: float, was_numeric: bool) -> None:
-    """As `note_reading`, for one whose time says nothing of how long anything has lasted."""
-    health = feed.health
+def become_numeric(feed: Feed) -> None:
+    """The feed had been taken for on/off."""
+    clear(feed.health.runs)
+    clear(feed.health.envelope.roughness)
+    feed.health.active &= ~_ON_A_STATE
+
+
+@kernel
+def note_undated(feed: Feed, last: float, gap: float) -> None:
+    """For a reading whose time says nothing of how long anything has lasted."""
+    health, runs = feed.health, feed.model.on_off.runs
     health.checks = 0
+    clear_alert(health, stale.BIT)
     if offline.is_availability(feed):
         return
     health.run_start += gap
     health.heard_off = health.heard_off or feed.last_value == 0.0
-    clear_alert(health, stale.BIT)
-    if feed.numeric and not was_numeric:
-        clear(health.runs)
+    if not feed.numeric:
+        runs.start += gap
+        runs.readings *= feed.last_value == last
     if feed.last_value != last:
-        clear_alert(health, frozen.BIT)
-        clear_alert(health, saturated.BIT)
+        health.active &= ~_ON_A_RUN
         health.run_start, health.run_readings = feed.cadence.last_time, 0
     health.run_readings += 1

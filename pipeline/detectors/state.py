@@ -11,6 +11,10 @@ from ...simd.compiling import kernel
 from ...simd.records import Count, Flag, Record, Single, Small
 from .durations import Durations
 from .e_detector import EDetector
+from .envelope import Envelope
+from .long_gaps import GapAges
+from .repetition import Alternation
+from .timetable import Timetable
 
 # Each row is one alert. The first cell of row 0 counts the others.
 Log = NDArray[np.float64]
@@ -20,6 +24,17 @@ FIGURES = 6  # the most that a kernel's evidence may hold
 # Withdrawing a limit clears these, and declarations cannot import the alerts.
 THRESHOLD_BIT, APPROACHING_BIT = 7, 22
 HISTORY = 20  # readings, before an undeclared feed can alert
+
+
+class Episode(Record):
+    """The evidence of a jump or a drift, as it was when the alert was raised."""
+
+    value: float
+    expected: Single  # these three are measured from the envelope's origin
+    low: Single
+    high: Single
+    calm_hours: Small  # since the feed was last out of character
+    calm_moves: Small
 
 
 class AlertState(Record, permanent=True):
@@ -34,7 +49,12 @@ class AlertState(Record, permanent=True):
     past_limit: Single  # the probability, when last checked
     checks: Small  # of the declared limits, since the last reading
     active: Count  # a bit for each alert
-    heard_off: Flag
+    heard_off: Flag  # or for a number, it has been 0
+    gap_ages: GapAges
+    timetable: Timetable
+    envelope: Envelope
+    episode: Episode
+    alternation: Alternation
 
 
 def new_log(room: int) -> Log:

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from ...scoring.distribution import QUANTILES
 from ..alerts.findings import Cleared, Finding
 from ..alerts.kinds.starved import FirstReadings
+from ..alerts.kinds.unavailable import NeverUsable
 from ..alerts.table import ALERTS, log_active, read_logs
 from ..causes.tracking import Causes
 from ..detectors.state import new_log
@@ -62,6 +63,7 @@ class Engine:
         self.stages = [stage for stage in self._stages if stage.inputs]  # those that have work
         self.causes = Causes(self.fleet)
         self.retention = Retention(self.fleet)
+        self.never_usable = NeverUsable(self.fleet)
         self.reordering = Reordering(self.fleet, self.counts)
         self.challengers = list(from_settings(self.fleet.settings.challengers))
         self.threads = threads or os.cpu_count() or 1
@@ -123,6 +125,7 @@ class Engine:
         current = (outcomes == Outcome.ACCEPTED) & ~admission.behind  # what follows cannot rewind
         for stage in self.stages:
             admission.alerts += stage.take(Taken(batch, by_feed, current, rows, admission.cleared))
+        admission.alerts += self.never_usable.take(batch, outcomes)
         for challenger in self.challengers:
             challenger.take(batch, np.flatnonzero(current), made)
         self.retention.enforce(admission.watch)
@@ -173,7 +176,7 @@ class Engine:
     def staged_alerts(self, at: float) -> list[Finding]:
         """The active alerts that the recurrence does not raise. Their names may have no slot."""
         found = [each for stage in self.stages for each in stage.active_alerts(at)]
-        return found + self.first_readings.active(at)
+        return found + self.first_readings.active(at) + self.never_usable.active(at)
 
     def beliefs(
         self,

@@ -106,9 +106,12 @@ class Single:
         outcome, alerts = self._outcomes.item(), []
         engine.counts.count(name, outcome)
         if outcome:
+            if self.last_time(name) is None:
+                batch = Batch.of([name], [0], [time], [value], [worded], [0])
+                alerts = engine.never_usable.take(batch, self._outcomes)
             self._outcomes[0] = 0
         if self._log.item(0):
-            alerts = read_logs([self._log], fleet.names)
+            alerts += read_logs([self._log], fleet.names)
             self._log[0, 0] = 0.0
         return outcome, self._forecast.tolist(), alerts
 

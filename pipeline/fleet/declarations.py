@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from itertools import filterfalse, repeat
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from ..beliefs.families import Family
@@ -21,6 +23,10 @@ from .row import INFER, NO, YES
 Indexes = NDArray[np.intp]
 
 USUAL_PROBABILITY = 0.8
+
+# The words of Home Assistant's device classes, Zigbee2MQTT and Tasmota.
+_ACTIVITY = "motion|moving|movement|occupancy|occupied|presence|pir"
+_POSITION = "contact|door|window|opening|lock|power|plug|relay|switch|connectivity"
 
 _ANSWERS = {None: INFER, True: YES, False: NO}
 _REPORTS = {None: INFER, "on_change": YES, "sample": NO}
@@ -43,6 +49,21 @@ def declare(
         _write(states, rows if empty is None else empty[rows], declared)
     topics = np.flatnonzero(are_availability(names))
     states["declared"]["availability"][topics if empty is None else empty[topics]] = True
+    for answer, rows in _detectors(names, settings):
+        detector, rows = states["declared"]["detector"], rows if empty is None else empty[rows]
+        detector[rows[detector[rows] == INFER]] = answer
+
+
+def _detectors(names: Sequence[str], settings: Settings) -> Iterator[tuple[int, Indexes]]:
+    """The names that are known for detectors of activity, and then those known for none."""
+    if inputs := {feed for role in settings.roles.values() for feed in role.feeds}:
+        yield YES, np.flatnonzero(np.fromiter(map(inputs.__contains__, names), np.bool_))
+    bounds, letters = spelled(names)
+    buffers = [None, pa.py_buffer(bounds), pa.py_buffer(letters)]
+    texts = pa.Array.from_buffers(pa.large_binary(), len(names), buffers)
+    for answer, words in ((YES, _ACTIVITY), (NO, _POSITION)):
+        found = pc.match_substring_regex(texts, f"(^|[^a-z])({words})([^a-z]|$)", ignore_case=True)
+        yield answer, np.flatnonzero(found.to_numpy(zero_copy_only=False))
 
 
 def pinned(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:
@@ -61,7 +82,8 @@ def take_any_reading(names: Sequence[str], settings: Settings) -> NDArray[np.boo
     sizes = np.diff(spelled(names)[0])
     plain = (sizes > 0) & (sizes <= LONGEST_FEED_NAME) & ~pinned(names, settings)
     for its, rows in _alike(names, settings):
-        if its.on_off or its.rearm or its.below is not None or its.above is not None:
+        limits = its.below, its.above, its.min, its.max
+        if its.on_off or its.rearm or any(limit is not None for limit in limits):
             plain[rows] = False
     return plain
 
@@ -119,4 +141,6 @@ def _write(states: NDArray[np.void], rows: Indexes, declared: FeedSettings) -> N
         False,
         declared.within or 0.0,
         _ANSWERS[declared.drains],
+        declared.stale_after or 0.0,
+        YES if declared.rearm or declared.feed_class == "event" else INFER,
     )

@@ -24,6 +24,7 @@ from ..beliefs.zones import Zone
 from ..detectors.outflows import Outflows
 from ..detectors.presence import Presence
 from ..detectors.rearm import Rearm
+from ..detectors.repetition import StateRuns
 from ..detectors.state import AlertState
 
 INFER, YES, NO = range(3)
@@ -47,11 +48,14 @@ class Declared(Record, permanent=True):
     availability: Flag  # its name is that of an availability topic
     within: Single  # seconds of warning that are wanted; 0 for none
     drains: Small  # INFER, YES or NO
+    stale_after: Single  # 0 unless declared
+    detector: Small  # of activity, such as motion: YES, NO for a contact or a relay, or INFER
 
 
 class OnOff(Record):
     switch: Switch
     rearm: Rearm
+    runs: StateRuns
 
 
 class Role(Record, permanent=True):

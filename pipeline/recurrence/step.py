@@ -46,6 +46,8 @@ _READ, _LOOK, _CHECK, _OUTLOOK, _FORESEE = range(5)
 def refusal_of(feed: Feed, time: float, value: float) -> int:
     if feed.declared.on_off == YES and value != 0.0 and value != 1.0:
         return Outcome.OUT_OF_RANGE.value
+    if not feed.declared.minimum <= value <= feed.declared.maximum:
+        return Outcome.OUT_OF_RANGE.value
     if feed.declared.rearm and value == 0.0:
         return Outcome.REARM.value
     if feed.readings > 0 and time < feed.cadence.last_time:
@@ -128,7 +130,7 @@ def _score(
     below, at_or_below = probability_below(dist, value, False), probability_below(dist, value, True)
     count_pit(tally, below, at_or_below)
     watch.note_scores(feed, slot, below, at_or_below, ours, theirs, log)
-    return tail_chance(dist, below, at_or_below)
+    return tail_chance(dist, value, below, at_or_below)
 
 
 @kernel
@@ -136,7 +138,9 @@ def _take_undated(feed: Feed, slot: int, time: float, value: float, log: Log) ->
     """With no gap to forecast across, there is nothing to score or to learn."""
     last, gap, was_numeric = feed.last_value, time - feed.cadence.last_time, feed.numeric
     follow(feed, time, value)
-    watch.note_undated(feed, last, gap, was_numeric)
+    if feed.numeric and not was_numeric:
+        watch.become_numeric(feed)
+    watch.note_undated(feed, last, gap)
     drain.note_reading(feed, slot, last, math.nan, log)
 
 
@@ -268,7 +272,10 @@ def advance(
             if len(holds):
                 holds[row] = hold(feed.cadence)
             tail = _score(feed, slot, gap, dist, expected, predicted, theirs, log)
-            watch.note_reading(feed, slot, dist.last, gap, missed, was_numeric, log)
+            if feed.numeric and not was_numeric:
+                watch.become_numeric(feed)
+            watch.note_time(feed, slot, gap, missed, log)
+            watch.note_value(feed, slot, dist.last, gap - missed, expected, tail, log)
             drain.note_reading(feed, slot, dist.last, gap, log)
             age = pending.age_to_take(feed)
         if not math.isnan(tail):  # only the last reading's is kept

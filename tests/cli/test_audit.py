@@ -10,7 +10,7 @@ ROLE = '[roles.hall]\nkind = "unitary"\nfeeds = { "hall/motion" = {} }\n'
 @pytest.fixture
 def history(tmp_path):
     """A probe with one outage, and a detector that goes OFF 90 s after each ON."""
-    rows = [(60 * n + 7200 * (n >= 100), "probe", 20 + n * 7 % 11 / 10) for n in range(300)]
+    rows = [(60 * n + 7200 * (n >= 100), "probe", 20 + n * 7 % 11 / 10) for n in range(280)]
     for n in range(60):
         rows += [(400 * n + n * 37 % 200, "hall/motion", "on")]
         rows += [(rows[-1][0] + 90, "hall/motion", "off")]

@@ -17,7 +17,7 @@ _MOST_TICKERS = 10_000
 _ON = ("on", "true", "yes", "open", "opened", "home", "detected", "online")
 _OFF = ("off", "false", "no", "closed", "close", "shut", "not_home", "not home")
 _OFF += ("clear", "cleared", "not_detected", "not detected", "undetected", "offline")
-_MISSING = ("", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "nil", "unavailable")
+_MISSING = ("", "nan", "na", "n/a", "#n/a", "<na>", "null", "none", "nil")
 _MISSING += ("unknown", "undefined", "?", "-", "--", "---", "\N{EM DASH}")
 _INFINITE = ("inf", "+inf", "-inf", "infinity", "+infinity", "-infinity", "∞", "-∞")
 # Spaces of other widths, and marks that take no room.
@@ -63,6 +63,7 @@ class CellParser:
         on, off = (ParsedCell(Outcome.ACCEPTED, state, state, True) for state in (1.0, 0.0))
         missing = ParsedCell(Outcome.MISSING)
         meanings = [(_INFINITE, ParsedCell(Outcome.OUT_OF_RANGE)), (_MISSING, missing)]
+        meanings += [(("unavailable",), missing._replace(worded=True))]
         meanings += [(_ON, on), (_OFF, off), (rules.on, on), (rules.off, off)]
         self._words = {word.casefold(): meaning for words, meaning in meanings for word in words}
         markers = [self.parse(marker) for marker in rules.missing]

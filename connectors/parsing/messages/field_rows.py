@@ -126,7 +126,7 @@ class FieldRows:
             return False
         parsed = _parse(text)
         if parsed.outcome != Outcome.NOT_A_NUMBER:
-            return parsed.worded and ends_like(shape.texts, field)
+            return parsed.worded and not parsed.outcome and ends_like(shape.texts, field)
         # A mistyped number, or a word for a failed measurement, is counted as a drop.
         return not (_FAILURE.fullmatch(text) or (not known and _NUMBER_LIKE.match(text)))
 

@@ -103,6 +103,15 @@ groups:
           summary: "{{ $labels.feed }} keeps sending one value"
           description: "Check the sensor, and whether something on the way is serving a cached value."
           runbook: docs/how-to/runbook.md#stalewisefrozen
+      - alert: StalewiseJumped
+        expr: job_feed_alert:stalewise_alert:active{alert="jumped"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} has jumped outside all that it has shown"
+          description: "If nothing happened there, check its wiring, its unit and its calibration."
+          runbook: docs/how-to/runbook.md#stalewisejumped
       - alert: StalewiseStale
         expr: max by (job, feed, alert) (stalewise_alert{alert="stale"} unless ignoring (cause) stalewise_alert_cause_info)
         for: 0s
@@ -121,6 +130,42 @@ groups:
           summary: "{{ $labels.feed }} is declared, and no worker has heard it"
           description: "Check the spelling of the name, and the source that should carry it."
           runbook: docs/how-to/runbook.md#stalewisestarved
+      - alert: StalewiseUnavailable
+        expr: job_feed_alert:stalewise_alert:active{alert="unavailable"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} reports, but has never had a usable value"
+          description: "Check that the sensor is connected, and any min or max that is declared for it."
+          runbook: docs/how-to/runbook.md#stalewiseunavailable
+      - alert: StalewiseDrifted
+        expr: job_feed_alert:stalewise_alert:active{alert="drifted"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} has drifted from its usual level"
+          description: "Compare it with another instrument, and recalibrate it if they differ."
+          runbook: docs/how-to/runbook.md#stalewisedrifted
+      - alert: StalewiseNoisy
+        expr: job_feed_alert:stalewise_alert:active{alert="noisy"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} is far noisier than it used to be"
+          description: "Look for a loose contact, a weak supply or interference."
+          runbook: docs/how-to/runbook.md#stalewisenoisy
+      - alert: StalewiseLossy
+        expr: job_feed_alert:stalewise_alert:active{alert="lossy"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} sends far fewer readings than it used to"
+          description: "Check its signal and battery, and whether its reporting interval was changed."
+          runbook: docs/how-to/runbook.md#stalewiselossy
       - alert: StalewiseMiscalibrated
         expr: job_feed_alert:stalewise_alert:active{alert="miscalibrated"}
         for: 0s
@@ -139,3 +184,12 @@ groups:
           summary: "The belief about {{ $labels.feed }} is losing to persistence"
           description: "Prefer the last value, and look for a change in the feed or a wrong declaration."
           runbook: docs/how-to/runbook.md#stalewiseunskilled
+      - alert: StalewiseIdle
+        expr: job_feed_alert:stalewise_alert:active{alert="idle"}
+        for: 0s
+        labels:
+          severity: notice
+        annotations:
+          summary: "{{ $labels.feed }} has rested for longer than it usually does"
+          description: "That is no fault, unless it should have been in use."
+          runbook: docs/how-to/runbook.md#stalewiseidle

@@ -1,37 +1,47 @@
-"""`frozen`: a number that used to move keeps repeating."""
+"""`frozen`: a feed that used to move keeps to one value, or wavers between two close ones."""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 from ....simd.compiling import kernel
-from ...beliefs.clock import DAY
-from ...detectors import durations
-from ...detectors.state import HISTORY, Log, clear_alert, raise_alert
+from ...detectors.state import is_active
 from ...fleet.row import Feed
 from ..alert import Alert, Severity
+from . import idle
 
 BIT = 2
 REMEDY = "Check the sensor, and whether something on the way is serving a cached value."
-FEWEST_REPEATS = 15
+
+FEWEST_REPEATS, _FEWEST_OF_TWO = 8, 20  # readings
+_OVER_LONGEST, _OVER_SECOND = 1.2, 2.0  # times the longest run that has ended, and the next
+_YOUNG_RUNS, _YOUNG_MOVES = 20.0, 50  # with so many, the second of those factors is doubled
+_FEWEST_TURNS, _LEAST_TURNING = 8, 0.1  # between two values: a number, and a share of readings
 
 
 class Repetition(NamedTuple):
     readings: float
     longest_before: float
     value: float
+    other_value: float  # the same, unless it wavers
 
     def describe(self) -> str:
+        seen = f"{self.value:.12g}"
+        if self.other_value != self.value:
+            seen = f"{seen} or {self.other_value:.7g}"
         return (
-            f"is frozen: the last {self.readings:,.0f} readings were all {self.value:.12g} "
+            f"is frozen: the last {self.readings:,.0f} readings were all {seen} "
             f"(longest run before: {self.longest_before:,.0f}). {REMEDY}"
         )
 
 
 @kernel
 def gather(feed: Feed, time: float) -> Repetition:
-    health = feed.health
-    return Repetition(float(health.run_readings), float(health.runs.longest[0]), feed.last_value)
+    pair, value = feed.health.alternation, feed.last_value
+    if feed.numeric and wavers(feed):
+        return Repetition(float(pair.readings), float(pair.longest), value, value - pair.last_move)
+    rest = idle.gather(feed, time)
+    return Repetition(rest.readings, rest.longest_before, value, value)
 
 
 ALERT = Alert(
@@ -46,19 +56,23 @@ ALERT = Alert(
 
 
 @kernel
-def note_number(feed: Feed, slot: int, last: float, log: Log) -> None:
-    health, time = feed.health, feed.cadence.last_time
-    if feed.last_value != last:
-        clear_alert(health, BIT)
-        durations.note(health.runs, health.run_readings, health.run_readings)
-        health.run_start, health.run_readings = time, 1
-        return
-    health.run_readings += 1
-    run, before = health.run_readings, feed.readings - health.run_readings
-    has_moved = before >= HISTORY and health.runs.count >= durations.KEPT
-    # A feed that mostly rests, such as a solar meter, has yet to show how long its nights are.
-    rests = feed.model.levels.moves < 0.5 * before
-    has_moved = has_moved and not (rests and health.run_start - health.first_time < 2 * DAY)
-    unusual = has_moved and run > max(FEWEST_REPEATS, health.runs.longest[0])
-    if unusual and run > durations.limit(health.runs, before, 1.0, 4.0):
-        raise_alert(health, slot, BIT, time, gather(feed, time), log)
+def repeats(feed: Feed) -> bool:
+    """Whether the present run of one number is far beyond those that have ended."""
+    runs = feed.health.runs
+    second = _OVER_SECOND * (1.0 + _YOUNG_RUNS / min(runs.count, 200)) * runs.longest[1] + 2.0
+    return feed.health.run_readings > max(FEWEST_REPEATS, _OVER_LONGEST * runs.longest[0], second)
+
+
+@kernel
+def wavers(feed: Feed) -> bool:
+    """The same for two values, which are no further apart than a usual move."""
+    pair, shown = feed.health.alternation, feed.health.envelope
+    before = shown.moves - pair.moves
+    if pair.readings <= _FEWEST_OF_TWO or before < _YOUNG_MOVES or pair.moves < _FEWEST_TURNS:
+        return False
+    second = _OVER_SECOND * (1.0 + _YOUNG_MOVES / before) * pair.second_longest
+    return (
+        pair.readings > max(_OVER_LONGEST * pair.longest, second)
+        and (pair.moves >= _LEAST_TURNING * pair.readings or is_active(feed.health, BIT))
+        and abs(pair.last_move) <= 1.5 * shown.step
+    )

@@ -12,6 +12,8 @@ from ..alert import Alert, Severity
 
 BIT = 5
 TOLERANCE = 0.125  # the interval may miss this often
+# Outlooks are scored hours apart, so a few of their misses must not hold the alert for days.
+_OUTLOOKS_CLEAR = e_detector.ODDS**0.5
 
 
 class Misses(NamedTuple):
@@ -65,5 +67,5 @@ def note_rank(feed: Feed, slot: int, below: float, at_or_below: float, log: Log)
     stake = max(health.misses.stake, health.outlook_misses.stake)
     if stake >= e_detector.ODDS:
         raise_alert(health, slot, BIT, time, gather(feed, time), log)
-    elif stake <= 1.0:
+    elif health.misses.stake <= 1.0 and stake < _OUTLOOKS_CLEAR:
         clear_alert(health, BIT)

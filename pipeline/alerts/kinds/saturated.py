@@ -9,7 +9,7 @@ from ....simd.compiling import kernel
 from ...detectors import durations, rearm
 from ...detectors.state import HISTORY, Log, clear_alert, raise_alert
 from ...fleet.downtime import Outages, postponed
-from ...fleet.row import Feed
+from ...fleet.row import INFER, NO, YES, Feed
 from ...wording import counted, spoken
 from ..alert import Alert, Severity
 from .stale import EVEN
@@ -18,6 +18,7 @@ BIT = 0
 READINGS_FOR_A_ROLE = 30  # of only 0 and 1, before such a feed is taken for on/off
 YOUNG = 300  # mean gaps; until then, a few runs of ON are too few to judge by
 ONE_SIDED = 50  # readings
+MOSTLY = 0.99  # of its time; a feed that is ON for more, such as a shut door, rests there
 UNBROKEN = 150  # evenly paced ONs, which random ones almost never are
 
 
@@ -27,16 +28,19 @@ class Saturation(NamedTuple):
     readings: float
     pole: float  # a declared role's, 1 or -1; 0 for a feed
     unitary: float
+    detector: float  # the feed is known for a detector of activity
 
     def describe(self) -> str:
         lasted, longest, readings = spoken(self.seconds), self.longest_before, int(self.readings)
         before = f"longest before: {spoken(longest)}" if longest else "it has never let go"
         if not self.pole:
             heard = f"all {readings:,} readings were ON" if readings > 1 else "no OFF has come"
-            return (
-                f"is saturated: it has been ON for {lasted} ({before}), and {heard}. "
-                "Check the detector, and that its OFFs get through."
-            )
+            remedy = "Check the detector, and that its OFFs get through."
+            if not self.detector:
+                remedy = "Check whether it was left on or is stuck, and that its OFFs get through."
+            elif not longest:
+                remedy = "If it only ever reports ON, check what keeps setting it off."
+            return f"is saturated: it has been ON for {lasted} ({before}), and {heard}. {remedy}"
         pole, said = ("below -0.9", "OFF") if self.pole < 0.0 else ("above +0.9", "ON")
         remedy = "Check its detectors and thresholds."
         if self.unitary:
@@ -57,6 +61,7 @@ def gather(feed: Feed, time: float) -> Saturation:
         readings=float(health.run_readings),
         pole=math.copysign(1.0, drive.z) if unitary else 1.0 * feed.is_role,
         unitary=1.0 * unitary,
+        detector=1.0 * (feed.declared.detector == YES),
     )
 
 
@@ -84,6 +89,17 @@ def is_own_role(feed: Feed) -> bool:
 
 
 @kernel
+def rests_on(feed: Feed) -> bool:
+    """Whether ON is no sign of activity for this feed. One that was never OFF is a constant."""
+    runs = feed.model.on_off.runs
+    if feed.declared.detector != INFER:
+        return feed.declared.detector == NO
+    return not feed.health.heard_off or runs.on_seconds > MOSTLY * (
+        runs.on_seconds + runs.off_seconds
+    )
+
+
+@kernel
 def run_due(feed: Feed, readings: int, until: float) -> float:
     """When the present run of ON passes its limit, or infinity if that is not before `until`."""
     health = feed.health
@@ -102,7 +118,12 @@ def pass_time(
     feed: Feed, slot: int, until: float, outages: Outages, coming: float, log: Log
 ) -> None:
     # Silence keeps a detector ON only if it is one that sends its OFFs.
-    if is_own_role(feed) and feed.last_value == 1.0 and feed.health.heard_off:
+    if (
+        is_own_role(feed)
+        and feed.last_value == 1.0
+        and feed.health.heard_off
+        and not rests_on(feed)
+    ):
         due = run_due(feed, feed.readings, until)
         if due < until:
             due = postponed(feed, outages, due, coming)
@@ -128,7 +149,7 @@ def note_state(feed: Feed, slot: int, last: float, gap: float, log: Log) -> None
         rearm.note_off(feed.model.on_off.rearm, gap)
     health.run_readings += 1
     health.heard_off = health.heard_off or not on
-    if on and is_own_role(feed):
+    if on and is_own_role(feed) and not rests_on(feed):
         # With no run to compare, even pacing shows that the role never gets to relax.
         evenly_on = health.runs.count == 0 and cadence.longest <= EVEN * cadence.pace
         one_sided = health.run_readings >= max(ONE_SIDED, 0.9 * feed.readings)

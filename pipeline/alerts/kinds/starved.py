@@ -6,11 +6,12 @@ import math
 from typing import NamedTuple
 
 from ...fleet.table import Fleet
+from ...settings import FeedSettings
 from ...wording import spoken
 from ..alert import Alert, Severity
 from ..findings import Finding
 
-GRACE = 900.0  # seconds, for a feed with no declared hold
+GRACE = 900.0  # seconds, for a feed with no declared hold or `stale_after`
 REMEDY = "Check the spelling of the name, and the source that should carry it."
 
 
@@ -33,6 +34,10 @@ ALERT = Alert(
 )
 
 
+def _grace(declared: FeedSettings) -> float:
+    return declared.stale_after or declared.hold or GRACE
+
+
 class FirstReadings:
     """They have no state yet, so they wait from the first time that the engine saw."""
 
@@ -40,7 +45,7 @@ class FirstReadings:
         self._fleet, settings = fleet, fleet.settings
         names = [pattern for pattern in settings.feeds if not {"*", "?"} & set(pattern)]
         names += [name for role in settings.roles.values() for name in role.listened_to]
-        self._waiting = {name: settings.for_feed(name).hold or GRACE for name in names}
+        self._waiting = {name: _grace(settings.for_feed(name)) for name in names}
         for name, role in settings.roles.items():
             self._waiting[name] = max(self._waiting[feed] for feed in role.feeds)
         self._graces = dict(self._waiting)

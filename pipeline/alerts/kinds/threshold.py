@@ -6,6 +6,7 @@ import math
 from typing import NamedTuple
 
 from ....simd.compiling import kernel
+from ...beliefs.cadence import long_gap
 from ...detectors.state import THRESHOLD_BIT as BIT
 from ...detectors.state import Log, clear_alert, is_active, raise_alert
 from ...fleet.row import Feed
@@ -13,6 +14,7 @@ from ...wording import rounded
 from ..alert import Alert, Severity
 
 REMEDY = "Take a fresh reading, or act on it."
+LONGEST_WAIT = 300.0  # seconds, for a second reading to bear out one that may be a glitch
 
 
 class Breach(NamedTuple):
@@ -56,7 +58,19 @@ def next_check(feed: Feed) -> float:
         return cadence.last_time
     if is_active(health, BIT) or cadence.gaps == 0 or health.checks > 100:
         return math.inf
-    return cadence.last_time + cadence.pace * 2.0 ** (0.25 * (health.checks - 5))
+    age = cadence.pace * 2.0 ** (0.25 * (health.checks - 5))
+    return cadence.last_time + (min(age, LONGEST_WAIT) if _read_past(feed) else age)
+
+
+@kernel
+def _read_past(feed: Feed) -> bool:
+    return not feed.declared.below <= feed.last_value <= feed.declared.above
+
+
+@kernel
+def _awaits_a_second(feed: Feed, time: float) -> bool:
+    due_soon = 0.0 < long_gap(feed.cadence) <= LONGEST_WAIT
+    return feed.glitches.in_doubt and due_soon and time < feed.cadence.last_time + LONGEST_WAIT
 
 
 @kernel
@@ -72,6 +86,8 @@ def foresight(feed: Feed) -> float:
 def note_check(feed: Feed, slot: int, time: float, past_limit: float, log: Log) -> None:
     health = feed.health
     health.checks += 1
+    if _read_past(feed) and not _awaits_a_second(feed, time):
+        past_limit = 1.0
     health.past_limit = past_limit
     if is_active(health, BIT):
         if past_limit < 0.125 * feed.declared.probability:

@@ -110,18 +110,18 @@ def test_a_polled_detector_that_sticks_on_is_saturated():
     assert 15 * DAY < time < 16 * DAY
 
 
-def test_an_evenly_paced_feed_of_only_ons_is_saturated_by_its_50th():
-    assert raised(table(300 * np.arange(200), 1)) == [("saturated", 300 * 49)]
+def test_an_evenly_paced_detector_of_only_ons_is_saturated_by_its_50th():
+    assert raised(table(300 * np.arange(200), 1), feed_class="event") == [("saturated", 300 * 49)]
 
 
 def test_ons_that_come_in_visits_are_not_saturated():
     gaps = np.where(np.arange(2000) % 10, 40, np.random.default_rng(0).uniform(1, 5, 2000) * HOUR)
-    assert "saturated" not in kinds(raised(table(gaps.cumsum(), 1)))
+    assert "saturated" not in kinds(raised(table(gaps.cumsum(), 1), feed_class="event"))
 
 
 def test_ons_at_random_times_are_saturated_only_once_they_turn_steady():
     gaps = np.r_[np.random.default_rng(0).exponential(900, 10_000), np.full(3000, 60)]
-    [(alert, time)] = raised(table(gaps.cumsum(), 1))
+    [(alert, time)] = raised(table(gaps.cumsum(), 1), feed_class="event")
     assert alert == "saturated"
     assert time > gaps[:10_000].sum()
 
@@ -200,13 +200,17 @@ def healthy(kind, random, readings=10_000):
     return gaps.cumsum(), values
 
 
-def test_fewer_than_one_healthy_feed_in_a_hundred_raises_anything():
+def test_fewer_than_one_healthy_feed_in_a_hundred_raises_anything_but_a_real_record_jump():
     random, alerting = np.random.default_rng(0), set()
     for kind in ("wiener", "reverting", "regime", "wallet", "detector", "polled"):
         feeds = [table(*healthy(kind, random), f"{kind}{n}") for n in range(50)]
         ends = {feed.feed[0]: feed.time.iloc[-1] for feed in feeds}
         alerts = replay(pd.concat(feeds, ignore_index=True)).alerts
-        alerting |= set(alerts.feed[alerts.time <= alerts.feed.map(ends)])
+        if kind in ("regime", "wallet"):  # these do leap outside all that they have shown
+            assert (alerts.alert == "jumped").sum() < len(feeds) / 2
+            alerts = alerts[alerts.alert != "jumped"]
+        alerts = alerts[alerts.time <= alerts.feed.map(ends)]
+        alerting |= set(alerts.feed)
     assert len(alerting) < 3, alerting
 
 

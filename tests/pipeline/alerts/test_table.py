@@ -19,6 +19,12 @@ STORED_BITS = {
     "burn": 21,
     "approaching": 22,
     "shortfall": 23,
+    "jumped": 8,
+    "drifted": 9,
+    "noisy": 10,
+    "lossy": 11,
+    "idle": 12,
+    "unavailable": 13,
 }
 
 
