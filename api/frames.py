@@ -8,6 +8,7 @@ from dataclasses import fields
 import pandas as pd
 import pyarrow as pa
 
+from ..connectors.parsing.time_styles import TimeStyle
 from ..pipeline.alerts.findings import Finding
 from ..pipeline.engine.playback import alert_table
 from ..pipeline.recurrence.arguments import FORECAST_COLUMNS
@@ -19,13 +20,20 @@ from ..scoring.scores import GAP_LABELS, Scores
 _BY_AGE, _AGE_INDEX = ("scored", "loss_ratio", "coverage"), ("feed", "age")
 
 
-def joined(tables: Sequence[pa.Table], schema: pa.Schema) -> pd.DataFrame:
-    return pa.concat_tables([schema.empty_table(), *tables]).to_pandas()
+def joined(tables: Sequence[pa.Table], schema: pa.Schema, style: TimeStyle) -> pd.DataFrame:
+    return style.restyled(pa.concat_tables([schema.empty_table(), *tables])).to_pandas()
+
+
+def told_alerts(alerts: Sequence[Finding]) -> pa.Table:
+    table = alert_table(alerts)
+    for name in ("message", "cause", "cause_message"):
+        texts = [getattr(each, name) for each in alerts]
+        table = table.append_column(name, pa.array(texts, pa.string()))
+    return table
 
 
 def alert_frame(alerts: Sequence[Finding]) -> pd.DataFrame:
-    messages = pd.Series([each.message for each in alerts], dtype=str)
-    return alert_table(alerts).to_pandas().assign(message=messages)
+    return told_alerts(alerts).to_pandas()
 
 
 def score_frame(scores: Scores, index: pd.Index) -> pd.DataFrame:

@@ -11,12 +11,12 @@ import pandas as pd
 import pyarrow as pa
 
 from ..connectors.parsing import Rules
-from ..connectors.parsing.frames import frame_batch
 from ..pipeline.engine.backtest import OUTLOOKS, Backtest, HorizonScore
 from ..pipeline.readings import EARLIEST_TIME
 from ..pipeline.settings import Settings
 from . import frames
 from .advice import Advice
+from .inputs import Readings, read_all
 from .past import Past
 from .times import Duration, Time, duration_of, durations_of
 from .tracker import Tracker
@@ -42,7 +42,7 @@ class Replay:
 
 
 def replay(
-    frame: pd.DataFrame | pd.Series,
+    frame: Readings,
     *,
     time: str | None = None,
     feed: str | None = None,
@@ -56,6 +56,9 @@ def replay(
 ) -> Replay:
     """Play a long or wide table, or one series, through a new tracker in time order.
 
+    It is a frame of pandas, Polars, Arrow or DuckDB, or the paths or URLs of files. The results
+    are pandas frames, whose times are in the same form as the table's.
+
     `every` is the step of the grid, which holds beliefs, or with `outlook` outlooks. `horizon`,
     such as "1d,1w", asks for a backtest.
 
@@ -66,12 +69,12 @@ def replay(
     step = None if every is None else duration_of(every)
     new_tracker = partial(Tracker, settings, challengers=dict(challengers or {}))
     tracker = new_tracker()
-    batch, _ = frame_batch(frame, time=time, feed=feed, value=value, rules=rules)
+    batch, style = read_all(frame, time, feed, value, rules)
     outlooks, backtest = list[pa.Table](), None
     if horizon is not None:
         backtest = Backtest(tracker._engine, durations_of(horizon), step, outlooks.append)
     forecasts, beliefs, alerts = tracker._play(
-        batch, step, whole=True, outlook=outlook, backtest=backtest
+        batch, style, step, whole=True, outlook=outlook, backtest=backtest
     )
     scores = pd.DataFrame(backtest.scores() if backtest else [], columns=HorizonScore._fields)
     tracker._past = Past(batch, new_tracker)
@@ -83,6 +86,6 @@ def replay(
         alerts,
         tracker.counts,
         tracker,
-        frames.joined(outlooks, OUTLOOKS),
+        frames.joined(outlooks, OUTLOOKS, style.finer),
         scores.set_index("horizon"),
     )

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ..connectors.parsing import Columns, Mapper, Rules, to_column
-from ..connectors.parsing.frames import frame_batch
+from ..connectors.parsing.time_styles import TimeStyle
 from ..pipeline.alerts.findings import Finding
 from ..pipeline.beliefs.question import BELIEF, FORECAST, OUTLOOK
 from ..pipeline.decisions.advice import USUAL_SPACING, Advisor
@@ -33,6 +33,7 @@ from ..pipeline.views.view import View
 from ..pipeline.wording import moment, spoken
 from . import frames
 from .advice import Advice, PollPlan
+from .inputs import Readings, read_all
 from .locking import locked
 from .past import Past
 from .times import MANY, Time, Times, duration_of, is_relative, moment_of, seconds_of
@@ -130,7 +131,7 @@ class Tracker:
 
     def update_many(
         self,
-        frame: pd.DataFrame | pd.Series,
+        frame: Readings,
         *,
         time: str | None = None,
         feed: str | None = None,
@@ -141,13 +142,13 @@ class Tracker:
 
         Columns that are not named are recognised as they are in a file.
         """
-        batch, _ = frame_batch(frame, time=time, feed=feed, value=value, rules=rules)
-        return self._play(batch, None, whole=False)[0]
+        return self._play(*read_all(frame, time, feed, value, rules), None, whole=False)[0]
 
     @locked
     def _play(
         self,
         batch: Batch,
+        style: TimeStyle,
         every: float | None,
         *,
         whole: bool,
@@ -167,11 +168,15 @@ class Tracker:
             backtest=backtest,
             watch_to_end=whole,
         )
-        accepted = frames.joined(forecasts, FORECASTS)
-        if self._past and len(accepted):
-            self._past.known_until = min(self._past.known_until, accepted["time"].min())
+        if self._past:
+            firsts = [table["time"][0].as_py() for table in forecasts if len(table)]
+            self._past.known_until = min([self._past.known_until, *firsts])
         self._note_alerts(played.alerts if whole else [])
-        return accepted, frames.joined(grid, BELIEFS), frames.alert_frame(played.alerts)
+        return (
+            frames.joined(forecasts, FORECASTS, style),
+            frames.joined(grid, BELIEFS, style.finer),
+            style.finer.restyled(frames.told_alerts(played.alerts)).to_pandas(),
+        )
 
     @overload
     def belief(self, feed: str, at: Time | None = None) -> Belief: ...

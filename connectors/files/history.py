@@ -16,9 +16,9 @@ from ...pipeline.wording import listing
 from ...storage.wallets.transfers import TransferIds
 from ..overlap import ahead
 from .balances import settled
-from .formats import find_files
+from .finding import InputFile, find_files
 from .options import FileOptions
-from .reading import FileReport, label, read_file
+from .reading import FileReport, read_file
 from .sorting import ExternalSort
 from .words import without_words
 
@@ -37,9 +37,10 @@ class History:
 
     def __init__(self, paths: Sequence[str], options: FileOptions, progress: Progress) -> None:
         try:
-            self.paths, self.notes = find_files(paths)
+            self._files, self.notes = find_files(paths)
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}.") from error
+        self.paths = [file.local_path for file in self._files if file.local_path]
         self._options = options
         self._progress = progress
         self._sorter = ExternalSort()
@@ -58,8 +59,8 @@ class History:
         self._sorter.close()
 
     def begin_reading(self) -> None:
-        """Read large files on another thread from now on. A pipe could not be interrupted there."""
-        if (self._total_bytes() or 0) >= _WORTH_A_THREAD:
+        """Read large local files on another thread, where a pipe could not be interrupted."""
+        if len(self.paths) == len(self._files) and (self._total_bytes() or 0) >= _WORTH_A_THREAD:
             # Both pandas and numba import these, and two threads should not do so at once.
             for package in ("numpy.ma", "numpy.random"):
                 import_module(package)
@@ -94,8 +95,8 @@ class History:
         self._progress("replaying", done, self._sorter.rows)
 
     def _total_bytes(self) -> int | None:
-        sized = all(path != "-" and Path(path).is_file() for path in self.paths)
-        return sum(Path(path).stat().st_size for path in self.paths) if sized else None
+        sizes = [file.size for file in self._files]
+        return None if None in sizes else sum(filter(None, sizes))
 
     def _load(self) -> None:
         total, done = self._total_bytes(), 0
@@ -108,12 +109,12 @@ class History:
             self._progress("reading", done, total)
 
         reports = {
-            path: read_file(path, self._options, self._sorter, self.transfer_ids, advance)
-            for path in self.paths
+            file: read_file(file, self._options, self._sorter, self.transfer_ids, advance)
+            for file in self._files
         }
         if not any(report.usable for report in reports.values()):
-            path = max(reports, key=lambda path: bool(reports[path].faults))
-            raise InputError(f"{label(path)}: {reports[path].why_unusable}")
+            file = max(reports, key=lambda file: bool(reports[file].faults))
+            raise InputError(f"{file.name}: {reports[file].why_unusable}")
         self.notes += _notes(reports)
         self._numeric_only.update(*(report.numeric_only for report in reports.values()))
         self._loaded = True
@@ -124,16 +125,16 @@ def open_history(
     options: FileOptions = FileOptions(),  # noqa: B008 (frozen)
     progress: Progress | None = None,
 ) -> History:
-    """Open files and folders for a `with` block; "-" is standard input."""
+    """Open files, folders, patterns and URLs for a `with` block; "-" is standard input."""
     return History(paths, options, progress or (lambda stage, done, total: None))
 
 
-def _notes(reports: dict[str, FileReport]) -> list[str]:
+def _notes(reports: dict[InputFile, FileReport]) -> list[str]:
     """Each note once, behind the files that it concerns unless it concerns them all."""
     files: dict[str, list[str]] = {}
-    for path, report in reports.items():
+    for file, report in reports.items():
         for note in report.notes if report.usable else [report.why_unusable]:
-            files.setdefault(note, []).append(Path(label(path)).name)
+            files.setdefault(note, []).append(Path(file.name).name)
     notes = [
         note if len(names) == len(reports) else f"{listing(names, 2)}: {note}"
         for note, names in sorted(files.items(), key=lambda item: -len(item[1]))

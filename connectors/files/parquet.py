@@ -10,7 +10,7 @@ import pyarrow as pa
 from ...pipeline.readings import InputError
 from ...pipeline.wording import quote
 from ..parsing.cells.arrays import compute
-from ..parsing.names import unique
+from ..parsing.frames import arrow_cells
 from .chunk import Chunk, Table, numbered, rows_at_once
 from .limits import SizeLimits
 
@@ -28,10 +28,7 @@ def _chunks(file: IO[bytes], limits: SizeLimits) -> Iterator[Chunk]:
         first = 1
         for table in _tables(file, limits):
             table.validate(full=True)
-            table = table.flatten()
-            labels = (name.replace("__index_level_0__", "index") for name in table.column_names)
-            columns = (column.combine_chunks() for column in table.columns)
-            yield Chunk(dict(zip(unique(labels), columns, strict=True)), numbered("row", first))
+            yield Chunk(dict(arrow_cells(table)), numbered("row", first))
             first += table.num_rows
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise InputError(

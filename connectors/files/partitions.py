@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
-from pathlib import Path
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -28,10 +26,13 @@ _PIECE = re.compile(
 )
 
 
-def with_partitions(table: Table, path: str, declared: Columns) -> Table:
+def is_partition(folder: str) -> bool:
+    return _FOLDER.fullmatch(folder) is not None
+
+
+def with_partitions(table: Table, folders: Sequence[str], declared: Columns) -> Table:
     """The table with a column for each partition that tells series apart, or that is needed."""
-    folders = takewhile(_FOLDER.fullmatch, reversed(Path(os.path.abspath(path)).parent.parts))  # noqa: PTH100
-    pairs = [folder.split("=", 1) for folder in folders][::-1] if path != "-" else []
+    pairs = [folder.split("=", 1) for folder in takewhile(is_partition, reversed(folders))][::-1]
     found = {unquote(name): "" if text == _NULL else unquote(text) for name, text in pairs}
     dates = [name for name, text in found.items() if DATE_LIKE.match(text)]
     series = [name for name in found if name not in dates and not _PIECE.search(name)]

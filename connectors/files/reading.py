@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,7 +17,8 @@ from ..parsing import Mapper, names
 from ..parsing.cells.arrays import as_text, from_texts, join
 from ..parsing.notes import CellError
 from .chunk import Chunk, LocatedError
-from .formats import open_table, stem
+from .finding import InputFile
+from .formats import open_table
 from .intervals import unpivoted
 from .options import FileOptions
 from .sorting import ExternalSort
@@ -67,7 +67,7 @@ class FileReport:
 
 
 def read_file(
-    path: str,
+    file: InputFile,
     options: FileOptions,
     sorter: ExternalSort,
     transfer_ids: TransferIds,
@@ -75,38 +75,33 @@ def read_file(
 ) -> FileReport:
     """Add the file's rows to the sort. Raises InputError with the file's name and the place."""
     try:
-        return _read(path, options, sorter, transfer_ids, advance)
+        return _read(file, options, sorter, transfer_ids, advance)
     except LocatedError as error:
-        raise InputError(f"{label(path)}, {error.place}: {error}") from None
+        raise InputError(f"{file.name}, {error.place}: {error}") from None
     except InputError as error:
         cause = str(error)
     except UnicodeError:
         cause = f"This is not {options.encoding or 'UTF-8'} text. {NOT_TEXT}"
-    except (OSError, EOFError, zlib.error) as error:
-        system = getattr(error, "strerror", None)
-        cause = f"{system}." if system else f"The gzip file is damaged or cut short ({error})."
-    raise InputError(f"{label(path)}: {cause}")
-
-
-def label(path: str) -> str:
-    return "standard input" if path == "-" else path
+    except OSError as error:
+        cause = f"{error.strerror or error}."
+    raise InputError(f"{file.name}: {cause}") from None
 
 
 def _read(
-    path: str,
+    file: InputFile,
     options: FileOptions,
     sorter: ExternalSort,
     transfer_ids: TransferIds,
     advance: Callable[[int], None],
 ) -> FileReport:
     report, words = FileReport(), WordCounts()
-    with open_table(path, options, advance) as opened:
+    with open_table(file, options, advance) as opened:
         table, columns = unpivoted(opened, options.columns)
         mapper = Mapper(
             columns,
             options.rules,
-            series=stem(path),
-            prefix=f"{stem(path)}/" if options.name_by_file else "",
+            series=file.series,
+            prefix=f"{file.stem}/" if options.name_by_file else "",
             transfer_ids=transfer_ids,
             file=table.facts,
         )

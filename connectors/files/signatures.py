@@ -5,16 +5,13 @@ from __future__ import annotations
 import re
 
 from ...pipeline.readings import InputError
+from .compression import STARTS
 
 _UNPACK, _EXPORT = "Unpack it first", "Export its readings as CSV"
 _BINARY = {
     rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel file. Save it as xlsx or CSV",
-    rb"\x28\xb5\x2f\xfd": f"packed with zstd. {_UNPACK}",
-    rb"\xfd7zXZ": f"packed with xz. {_UNPACK}",
-    rb"BZh[1-9]": f"packed with bzip2. {_UNPACK}",
-    rb"\x04\x22\x4d\x18": f"packed with LZ4. {_UNPACK}",
     rb"\xff\x06\x00\x00sNaPpY": f"packed with Snappy. {_UNPACK}",
-    rb"\x1f\x8b": f"packed with gzip twice. {_UNPACK}",
+    **{start: f"packed twice, with {name} inside. {_UNPACK}" for name, start in STARTS.items()},
     rb"7z\xbc\xaf": f"a 7z archive. {_UNPACK}",
     rb"Rar!\x1a": f"a RAR archive. {_UNPACK}",
     rb".{257}ustar(?:\x00|  \x00)": f"a tar archive. {_UNPACK}",

@@ -1,9 +1,7 @@
 """A format that is not read is refused by its name."""
 
-import bz2
 import gzip
 import io
-import lzma
 import tarfile
 import zipfile
 
@@ -34,9 +32,7 @@ FORMATS = [
     ("Prometheus' text format", "# TYPE up gauge\nup 1\n"),
     ("Prometheus' text format", 'up{job="a",zone="b"} 1 1771308000000\n'),
     ("SenML", '[{"bn": "tank:", "bt": 1771308000, "n": "level", "v": 3}]'),
-    ("bzip2", bz2.compress(TABLE, 1)),
-    ("xz", lzma.compress(TABLE)),
-    ("gzip twice", gzip.compress(gzip.compress(TABLE))),
+    ("packed twice, with gzip", gzip.compress(gzip.compress(TABLE))),
     ("a tar archive", gzip.compress(tarfile.TarInfo("a.csv").tobuf())),
     ("a zip archive", zipped("a.csv")),
     ("an OpenDocument file", zipped("content.xml")),
@@ -47,7 +43,7 @@ FORMATS = [
 
 @pytest.mark.parametrize(("name", "content"), FORMATS, ids=[name for name, _ in FORMATS])
 def test_the_format_is_named(read, name, content):
-    with pytest.raises(InputError, match=f"This is (packed with )?{name}"):
+    with pytest.raises(InputError, match=f"This is {name}"):
         read(content)
 
 

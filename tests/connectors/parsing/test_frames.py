@@ -13,7 +13,7 @@ STAMPS = pd.to_datetime([DAY, DAY + 60], unit="s")
 
 
 def rows(frame, **named):
-    batch, positions = frame_batch(frame, **named)
+    batch, positions, _ = frame_batch(frame, **named)
     usable = batch.outcomes == Outcome.ACCEPTED
     columns = batch.times, batch.feeds, batch.values, positions
     return [
@@ -88,7 +88,9 @@ columns = st.sampled_from([*KINDS, st.one_of(KINDS)]).flatmap(
 @pytest.mark.slow
 def test_arbitrary_columns_give_finite_readings_or_a_clear_error(time, feed, value):
     try:
-        batch, positions = frame_batch(pd.DataFrame({"time": time, "feed": feed, "value": value}))
+        batch, positions, _ = frame_batch(
+            pd.DataFrame({"time": time, "feed": feed, "value": value})
+        )
     except InputError as error:
         assert str(error).startswith("The frame")
         return
