@@ -5,7 +5,14 @@ The River estimators are in `stalewise.api.river`.
 
 from ..pipeline.alerts.findings import Finding
 from ..pipeline.readings import InputError
-from ..pipeline.settings import FeedSettings, RetentionSettings, RoleInput, RoleSettings, Settings
+from ..pipeline.settings import (
+    FeedSettings,
+    GroupSettings,
+    RetentionSettings,
+    RoleInput,
+    RoleSettings,
+    Settings,
+)
 from .advice import Advice, PollPlan
 from .history import Replay, replay
 from .tracker import Belief, TimeToReach, Tracker, Update
@@ -15,6 +22,7 @@ __all__ = [
     "Belief",
     "FeedSettings",
     "Finding",
+    "GroupSettings",
     "InputError",
     "PollPlan",
     "Replay",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -14,6 +15,7 @@ from rich.padding import Padding
 from ..pipeline.alerts.alert import Alert, Severity
 from ..pipeline.alerts.findings import Finding
 from ..pipeline.alerts.table import ALERTS
+from ..pipeline.groups.suggestion import Suggestion
 from ..pipeline.views.view import View
 from ..pipeline.wording import counted, listing, moment, printable, spoken
 
@@ -78,7 +80,20 @@ def case_json(case: Case) -> dict[str, Any]:
     }
 
 
-def suggestions(view: View, most: int | None = None) -> list[str]:
+def suggestions(view: View, groups: Sequence[Suggestion], most: int | None = None) -> list[str]:
+    return [*_rearm(view, most), *(_group(*each) for each in enumerate(groups[:most], 1))]
+
+
+def _group(number: int, group: Suggestion) -> str:
+    patterns = group.patterns if len(group.patterns) > 1 else group.patterns[0]
+    return (
+        f"{len(group.feeds):,} feeds move together. In a group, their errors {spoken(group.age)} "
+        f"into a silence would be about {group.gain:.0%} smaller. Declare it with "
+        f"groups.group{number}.feeds = {json.dumps(patterns, ensure_ascii=False)}"
+    )
+
+
+def _rearm(view: View, most: int | None) -> list[str]:
     delays = view.rearm_delays()
     slots = np.flatnonzero(np.isfinite(delays)).tolist()
     if not slots:

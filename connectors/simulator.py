@@ -1,6 +1,7 @@
 """A simulated home and wallet fleet. Each feed is an endless generator of (time, value).
 
-Three things are wrong with it: a role that only hears ON, a frozen sensor and a draining wallet.
+Some things are wrong with it: a role that only hears ON, a frozen sensor, a draining wallet, and in
+a group of thermometers, one that has drifted and one that is silent.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from functools import partial
 from random import Random
 
 from ..pipeline.readings import Batch
-from ..pipeline.settings import FeedSettings, RoleInput, RoleSettings, Settings
+from ..pipeline.settings import FeedSettings, GroupSettings, RoleInput, RoleSettings, Settings
 
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
 FORTNIGHT = 14 * DAY
@@ -137,6 +138,22 @@ def _kitchen(random: Random, start: float, *, sensor: str) -> Series:
         yield time, present
 
 
+def _upstairs(
+    random: Random, start: float, *, level: float, drift: float = 0.0, silent: float = 0.0
+) -> Series:
+    """Rooms that share their weather. `drift` is per day, over the history's last three."""
+    waves = [(2 * HOUR * 1.45**wave, random.uniform(0, math.tau)) for wave in range(12)]
+    own, end = Random(f"{random.random()} {level}"), start + FORTNIGHT
+    for time, value in _climate(own, start, level=level, swing=0.15, step=0.02, pace=10 * MINUTE):
+        for period, phase in waves:
+            value += (
+                0.4 * min(period / DAY, 1) * math.sin(math.tau * (time - start) / period + phase)
+            )
+        value += drift * min(max((time - end) / DAY + 3, 0), 3)
+        if not end - silent < time < end + 10 * silent:
+            yield time, round(value, 1)
+
+
 _RELAYER_LIMIT = 20.0
 _FEEDS: dict[str, Callable[[Random, float], Series]] = {
     "kitchen/temperature": partial(_climate, level=21.5, swing=1.5, step=0.1, pace=5 * MINUTE),
@@ -157,11 +174,17 @@ _FEEDS: dict[str, Callable[[Random, float], Series]] = {
     "wallet/relayer": _draining,
     "wallet/treasury": partial(_wallet, full=250_000, spend=2500, pace=9 * HOUR),
     "market/price": _price,
+    "upstairs/bathroom": partial(_upstairs, level=22),
+    "upstairs/landing": partial(_upstairs, level=19.5),
+    "upstairs/guest-room": partial(_upstairs, level=18),
+    "upstairs/nursery": partial(_upstairs, level=20.5, silent=9 * HOUR),
+    "upstairs/attic": partial(_upstairs, level=17, drift=0.4),
 }
 # A fortnight of the one fast feed would drown the others in the scores.
 _HISTORY = dict.fromkeys(_FEEDS, FORTNIGHT) | {"market/price": HOUR}
 
 _SAME_CHANCES = {"kitchen/mat": "kitchen/motion"}
+_SAME_CHANCES |= {name: "upstairs" for name in _FEEDS if name.startswith("upstairs/")}
 
 SETTINGS = Settings(
     feeds={
@@ -174,6 +197,7 @@ SETTINGS = Settings(
         ),
         "study/occupied": RoleSettings(feeds={"study/motion": RoleInput()}, kind="unitary"),
     },
+    groups={"upstairs": GroupSettings(feeds=("upstairs/*",))},
 )
 
 

@@ -93,6 +93,20 @@ class RoleSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fie
         return [*self.feeds, *([] if self.reference is None else [self.reference])]
 
 
+class GroupSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """Feeds that may inform each other, by one pattern or several."""
+
+    feeds: str | tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        if not self.patterns or "" in self.patterns:
+            raise ValueError('a group needs a pattern of feeds, such as "house/*"')
+
+    @property
+    def patterns(self) -> tuple[str, ...]:
+        return (self.feeds,) if isinstance(self.feeds, str) else self.feeds
+
+
 class ChallengerSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """A River forecaster or regressor, named as in "time_series.HoltWinters"."""
 
@@ -112,6 +126,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
     feeds: dict[str, FeedSettings] = {}
     roles: dict[str, RoleSettings] = {}
+    groups: dict[str, GroupSettings] = {}
     challengers: dict[str, ChallengerSettings] = {}
     max_feeds: Annotated[int, msgspec.Meta(ge=1)] = 1_000_000
     retention: RetentionSettings = RetentionSettings()
@@ -138,6 +153,13 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     def opening_balance(self, name: str, otherwise: float) -> float:
         own = self.for_feed(name).opening_balance if self.feeds else None
         return otherwise if own is None else own
+
+    def group_of(self, name: str) -> str | None:
+        """Of several groups that match, the later one wins."""
+        for group, its in reversed(self.groups.items()):
+            if any(matches(each, name) for each in its.patterns):
+                return group
+        return None
 
     def for_feed(self, name: str) -> FeedSettings:
         """Every pattern that matches applies, and on a conflict the later one wins."""

@@ -6,7 +6,7 @@ the readings that it accepted.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Container
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -23,6 +23,7 @@ class Taken(NamedTuple):
 
     batch: Batch
     by_feed: ByFeed
+    slots: NDArray[np.intp]  # of the feeds in `by_feed`; negative if refused or evicted
     current: NDArray[np.bool_]  # for each row: it was accepted as its feed's latest reading
     columns: RowColumns
     cleared: list[Cleared]  # a stage may add to it, where it knows when an alert ended
@@ -37,7 +38,7 @@ class Stage(Protocol):
     """It is made from the `Fleet`, whose rows are stored, so its state belongs in a row."""
 
     @property
-    def inputs(self) -> Collection[str]:
+    def inputs(self) -> Container[str]:
         """The feeds that it reads. A stage with none is never run."""
         ...
 

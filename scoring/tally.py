@@ -81,10 +81,11 @@ def score(
     last: float,
     usual: Lanes,
     informative: bool,
-) -> None:
+) -> tuple[float, float]:
     """Score the model's mean and quantiles, and persistence's last value and quantiles.
 
-    Only an `informative` reading counts in the losses that feeds add up.
+    Only an `informative` reading counts in the losses that feeds add up. Returns the two pinball
+    losses.
     """
     model, persistence = tally.model, tally.persistence
     absolute, squared, loss, covered = _add(model, value, mean, predicted[MEDIAN], predicted)
@@ -106,6 +107,7 @@ def score(
     this_gap = double(count(gap > _GAP_EDGES) == _GAP_BINS)
     tally.scored_by_gap += this_gap
     tally.covered_by_gap += this_gap * covered
+    return loss, their_loss
 
 
 @kernel

@@ -130,7 +130,11 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
         }
         feeds = {plain_name(pattern): its for pattern, its in (self.feeds | counting).items()}
         roles = {name: _plainly_spelled(role) for name, role in self.roles.items()}
-        return replace(settings, feeds=feeds, roles=roles)
+        groups = {
+            name: replace(group, feeds=tuple(map(plain_name, group.patterns)))
+            for name, group in self.groups.items()
+        }
+        return replace(settings, feeds=feeds, roles=roles, groups=groups)
 
 
 def _plainly_spelled(role: RoleSettings) -> RoleSettings:

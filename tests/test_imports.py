@@ -44,7 +44,7 @@ PIPELINE_LAYERS = [
     ["alerts"],
     ["recurrence"],
     ["causes", "order", "retention", "stages"],
-    ["roles"],
+    ["groups", "roles"],
     ["engine"],
     ["views"],
     ["decisions"],

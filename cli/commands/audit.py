@@ -42,14 +42,15 @@ def run(args: Namespace) -> int:
         played = play(engine, history)
     view = View(engine)
     active = view.alerts(played.end)
-    cases = by_feed(played.alerts, active)
+    cases, groups = by_feed(played.alerts, active), view.suggested_groups()
     if args.json:
         report = {
             "readings": {"accepted": view.counts.accepted, "dropped": view.counts.dropped},
             "findings": list(map(case_json, cases)),
             "causes": list(map(case_json, shared_causes(played.alerts, active))),
             "too_young": len(view.too_young),
-            "suggestions": suggestions(view),
+            "suggestions": suggestions(view, groups),
+            "suggested_groups": [each._asdict() for each in groups],
             "roles": view.roles(played.end),
         }
         terminal_safe(sys.stdout.buffer).write(msgspec.json.encode(report) + b"\n")
@@ -58,7 +59,7 @@ def run(args: Namespace) -> int:
         print_accounts(console, view.counts, history.notes)
         print_roles(console, view, played.end)
         print_findings(console, view, played.alerts, active)
-        for suggestion in suggestions(view, MOST_SHOWN):
+        for suggestion in suggestions(view, groups, MOST_SHOWN):
             console.print(f"\n{printable(suggestion)}")
     faults = (case for case in cases if case.is_fault)
     return FOUND if any(case.active or not args.active for case in faults) else 0

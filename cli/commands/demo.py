@@ -36,7 +36,8 @@ def _serve(args: Namespace) -> int:
     listener = listen(args.listen, token) if args.listen else _usual_or_free(token)
     # With state and a source, it has every metric that the shipped dashboards show.
     with listener, TemporaryDirectory(prefix="stalewise-demo-") as state:
-        service = Service(Config(feeds=SETTINGS.feeds | _COSTS, roles=SETTINGS.roles), Path(state))
+        config = Config(feeds=SETTINGS.feeds | _COSTS, roles=SETTINGS.roles, groups=SETTINGS.groups)
+        service = Service(config, Path(state))
         simulator = Simulator(service.now(), args.seed)
         source = service.sources["simulator"] = SourceHealth(up=True)
 

@@ -133,7 +133,7 @@ def scale_of(states: NDArray[np.void], slots: Indexes) -> Scale:
 def plain_error(engine: Engine, slots: Indexes, ages: Floats, spread: Floats) -> Floats:
     """The expected distance of the value from the belief's median, in spreads."""
     states, each = engine.fleet.states, np.repeat(slots, ages.shape[1])
-    beliefs = engine.beliefs(0.0, each, levels=_LEVELS, ages=ages.ravel())
+    beliefs = engine.beliefs(0.0, each, levels=_LEVELS, ages=ages.ravel(), neighbours="go_on")
     quantiles, on = beliefs.quantiles[:, 0], beliefs.mean.reshape(ages.shape)
     # The levels are symmetric, so the median drops out of the distances from it.
     believed = (quantiles @ (_SHARES * np.sign(np.subtract(_LEVELS, 0.5)))).reshape(ages.shape)

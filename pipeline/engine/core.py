@@ -20,10 +20,12 @@ from ..causes.tracking import Causes
 from ..detectors.state import new_log
 from ..fleet.counts import OutcomeCounts
 from ..fleet.table import UNKNOWN, Fleet
+from ..groups.stage import Groups, Neighbours
 from ..order.reordering import Reordering
 from ..readings import Batch, Outcome, picked
 from ..recurrence.arguments import FORECAST_COLUMNS, NONE, BeliefQuery, RowColumns
 from ..recurrence.calls import Beliefs, look, pass_time
+from ..recurrence.predictions import new_predictions
 from ..recurrence.sorting import ByFeed, sort_by_feed
 from ..retention.budget import Retention
 from ..roles.routing import Roles
@@ -37,7 +39,7 @@ Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 SomeStage = TypeVar("SomeStage", bound=Stage)
 
-STAGES: list[Callable[[Fleet], Stage]] = [Roles]  # in the order in which they take a batch
+STAGES: list[Callable[[Fleet], Stage]] = [Roles, Groups]  # they take a batch in this order
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,7 @@ class Engine:
         self.derived, self.first_readings = self.fleet.settings.derived, FirstReadings(self.fleet)
         self._stages = [make(self.fleet) for make in STAGES]
         self.stages = [stage for stage in self._stages if stage.inputs]  # those that have work
+        self.groups = self.stage(Groups)
         self.causes = Causes(self.fleet)
         self.retention = Retention(self.fleet)
         self.never_usable = NeverUsable(self.fleet)
@@ -99,7 +102,7 @@ class Engine:
 
         One that is older than its feed's last counts as late, unless `reordering` can place it.
         If no reading before `heard_until` is still to come, no feed is evicted before the alerts
-        of its silence are raised.
+        of its silence are raised. Where there are groups, no reading may follow the first tick.
         """
         batch, texts = with_text_states(batch, self.fleet)
         fleet, outcomes, removals = self.fleet, batch.outcomes.copy(), self.fleet.removals
@@ -115,6 +118,8 @@ class Engine:
         rows = RowColumns(batch.worded.copy(), outcomes, made, holds, summed=batch.summed)
         if batch.provenance is not None:
             rows = rows._replace(provenance=batch.provenance.copy())
+        if self.groups.inputs:
+            rows = rows._replace(predictions=new_predictions(len(batch)))
         query = BeliefQuery(ticks, outlook=outlook)
         admission = Admission(
             fleet, self.retention, self.reordering, self.threads, rows, query, heard_until
@@ -123,8 +128,13 @@ class Engine:
         outcomes[texts] = Outcome.NOT_A_NUMBER
         self.counts.record(batch, outcomes)
         current = (outcomes == Outcome.ACCEPTED) & ~admission.behind  # what follows cannot rewind
-        for stage in self.stages:
-            admission.alerts += stage.take(Taken(batch, by_feed, current, rows, admission.cleared))
+        beliefs = Beliefs(np.concatenate(admission.looks) if admission.looks else NONE)
+        if self.stages:
+            if fleet.removals != removals:
+                slots = np.where(slots >= 0, fleet.find(names), slots)
+            taken = Taken(batch, by_feed, slots, current, rows, admission.cleared)
+            admission.alerts += [found for stage in self.stages for found in stage.take(taken)]
+            self.groups.inform(fleet.find(admission.looked_at), query, beliefs.looks)
         admission.alerts += self.never_usable.take(batch, outcomes)
         for challenger in self.challengers:
             challenger.take(batch, np.flatnonzero(current), made)
@@ -134,7 +144,6 @@ class Engine:
             slots[placed] = fleet.find(picked(names, placed))
         by_name = np.full(len(batch.names), UNKNOWN, np.intp)
         by_name[by_feed.feeds] = slots
-        beliefs = Beliefs(np.concatenate(admission.looks) if admission.looks else NONE)
         alerts = sorted(admission.alerts)
         return Ingested(
             outcomes,
@@ -188,6 +197,7 @@ class Engine:
         reading_arrives: bool = False,
         outlook: bool = False,
         ages: Floats = NONE,
+        neighbours: Neighbours = "heard",
     ) -> Beliefs:
         """Look at feeds, all by default, at one time or several. Looking changes nothing.
 
@@ -205,4 +215,7 @@ class Engine:
             bool(reading_arrives),
             outlook=bool(outlook),
         )
-        return look(self.fleet, self.threads, self.slots(slots), query)
+        chosen = self.slots(slots)
+        beliefs = look(self.fleet, self.threads, chosen, query)
+        self.groups.inform(chosen, query, beliefs.looks, neighbours)
+        return beliefs

@@ -88,7 +88,7 @@ def play(
         if beliefs is not None and len(ticks):
             beliefs(_belief_table(ingested.looked_at, ticks, ingested.beliefs))
 
-    grid = None if every is None else _Grid(every, ingest)
+    grid = None if every is None else _Grid(every, ingest, bool(engine.groups.inputs))
     batches = without_strays(batches)
     for batch in backtest.paused(batches) if backtest else batches:
         # A row with no usable value still shows that time has passed.
@@ -108,10 +108,15 @@ def play(
 
 
 class _Grid:
-    """Cuts batches at ticks, so that memory stays bounded however long a silence is."""
+    """Cuts batches at ticks, so that memory stays bounded however long a silence is.
 
-    def __init__(self, every: float, ingest: Callable[[Batch, NDArray[np.float64]], None]) -> None:
-        self.every, self.ingest = every, ingest
+    With `lockstep`, no feed runs ahead of a tick, as a member of a group looks at the others.
+    """
+
+    def __init__(
+        self, every: float, ingest: Callable[[Batch, NDArray[np.float64]], None], lockstep: bool
+    ) -> None:
+        self.every, self.ingest, self.lockstep = every, ingest, lockstep
         self.first_tick: int | None = None
         self.next_tick = 0
 
@@ -132,7 +137,11 @@ class _Grid:
                     f"{MOST_GRID_ROWS:,} rows. Choose a longer step."
                 )
             while self.next_tick < end:
-                ticks = self._ticks(min(end, self.next_tick + 1 + _GRID_ROWS_AT_ONCE // feeds))
+                stop = min(end, self.next_tick + 1 + _GRID_ROWS_AT_ONCE // feeds)
+                if self.lockstep:
+                    following = clock[:-1].searchsorted(self.next_tick * self.every, side="right")
+                    stop = min(stop, math.floor(clock[following] / self.every))
+                ticks = self._ticks(max(stop, self.next_tick + 1))
                 cut = int(np.searchsorted(clock, ticks[-1], side="right"))
                 self.ingest(batch[done:cut], ticks)
                 done = cut

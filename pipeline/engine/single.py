@@ -40,7 +40,6 @@ class Single:
         self._engine, self._fleet = engine, engine.fleet
         engine.reordering.buffering, self._now = BY_HAND, clock.time()
         self._buffers = engine.reordering.buffers.places
-        self._staged = set(engine.derived).union(*(stage.inputs for stage in engine.stages))
         self._table = self._readings = self._last_times = NONE  # the last two view the first
         self._slots, row = np.zeros(1, np.intp), np.zeros(1, np.intp)
         self._times, self._values = np.zeros(1), np.zeros(1)
@@ -90,7 +89,7 @@ class Single:
             slot is None
             or outcome
             or engine.challengers
-            or name in self._staged
+            or (engine.stages and self._is_staged(name))
             or not (EARLIEST_TIME <= time <= LATEST_TIME and abs(value) <= LARGEST_VALUE)
             or self._buffers.cells.item(slot) >= 0
             or (time > self._now + AHEAD and self._leaps(name, time))
@@ -115,6 +114,10 @@ class Single:
             self._log[0, 0] = 0.0
         return outcome, self._forecast.tolist(), alerts
 
+    def _is_staged(self, name: str) -> bool:
+        engine = self._engine
+        return name in engine.derived or any(name in stage.inputs for stage in engine.stages)
+
     def _leaps(self, name: str, time: float) -> bool:
         self._now, last = clock.time(), self.last_time(name)
         return leaps(-np.inf if last is None else last, time, self._now)
@@ -124,4 +127,7 @@ class Single:
         self._slots[0], self._times[0] = slot, at
         self._look.fill(np.nan)
         self._advance(self._fleet.table, self._slots, *self._looking[question])
+        if self._engine.stages:
+            _, _, query, looks, *_ = self._looking[question]
+            self._engine.groups.inform(self._slots, query, looks)
         return self._look.tolist()

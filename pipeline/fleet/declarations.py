@@ -47,6 +47,9 @@ def declare(
                 states[row : row + 1].view(np.uint8)[:] = 0
     for declared, rows in _alike(names, settings):
         _write(states, rows if empty is None else empty[rows], declared)
+    if settings.groups:
+        members = np.flatnonzero([settings.group_of(name) is not None for name in names])
+        states["declared"]["grouped"][members if empty is None else empty[members]] = True
     topics = np.flatnonzero(are_availability(names))
     states["declared"]["availability"][topics if empty is None else empty[topics]] = True
     for answer, rows in _detectors(names, settings):
@@ -143,4 +146,5 @@ def _write(states: NDArray[np.void], rows: Indexes, declared: FeedSettings) -> N
         _ANSWERS[declared.drains],
         declared.stale_after or 0.0,
         YES if declared.rearm or declared.feed_class == "event" else INFER,
+        False,
     )

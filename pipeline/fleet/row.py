@@ -50,6 +50,7 @@ class Declared(Record, permanent=True):
     drains: Small  # INFER, YES or NO
     stale_after: Single  # 0 unless declared
     detector: Small  # of activity, such as motion: YES, NO for a contact or a relay, or INFER
+    grouped: Flag
 
 
 class OnOff(Record):

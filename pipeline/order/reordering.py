@@ -23,6 +23,7 @@ from ..fleet.table import Fleet, Indexes
 from ..readings import Outcome
 from ..recurrence.arguments import NO_COLUMNS, RowColumns
 from ..recurrence.calls import run
+from ..recurrence.predictions import new_predictions
 from ..recurrence.sorting import ByFeed
 from .buffers import Buffers
 from .insertion import AHEAD, COUNT, DEFERRED, READING, REPLAYED, SETTLED, YEAR, Readings, insert
@@ -178,10 +179,11 @@ def _learn(
     holds = np.zeros(count if len(rows.holds) else 0)
     worded, provenance = readings["worded"].copy(), readings["provenance"].copy()
     own = RowColumns(worded, np.zeros(count, np.uint8), forecasts, holds, provenance, rows.summed)
+    own = own._replace(predictions=new_predictions(count if len(rows.predictions) else 0))
     _, logs = run(table, threads, slots, by_feed, own, outages=outages)
     new = np.flatnonzero(readings["row"] >= 0)
     results = (forecasts, rows.forecasts), (holds, rows.holds), (own.outcomes, rows.outcomes)
-    for made, kept in results:
+    for made, kept in (*results, (own.predictions, rows.predictions)):
         if len(kept):
             kept[readings["row"][new]] = made[new]
     return logs

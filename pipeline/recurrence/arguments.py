@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...scoring.distribution import QUANTILES
+from .predictions import new_predictions
 
 Floats = NDArray[np.float64]
 
@@ -30,6 +31,7 @@ class RowColumns(NamedTuple):
     holds: Floats = NONE
     provenance: NDArray[np.uint16] = NO_PROVENANCE
     summed: bool = False  # as in `Batch`
+    predictions: NDArray[np.uint8] = new_predictions(0)  # written for the members of groups
 
 
 class BeliefQuery(NamedTuple):
@@ -42,6 +44,7 @@ class BeliefQuery(NamedTuple):
     reading_arrives: bool = False  # on the tick, so that the look is a forecast
     silent_until: float = -math.inf  # no feed has a further reading before this time
     outlook: bool = False  # in place of the belief, so that silence says nothing
+    in_full: bool = False  # the looks also go to `RowColumns.predictions`, by feed and tick
 
 
 NO_COLUMNS, NO_QUERY = RowColumns(), BeliefQuery()

@@ -30,6 +30,7 @@ from .arguments import (
     BeliefQuery,
     RowColumns,
 )
+from .predictions import new_predictions
 from .sorting import ByFeed
 from .step import advance
 
@@ -93,6 +94,17 @@ def no_readings(slots: Indexes) -> ByFeed:
 
 def look(fleet: Fleet, threads: int, slots: Indexes, query: BeliefQuery) -> Beliefs:
     return Beliefs(run(fleet.table, threads, slots, no_readings(slots), NO_COLUMNS, query)[0])
+
+
+def predict(fleet: Fleet, slots: Indexes, query: BeliefQuery) -> NDArray[np.uint8]:
+    """The same looks as whole distributions: a `Prediction` for each feed and tick."""
+    columns = RowColumns(predictions=new_predictions(len(slots) * len(query.ticks)))
+    looks, asked = (
+        np.empty((len(slots), len(query.ticks), LOOK_WIDTH)),
+        query._replace(in_full=True),
+    )
+    advance(fleet.table, slots, no_readings(slots), columns, asked, looks, NO_OUTAGES, new_log(0))
+    return columns.predictions
 
 
 def pass_time(fleet: Fleet, threads: int, slots: Indexes, until: float) -> list[Finding]:

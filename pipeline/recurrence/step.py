@@ -35,6 +35,7 @@ from ..readings import TEXT_STATE, Outcome
 from . import drain, outlook, pending
 from .arguments import ABOVE, AGE, BELOW, HELD, ON_CHANGE, ROLE, BeliefQuery, RowColumns
 from .belief import begin, follow, forecast_then_learn, reports_changes
+from .predictions import keep, prediction_at
 from .sorting import ByFeed
 
 Floats = NDArray[np.float64]
@@ -76,13 +77,13 @@ def _disproves_words(feed: Feed, value: float) -> bool:
 
 
 @kernel
-def _as_lanes(levels: Floats) -> Lanes:
+def as_lanes(levels: Floats) -> Lanes:
     """Seven levels, and one more to fill the vector."""
     return pack((levels[0], levels[1], levels[2], levels[3], levels[4], levels[5], levels[6], 0.5))
 
 
 @kernel
-def _write(row: Floats, expected: float, predicted: Lanes) -> None:
+def write_forecast(row: Floats, expected: float, predicted: Lanes) -> None:
     row[0] = expected
     for level in range(len(QUANTILES)):
         row[1 + level] = predicted[level]
@@ -105,8 +106,19 @@ def _look(feed: Feed, look: Floats, dist: Distribution, age: float, threshold: f
     look[AGE], look[ROLE] = age, _own_role(feed, age)
     look[HELD] = feed.last_value if age <= hold(feed.cadence) else math.nan
     look[ON_CHANGE] = reports_changes(feed)
+    write_tails(look, dist, threshold)
+
+
+@kernel
+def write_tails(look: Floats, dist: Distribution, threshold: float) -> None:
     look[BELOW] = probability_below(dist, threshold, False)
     look[ABOVE] = 1.0 - probability_below(dist, threshold, True)
+
+
+@kernel
+def _is_informative(feed: Feed) -> bool:
+    """Where every reading is a flip, forecasting it shows no skill."""
+    return feed.numeric or not switch.mostly_flips(feed.model.on_off.switch)
 
 
 @kernel
@@ -122,11 +134,8 @@ def _score(
 ) -> float:
     """Score the reading that the feed has just taken in, and return its `tail_chance`."""
     tally, value = feed.tally, feed.last_value
-    ours, theirs = tally.model.pinball, tally.persistence.pinball
-    # Where every reading is a flip, forecasting it shows no skill.
-    informative = feed.numeric or not switch.mostly_flips(feed.model.on_off.switch)
-    score(tally, value, gap, expected, predicted, dist.last, usual, informative)
-    ours, theirs = tally.model.pinball - ours, tally.persistence.pinball - theirs
+    informative = _is_informative(feed)
+    ours, theirs = score(tally, value, gap, expected, predicted, dist.last, usual, informative)
     below, at_or_below = probability_below(dist, value, False), probability_below(dist, value, True)
     count_pit(tally, below, at_or_below)
     watch.note_scores(feed, slot, below, at_or_below, ours, theirs, log)
@@ -162,9 +171,9 @@ def advance(
     compiled once.
     """
     _, starts, rows, times, values = readings
-    worded, outcomes, forecasts, holds, provenance, summed = columns
+    worded, outcomes, forecasts, holds, provenance, summed, predictions = columns
     ticks, ages, until = query.ticks, query.ages, query.silent_until
-    levels = _as_lanes(query.levels)
+    levels = as_lanes(query.levels)
     looking_for = FORECAST if query.reading_arrives else OUTLOOK if query.outlook else BELIEF
     for place, slot in enumerate(slots):
         feed = feed_at(table, slot)
@@ -263,12 +272,15 @@ def advance(
                 continue
             expected = mean(dist)
             predicted, theirs = quantiles(dist, usual, levels if task == _LOOK else LEVELS)
+            if len(predictions) and (query.in_full if task == _LOOK else feed.declared.grouped):
+                kept = prediction_at(predictions, row + place * len(ticks) * (task == _LOOK))
+                keep(kept, dist, theirs, gap, _is_informative(feed))
             if task == _LOOK:
-                _write(looks[place, row], expected, predicted)
+                write_forecast(looks[place, row], expected, predicted)
                 _look(feed, looks[place, row], dist, gap, query.threshold)
                 continue
             if len(forecasts):
-                _write(forecasts[row], expected, predicted)
+                write_forecast(forecasts[row], expected, predicted)
             if len(holds):
                 holds[row] = hold(feed.cadence)
             tail = _score(feed, slot, gap, dist, expected, predicted, theirs, log)

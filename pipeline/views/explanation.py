@@ -13,6 +13,7 @@ from ...scoring.persistence import MOVES_KEPT
 from ...scoring.scores import finite
 from ..beliefs.numeric.trackers import ANY_CLASS, EVENT, REGIME
 from ..engine.core import Engine
+from ..groups.stage import Leaning
 from .narration import narrate
 
 Floats = NDArray[np.float64]
@@ -34,20 +35,21 @@ class Explanations:
     half_life: Floats  # seconds; infinite if confidence outlasts a million mean gaps
     surprise: Floats  # bits, of the last reading
     changed_at: Floats
+    leanings: list[Leaning | None]  # None for a feed in no group
 
     def feed_class(self, row: int) -> str | None:
         return _leading(self.classes[row].tolist())
 
     def hypothesis(self, row: int) -> str:
-        return narrate(self.states[row], self.feed_class(row))
+        own, leaning = narrate(self.states[row], self.feed_class(row)), self.leanings[row]
+        return f"{own}; {leaning.describe()}" if leaning else own
 
     def json(self, row: int = 0) -> dict[str, Any]:
         shares = self.classes[row].tolist()
-        feed_class = _leading(shares)
         return {
-            "class": feed_class,
+            "class": _leading(shares),
             "class_probabilities": dict(zip(CLASSES, map(finite, shares), strict=True)),
-            "hypothesis": narrate(self.states[row], feed_class),
+            "hypothesis": self.hypothesis(row),
             "entropy_bits": finite(self.entropy.item(row)),
             "confidence_half_life": finite(self.half_life.item(row)),
             "surprise_bits": finite(self.surprise.item(row)),
@@ -59,7 +61,8 @@ def _leading(shares: list[float]) -> str | None:
     return CLASSES[shares.index(max(shares))] if math.isfinite(shares[0]) else None
 
 
-def explain(engine: Engine, slots: NDArray[np.intp]) -> Explanations:
+def explain(engine: Engine, slots: NDArray[np.intp], at: float | None = None) -> Explanations:
+    """Only whom a belief leans on depends on the time, which is by default the latest."""
     states = _rows(engine.fleet.states, slots)
     moved, on_off = states["unit"] > 0, states["known_on_off"]
     levels, switch = states["model"]["levels"], states["model"]["on_off"]["switch"]
@@ -72,7 +75,8 @@ def explain(engine: Engine, slots: NDArray[np.intp]) -> Explanations:
     known = (moved | on_off) & (states["cadence"]["gaps"] > 0)
     half_life[known] = _half_life(engine, slots[known], _rows(states, known))
     surprise = np.where(states["readings"] > 1, states["surprise"].astype(np.float64), np.nan)
-    return Explanations(states, classes, entropy, half_life, surprise, changed_at)
+    leanings = list(map(engine.groups.leanings(slots, at).get, slots.tolist()))
+    return Explanations(states, classes, entropy, half_life, surprise, changed_at, leanings)
 
 
 def _rows(states: States, chosen: NDArray[Any]) -> States:
@@ -111,7 +115,7 @@ def _half_life(engine: Engine, slots: NDArray[np.intp], states: States) -> Float
     ends = np.take_along_axis(values, np.rint(past["kept"][:, None] * [0.1, 0.9]).astype(int), 1)
 
     def mean_and_width(silence: Floats) -> tuple[Floats, Floats]:
-        beliefs = engine.beliefs(0.0, slots, levels=(0.1, 0.9), ages=silence)
+        beliefs = engine.beliefs(0.0, slots, levels=(0.1, 0.9), ages=silence, neighbours="ignored")
         return beliefs.mean[:, 0], beliefs.quantiles[:, 0, 1] - beliefs.quantiles[:, 0, 0]
 
     # A few correlated values understate the range, which a belief that levels off has in full.

@@ -17,6 +17,7 @@ from ..detectors.state import HISTORY
 from ..engine.challengers import Challenger
 from ..engine.core import Engine
 from ..fleet.row import YES
+from ..groups.suggestion import Suggestion, suggest_groups
 from ..readings import picked
 from ..recurrence.arguments import FORECAST_COLUMNS
 from ..recurrence.calls import Beliefs
@@ -141,6 +142,9 @@ class View:
         """For each feed, the timeout that its OFFs look like, or NaN."""
         return suggested_delay(self._field(None))
 
+    def suggested_groups(self) -> list[Suggestion]:
+        return suggest_groups(self._engine.fleet)
+
     def roles(self, at: float) -> dict[str, dict[str, Any]]:
         """Each declared role's JSON."""
         roles, states = self._engine.stage(Roles), self._field(None)
@@ -153,8 +157,8 @@ class View:
             described[name] = describe_role(declared, row, *look) | {"alerts": alerts.get(name, [])}
         return described
 
-    def explanations(self, slots: ArrayLike | None = None) -> Explanations:
-        return explain(self._engine, self._engine.slots(slots))
+    def explanations(self, slots: ArrayLike | None = None, at: float | None = None) -> Explanations:
+        return explain(self._engine, self._engine.slots(slots), at)
 
     @property
     def challengers(self) -> Sequence[Challenger]:
@@ -175,7 +179,7 @@ class View:
 
     def _describe(self, at: float, slots: NDArray[np.intp]) -> Iterator[tuple[str, dict[str, Any]]]:
         beliefs, scores = self.beliefs(at, slots), self.scores(slots)
-        explained, alerts = self.explanations(slots), _by_feed(self._engine.alerts(at, slots))
+        explained, alerts = self.explanations(slots, at), _by_feed(self._engine.alerts(at, slots))
         states, looks = explained.states, beliefs.looks[:, 0, : len(FORECAST_COLUMNS)].tolist()
         readings, times = states["readings"].tolist(), states["cadence"]["last_time"].tolist()
         values, counters = states["last_value"].tolist(), states["declared"]["counter"].tolist()
@@ -205,6 +209,8 @@ class View:
                 described["role"] = {"z": z, "suggested_rearm": finite(delays[row])}
             if self.challengers and (standings := self.standings(name)):
                 described["challengers"] = standings
+            if leaning := explained.leanings[row]:
+                described["group"] = leaning.json()
             if drains[row]:
                 described["drain"] = draining.json(row, states[row])
             if counters[row] == YES:

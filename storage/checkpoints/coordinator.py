@@ -88,7 +88,7 @@ class CheckpointCoordinator:
                 if wallets.warmed == math.inf:
                     wallets.warmed = shards.engine.latest_time
                 entries = map(respelled, self.journal.replay(metadata.journal, remedy))
-                for entry in redeclared(entries, fleet, str(self.folder), relearn):
+                for entry in redeclared(entries, shards.engine, str(self.folder), relearn):
                     if entry.edit:
                         apply_edit(shards, entry.edit)
                     else:

@@ -12,6 +12,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from ...pipeline.groups.roster import StoredMember
 from ...pipeline.order.buffers import StoredBuffer
 from ...pipeline.readings import Batch
 from ...pipeline.retention.evicted import RetentionState
@@ -102,6 +103,7 @@ class StoredRows(NamedTuple):
     uses: NDArray[np.void]  # see `Retention.uses`
     units: dict[str, str]
     buffers: dict[str, StoredBuffer]
+    members: dict[str, StoredMember]
 
 
 class Segment(NamedTuple):

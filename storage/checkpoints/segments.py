@@ -11,6 +11,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
+from ...pipeline.groups.roster import StoredMember
 from ...pipeline.order.buffers import StoredBuffer
 from ...pipeline.retention.evicted import RetentionState
 from ...pipeline.retention.usage import USE
@@ -21,8 +22,10 @@ ROWS_AT_ONCE = 4096  # in a segment, which bounds the memory for saving and rest
 PLACE_BITS = 16  # a row's address is its segment's number, and then its place in that segment
 PLACES = (1 << PLACE_BITS) - 1
 
-# Units and reorder buffers. Format 2 has units alone.
-_ByName: Any = tuple[dict[str, str], dict[str, StoredBuffer]] | dict[str, str]
+# Units, reorder buffers and members of groups. Format 2 has units alone.
+_ByName: Any = (
+    tuple[dict[str, str], dict[str, StoredBuffer], dict[str, StoredMember]] | dict[str, str]
+)
 
 
 class Index(msgspec.Struct):
@@ -62,15 +65,15 @@ def read_index(file: IO[bytes], place: str) -> tuple[FormatHeader, Index]:
 
 
 def rows_parts(rows: StoredRows) -> Parts:
-    records = framed_record(rows.names) + framed_record((rows.units, rows.buffers))
+    records = framed_record(rows.names) + framed_record((rows.units, rows.buffers, rows.members))
     return records + framed(rows.uses.view(np.uint8).data) + framed(rows.table.reshape(-1).data)
 
 
 def read_rows(file: IO[bytes]) -> StoredRows:
     names, by_name = read_record(file, list[str]), read_record(file, _ByName)
-    units, buffers = (by_name, {}) if isinstance(by_name, dict) else by_name
+    units, buffers, members = (by_name, {}, {}) if isinstance(by_name, dict) else by_name
     uses, table = np.frombuffer(read_frame(file), USE), np.frombuffer(read_frame(file), np.uint8)
-    return StoredRows(names, table.reshape(len(names), -1), uses, units, buffers)
+    return StoredRows(names, table.reshape(len(names), -1), uses, units, buffers, members)
 
 
 def retention_parts(state: RetentionState) -> Parts:

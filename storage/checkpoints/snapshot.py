@@ -57,6 +57,7 @@ class RowSnapshot:
     def __init__(self, engine: Engine, units: dict[str, str], folder: Path) -> None:
         self._fleet, self._uses = engine.fleet, engine.retention.uses
         self._units, self._folder, self._buffers = units, folder, engine.reordering.buffers
+        self._roster = engine.groups.roster
         self.addresses = self._fleet.column(np.int64, UNSAVED)
         self._shards: list[ShardSnapshot] = []
         self._spool: BufferedRandom | None = None
@@ -141,9 +142,8 @@ class RowSnapshot:
     def _rows(self, slots: Indexes) -> StoredRows:
         names = picked(self._fleet.names, slots)
         table, uses = self._fleet.table.take(slots, axis=0), self._uses.values.take(slots)
-        return StoredRows(
-            names, table, uses, units_of(names, self._units), self._buffers.stored(slots)
-        )
+        buffers, members = self._buffers.stored(slots), self._roster.stored(slots)
+        return StoredRows(names, table, uses, units_of(names, self._units), buffers, members)
 
     def _write(self, slots: Indexes, places: Indexes) -> _Spilled:
         rows = self._rows(slots)
@@ -158,7 +158,7 @@ class RowSnapshot:
     def _read_back(self, spills: list[_Spilled], size: int) -> StoredRows:
         assert self._spool
         width = self._fleet.table.shape[1]
-        whole = StoredRows([], np.empty((size, width), np.uint8), np.empty(size, USE), {}, {})
+        whole = StoredRows([], np.empty((size, width), np.uint8), np.empty(size, USE), {}, {}, {})
         for places, rows, position in spills:
             own = slice(len(whole.names), len(whole.names) + len(places))
             with self._spool_lock:
@@ -168,6 +168,7 @@ class RowSnapshot:
             whole.names.extend(rows.names)
             whole.units.update(rows.units)
             whole.buffers.update(rows.buffers)
+            whole.members.update(rows.members)
         return whole
 
 

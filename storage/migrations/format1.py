@@ -47,7 +47,7 @@ def read_format1(opened: Callable[[], AbstractContextManager[IO[bytes]]], place:
                 some = names[first : first + ROWS_AT_ONCE]
                 cells = np.frombuffer(file.read(len(some) * migration.row_bytes), np.uint8)
                 rows = StoredRows(
-                    some, cells.reshape(len(some), -1), np.zeros(len(some), USE), {}, {}
+                    some, cells.reshape(len(some), -1), np.zeros(len(some), USE), {}, {}, {}
                 )
                 yield migration.segment(RowSegment(rows, None, np.arange(len(some))))
 

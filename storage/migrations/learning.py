@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
+from ...pipeline.engine.core import Engine
 from ...pipeline.fleet.declarations import declare
-from ...pipeline.fleet.table import Fleet
 from ...pipeline.readings import Outcome, picked
 from ...pipeline.settings import Settings, matches
 from ...pipeline.wording import listing
@@ -49,9 +49,10 @@ def allow_relearning(
 
 
 def redeclared(
-    entries: Iterable[Entry], fleet: Fleet, place: str, relearn: bool
+    entries: Iterable[Entry], engine: Engine, place: str, relearn: bool
 ) -> Iterator[Entry]:
     """The entries, with their feeds under the same guard as those of a checkpoint."""
+    fleet = engine.fleet
     then = today = learning_settings(fleet.settings)
     changed_feeds: dict[str, list[str]] = {}  # each feed's keys that have changed
 
@@ -65,6 +66,7 @@ def redeclared(
             fleet.announce(slots := fleet.find(names))
             fleet.table[slots] = 0
             declare(fleet.states, names, fleet.settings, slots)
+            engine.groups.roster.redeclare(slots)
             changed_feeds.clear()
 
     for entry in entries:

@@ -51,6 +51,7 @@ def load_rows(engine: Engine, rows: StoredRows, place: str, relearn: bool) -> Lo
     fleet.table[slots[richer]] = table if richer.all() else table[richer]
     engine.retention.uses.values[slots[richer]] = rows.uses[richer]
     engine.reordering.buffers.restore(slots[richer], rows.buffers)
+    engine.groups.roster.restore(slots[richer], rows.members)
     return Loaded(slots, richer & ~afresh & (were_roles == states["is_role"]))
 
 

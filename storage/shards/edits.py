@@ -53,6 +53,7 @@ def apply_edit(shards: Shards, edit: Edit) -> None:
         fleet.table[slots], engine.retention.uses.values[slots] = 0, 0
         declare(fleet.states, picked(fleet.names, slots), fleet.settings, slots)
         engine.reordering.buffers.close(slots)
+        engine.groups.roster.redeclare(slots)
         engine.retention.look_again(slots)
     if isinstance(engine, RecordingEngine):
         engine.history.forget(edit.names)
@@ -109,6 +110,7 @@ def _rename(shards: Shards, renamed: Mapping[str, str], partition: str) -> None:
     slots = slots[slots >= 0]
     fleet.rename(slots, [renamed[name] for name in picked(fleet.names, slots)])
     engine.reordering.buffers.restore(slots, engine.reordering.buffers.stored(slots))
+    engine.groups.roster.redeclare(slots)
     engine.retention.look_again(slots)
     slots = fleet.find(list(sums))
     fleet.announce(slots[slots >= 0])

@@ -32,13 +32,13 @@ class RemoteFeeds(NamedTuple):
     """The feeds of a partition that is not held here."""
 
     hashes: NDArray[np.int64]
-    shared: list[str]  # those that are also here, or that a role listens to
+    shared: list[str]  # those that are also here, or that a role or a group takes in
 
 
 class Placement:
     """A feed's row moves with the first partition on which it arrived. Other feeds are local.
 
-    A role's row moves with its inputs, so they must all be on one partition.
+    A role's row moves with its inputs, so they must all be on one partition. So must a group.
     """
 
     def __init__(self, fleet: Fleet) -> None:
@@ -48,6 +48,9 @@ class Placement:
             for feed in role.listened_to:
                 self._listeners.setdefault(feed, []).append(name)
         self._first_inputs: dict[str, tuple[str, str]] = {}  # by role, a feed and its partition
+        self._first_members: dict[str, tuple[str, str]] = {}  # the same by group
+        self._group_of = fleet.settings.group_of
+        self._checked_on = fleet.column(np.int32) if fleet.settings.groups else None
         self._numbers = {LOCAL: 0}
         self._owners = fleet.column(np.int32)
         self._elsewhere: dict[str, NDArray[np.int64]] = {}  # by partition, a hash of each name
@@ -75,6 +78,10 @@ class Placement:
                 self._check_role(role, feed, partition)
                 if role in self._fleet.slots:
                     owners[self._fleet.slots[role]] = number
+        if self._checked_on:
+            fresh = known[self._checked_on.values[known] != number]
+            self._check_groups(picked(self._fleet.names, fresh), partition)
+            self._checked_on.values[fresh] = number
 
     def move(self, slots: Indexes, partition: str) -> None:
         self._owners.values[slots] = self._number(partition)
@@ -111,15 +118,17 @@ class Placement:
     def remote_feeds(self, names: Sequence[str]) -> RemoteFeeds:
         """For any thread, so that the engine need not wait while a million names are looked up."""
         here, heard = self._fleet.slots, self._listeners
-        return RemoteFeeds(
-            _hashes(names), [name for name in names if name in here or name in heard]
-        )
+        shared = [name for name in names if name in here or name in heard]
+        if self._checked_on:  # one member stands for its group
+            shared += {group: name for name in names if (group := self._group_of(name))}.values()
+        return RemoteFeeds(_hashes(names), shared)
 
     def note_elsewhere(self, partition: str, remote: RemoteFeeds) -> None:
         self._elsewhere[partition], self._all_elsewhere = remote.hashes, None
         for feed in remote.shared:
             for role in self._listeners.get(feed, ()):
                 self._check_role(role, feed, partition)
+        self._check_groups(remote.shared, partition)
         slots = self._fleet.find(remote.shared)
         slots = slots[slots >= 0]
         self._note_splits(slots[self._owners.values[slots] != self._numbers[LOCAL]], partition)
@@ -156,6 +165,17 @@ class Placement:
                 f'the role "{role}" has inputs on several partitions: "{first}" on {owner} and '
                 f'"{feed}" on {partition}. Give their messages one key, in a new topic.'
             )
+
+    def _check_groups(self, feeds: Sequence[str], partition: str) -> None:
+        for feed in feeds:
+            if feed in self._roles or (group := self._group_of(feed)) is None:
+                continue
+            first, owner = self._first_members.setdefault(group, (feed, partition))
+            if owner != partition:
+                raise InputError(
+                    f'the group "{group}" has members on several partitions: "{first}" on {owner} '
+                    f'and "{feed}" on {partition}. Give their messages one key, in a new topic.'
+                )
 
 
 def _hashes(names: Sequence[str]) -> NDArray[np.int64]:

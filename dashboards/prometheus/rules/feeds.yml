@@ -139,6 +139,15 @@ groups:
           summary: "{{ $labels.feed }} reports, but has never had a usable value"
           description: "Check that the sensor is connected, and any min or max that is declared for it."
           runbook: docs/how-to/runbook.md#stalewiseunavailable
+      - alert: StalewiseParted
+        expr: job_feed_alert:stalewise_alert:active{alert="parted"}
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.feed }} no longer agrees with its group"
+          description: "Check its calibration and its placing. The group has stopped leaning on it."
+          runbook: docs/how-to/runbook.md#stalewiseparted
       - alert: StalewiseDrifted
         expr: job_feed_alert:stalewise_alert:active{alert="drifted"}
         for: 0s

@@ -25,6 +25,7 @@ STORED_BITS = {
     "lossy": 11,
     "idle": 12,
     "unavailable": 13,
+    "parted": 25,
 }
 
 
