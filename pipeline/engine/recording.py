@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
+from typing import Any
 
 from ..readings import Batch
-from ..recurrence.arguments import NONE
 from ..settings import Settings
-from .core import Engine, Floats, Ingested
+from .core import Engine, Ingested
 from .recent import RecentReadings
 
 
@@ -17,14 +16,7 @@ class RecordingEngine(Engine):
         self.history = RecentReadings(self.fleet)
         self.retention.listeners.append(lambda evicted: self.history.forget(evicted.names))
 
-    def ingest(
-        self,
-        batch: Batch,
-        *,
-        forecasts: bool = False,
-        ticks: Floats = NONE,
-        heard_until: float = -math.inf,
-    ) -> Ingested:
-        ingested = super().ingest(batch, forecasts=True, ticks=ticks, heard_until=heard_until)
+    def ingest(self, batch: Batch, **options: Any) -> Ingested:
+        ingested = super().ingest(batch, **options | {"forecasts": True})
         self.history.record(batch, ingested)
         return ingested
