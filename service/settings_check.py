@@ -94,7 +94,8 @@ def _homes(kind: Any, place: Place) -> dict[str, Place]:
 
 
 def _hint(key: str, value: Any, known: Iterable[str], homes: dict[str, Place]) -> str:
-    if key not in homes and (meant := _closest(key, known)):
+    likeness = 0.75 if isinstance(value, dict) else 0.6  # a table may be the rest of a dotted name
+    if key not in homes and (meant := _closest(key, known, likeness)):
         return f'Did you mean "{meant}"?'
     if meant := _closest(key, homes, 0.8):
         home = f"under [{_spelled(homes[meant])}]" if homes[meant] else "above the first table"

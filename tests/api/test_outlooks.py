@@ -111,10 +111,12 @@ def test_a_backtest_does_not_score_a_value_that_nobody_read(room):
 
 
 def test_scores_by_age_agree_with_a_backtest(room):
-    result = replay(room, horizon="1h")
-    online, backtest = result.tracker.scores_by_age().loc["t", "1h"], result.backtest.loc[HOUR]
+    noise = np.random.default_rng(1).normal(0, 0.2, (20, len(room)))
+    rooms = (room.assign(feed=f"t{n}", value=room["value"] + it) for n, it in enumerate(noise))
+    result = replay(pd.concat(rooms), horizon="1h", every="5h")
+    online = result.tracker.scores_by_age().xs("1h", level="age").mean()
     assert online["scored"] >= 20
-    assert online["coverage"] == pytest.approx(backtest["coverage"], abs=0.12)
+    assert online["coverage"] == pytest.approx(result.backtest.loc[HOUR, "coverage"], abs=0.05)
     assert online["loss_ratio"] < 0.9
 
 

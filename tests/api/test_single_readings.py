@@ -24,7 +24,8 @@ def test_forecasts_outcomes_alerts_and_state_equal_those_of_one_batch():
     assert len(set(whole.outcomes)) == 5
     forecasts = [each.forecast or [np.nan] * 8 for each in updates]
     np.testing.assert_array_equal(forecasts, whole.forecasts)
-    assert sorted(alert for each in updates for alert in each.alerts) == whole.alerts != []
+    raised = sorted(alert._replace(cause="") for each in updates for alert in each.alerts)
+    assert [each._replace(cause_message="") for each in raised] == whole.alerts != []
     assert tracker.describe("b")["dropped"] == engine.counts.drops["b"]
     at = times.max() + 500
     for ask, arrives in ((tracker.belief, False), (tracker.forecast, True)):

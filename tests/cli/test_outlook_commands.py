@@ -40,6 +40,6 @@ def test_a_service_answers_for_several_times_and_exports_scores_by_age(start):
         expected = math.sin(answer["belief"]["time"] * math.tau / DAY)
         assert abs(answer["outlook"]["q50"] - expected) < 0.15
     scored = soon["scores"]["by_age"]["1h"]["scored"]
-    assert server.metric("stalewise_outlooks_total", age="1h") == scored
-    assert server.metric("stalewise_feed_outlooks_total", feed="t", age="1h") == scored
+    assert server.metric("outlooks_total", age="1h") == scored
+    assert server.metric("feed_outlooks_total", feed="t", age="1h") == scored
     assert server.get("/feeds/t?at=" + ",".join(["1h"] * 501)).status == 400

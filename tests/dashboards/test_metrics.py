@@ -214,6 +214,7 @@ def furnished():
     noise = exporter.random.normal(size=200)
     exporter.say("jumps", *(noise + np.repeat([0, 100], 100)))
     exporter.say("ramp", *(np.arange(200) + noise / 10))
+    exporter.say("tank", *(500 - exporter.random.uniform(1, 2, 200).cumsum()))
     for state in [1, 0] * 10:
         exporter.say("pir", state), exporter.say("mat", state, state, every=1)
     return exporter

@@ -239,7 +239,11 @@ def test_an_alert_raised_in_silence_is_saved_and_a_large_fleet_is_watched_in_tur
     service.checkpoints.save()
     for stale in (4, 8, 10):
         service.tick()
-        assert caplog.text.count("is stale") == stale
+        assert service.alert_log.find(alert="stale")[0] == stale
     service.checkpoints.save()
-    reopen('feeds."*".hold = 1').tick()
-    assert caplog.text.count("is stale") == 10
+    assert "fell silent" in caplog.text
+    caplog.clear()
+    service = reopen('feeds."*".hold = 1')
+    assert service.view.alert_bits.all()
+    service.tick()
+    assert not caplog.text

@@ -83,14 +83,14 @@ def unsound(forecasts):
 def fields_not_finite(states, path=""):
     if not states.dtype.names:
         return [] if np.isfinite(states).all() else [path]
-    may_be_unknown = {"changed_at", "declared_hold", "declared"}
+    may_be_unknown = {"changed_at", "rested_at", "declared_hold", "declared"}
     names = [name for name in states.dtype.names if name not in may_be_unknown]
     return [bad for name in names for bad in fields_not_finite(states[name], f"{path}.{name}")]
 
 
 def assert_sound_state(engine):
     states = engine.fleet.states
-    rest = [name for name in states.dtype.names if name != "model"]
+    rest = [name for name in states.dtype.names if name not in ("model", "fusion")]  # unions
     assert fields_not_finite(states[rest]) == []
     assert fields_not_finite(states["model"]["levels"][states["unit"] > 0]) == []
     assert fields_not_finite(states["model"]["on_off"]["switch"][~states["numeric"]]) == []
