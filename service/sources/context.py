@@ -20,7 +20,7 @@ from .supervision import Stopping, Supervisor
 
 log = logging.getLogger(__name__)
 
-_MOST_PENDING = 50_000  # messages from partitions that the engine has not yet taken
+_MOST_PENDING = 100_000  # messages from partitions that the engine has not yet taken
 
 
 class ServiceContext:
@@ -127,7 +127,8 @@ class ServiceContext:
             self._service.intake.take(self._handle, messages)
 
         self._pending.append((self._service.begin(take), len(messages.payloads) + 1))
-        self._await_pending(_MOST_PENDING)
+        # Once it has caught up, reading on would only queue small batches, which cost the most.
+        self._await_pending(_MOST_PENDING if messages.backlog.partitions else 0)
 
     def _await_pending(self, leaving: int = 0) -> None:
         excess = sum(size for _, size in self._pending) - leaving

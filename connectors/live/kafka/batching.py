@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
-from operator import attrgetter
+from collections.abc import Iterable
 from typing import Any
 
 from kafka.structs import TopicPartition
@@ -14,11 +13,11 @@ from ...parsing.messages import Envelope, Messages
 from ..source import PartitionContext
 from .framing import Framing
 from .positions import Position, checksum, partition_key, spelled
+from .records import Records
 
-MOST_RECORDS, MOST_BYTES = 50_000, 16 * 2**20  # in one poll, and gathered from several
+MOST_RECORDS, MOST_BYTES = 200_000, 16 * 2**20  # gathered from several polls
 _BACKLOG = 2000  # records still to come on a partition
 _SLACK = 100  # offsets below a high-water mark that may be transactions' markers, not records
-_SIZE = attrgetter("serialized_value_size")
 _BINARY = re.compile(r"[\0-\x08\x0b\x0c\x0e-\x1f\x7f\udc80-\udcff]")  # controls, or no UTF-8
 
 
@@ -32,20 +31,22 @@ class Batcher:
         self.discard()
 
     def discard(self) -> None:
-        self._gathered: dict[TopicPartition, list[Any]] = {}
-        self._gathered_bytes = 0
+        self._gathered: dict[TopicPartition, Records] = {}
+        self._gathered_records = self._gathered_bytes = 0
 
-    def gather(self, polled: Iterable[tuple[TopicPartition, list[Any]]]) -> bool:
+    def gather(self, polled: Iterable[tuple[TopicPartition, Records]]) -> bool:
         """Whether to poll again before delivering: a backlog is cheaper in large batches."""
         behind = False
         for partition, records in polled:
             if not records:
                 continue
-            self._gathered.setdefault(partition, []).extend(records)
-            self._gathered_bytes += sum(map(_SIZE, records))
-            behind |= (self._consumer.highwater(partition) or 0) > records[-1].offset + _BACKLOG
-        count = sum(map(len, self._gathered.values()))
-        return behind and count < MOST_RECORDS and self._gathered_bytes < MOST_BYTES
+            self._gathered.setdefault(partition, Records()).extend(records)
+            self._gathered_records += len(records)
+            self._gathered_bytes += sum(map(len, filter(None, records.values)))
+            behind |= (self._consumer.highwater(partition) or 0) > records.offsets[-1] + _BACKLOG
+            if self._gathered_records >= MOST_RECORDS or self._gathered_bytes >= MOST_BYTES:
+                self.flush()
+        return behind
 
     def flush(self) -> None:
         ends = {each: (self._consumer.highwater(each) or 0) - _SLACK for each in self.positions}
@@ -59,33 +60,38 @@ class Batcher:
     def _read(self, partition: TopicPartition) -> int:
         """The offset up to which records have been delivered or gathered."""
         records = self._gathered.get(partition)
-        return records[-1].offset + 1 if records else self.positions[partition].offset
+        return records.offsets[-1] + 1 if records else self.positions[partition].offset
 
     def deliver(
         self,
         partition: TopicPartition,
-        records: Sequence[Any],
+        records: Records,
         behind: Iterable[TopicPartition] | None = None,
     ) -> None:
         decoded = self._framing and self._framing.values(records)
         framed_key = self._framing and self._framing.keys(records)
+        place = spelled(partition)
 
         def envelope(index: int) -> Envelope:
-            record = records[index]
-            origin = framed_key and record.key and framed_key(record.key)
-            origin = origin or (_feed_name(record.key) if record.key else partition.topic)
+            key, timestamp = records.keys[index], records.timestamps[index]
+            origin = framed_key and key and framed_key(key)
+            origin = origin or (_feed_name(key) if key else partition.topic)
             # The record's own stamp is the same each time that it is read, unlike the clock.
-            stamp = record.timestamp / 1000 if record.timestamp > 0 else self._context.clock()
-            return Envelope(origin, stamp, f"{spelled(partition)}, offset {record.offset}")
+            stamp = timestamp / 1000 if timestamp > 0 else self._context.clock()
+            return Envelope(origin, stamp, f"{place}, offset {records.offsets[index]}")
 
-        payloads = [record.value or _tombstone(record.key) for record in records]
+        payloads: list[Any] = records.values
+        if not all(payloads):
+            payloads = [
+                it or _tombstone(key) for key, it in zip(records.keys, payloads, strict=True)
+            ]
         position = self.positions[partition]
         if not position.topic_id:
             position = position._replace(topic_id=self._consumer.topic_id(partition.topic))
         if records:
-            position = Position(records[-1].offset + 1, position.topic_id, checksum(records[-1]))
+            position = Position(records.offsets[-1] + 1, position.topic_id, checksum(records, -1))
         awaited = list(map(partition_key, self.behind if behind is None else behind))
-        backlog = Backlog(awaited, keyed=not records or records[-1].key is not None)
+        backlog = Backlog(awaited, keyed=not records or records.keys[-1] is not None)
         messages = Messages(
             payloads,
             envelope,

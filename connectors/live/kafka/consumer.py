@@ -16,10 +16,11 @@ from msgspec.structs import replace
 from ....pipeline.readings import InputError
 from ..source import PartitionContext, SourceDown
 from .batching import MOST_BYTES, MOST_RECORDS, Batcher
-from .client import Consumer
+from .client import Consumer, Fetched, records_in
 from .connection_log import ConnectionLog
 from .framing import Framing
 from .offsets import TIMEOUT_MS, Offsets
+from .records import Records, unpack
 from .registry import Registry
 from .settings import KafkaSettings
 
@@ -39,6 +40,7 @@ class KafkaSource:
         self._framing = registry and Framing(Registry(registry), declared)
 
     def run(self, context: PartitionContext) -> None:
+        unpack([])  # a first run compiles it, which must not happen between polls
         if self._framing:
             self._framing.await_registry()
         settings, consumer, connection_log = self._settings, None, ConnectionLog()
@@ -49,9 +51,8 @@ class KafkaSource:
                 group_id=settings.group,
                 enable_auto_commit=False,
                 auto_offset_reset="none",  # pyright: ignore[reportArgumentType]
-                isolation_level="read_committed",
                 allow_auto_create_topics=False,
-                max_poll_records=MOST_RECORDS,
+                max_poll_records=MOST_RECORDS,  # it counts batches
                 fetch_max_wait_ms=25,  # a probe waits in line behind a fetch
                 fetch_max_bytes=MOST_BYTES,
                 metadata_max_age_ms=30_000,  # how soon new topics and partitions are seen
@@ -129,13 +130,14 @@ class _PollLoop(AsyncConsumerRebalanceListener):
                 self._offsets.resume()
             else:
                 probing = time.monotonic() > self._probed + _PROBE_EVERY
-                fresh = ((p, self._offsets.verified(p, records)) for p, records in polled.items())
+                verified = self._offsets.verified
+                fresh = ((p, verified(p, records_in(batches))) for p, batches in polled.items())
                 if not self._batcher.gather(fresh) or probing:
                     self._batcher.flush()
                 if probing:
                     self._probe()
 
-    def _poll(self) -> dict[TopicPartition, list[Any]]:
+    def _poll(self) -> dict[TopicPartition, list[Fetched]]:
         try:
             return self._consumer.poll(timeout_ms=1000 if self._joining else 250)
         except kafka_errors.NoOffsetForPartitionError:
@@ -164,11 +166,11 @@ class _PollLoop(AsyncConsumerRebalanceListener):
             self._probed = time.monotonic()
         self._batcher.behind = {each: end for each, end in ends.items() if lags[each] > 0}
         if self._batcher.awaiting and ends and not self._batcher.behind:
-            self._batcher.deliver(min(ends), [])  # or readings would wait for good
+            self._batcher.deliver(min(ends), Records())  # or readings would wait for good
         for partition in ends:
-            self._offsets.verified(partition, [])  # a topic that is made again may be quiet
+            self._offsets.verified(partition, Records())  # a topic that is made again may be quiet
             if not held[partition].topic_id and consumer.topic_id(partition.topic):
-                self._batcher.deliver(partition, [])
+                self._batcher.deliver(partition, Records())
         # Other workers may hold all of a topic.
         missing = set(filterfalse(consumer.knows, settings.topics))
         if missing or not (ends or settings.group):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -14,13 +14,13 @@ from ...extras import needing_extra
 from ...parsing.messages.documents import json_document
 from ...parsing.messages.envelopes import LONGEST_MESSAGE, UNREADABLE, Documents
 from ...parsing.wire.schemas import RegistrySchema
+from .records import Records
 from .registry import Registry, UnknownSchema
 
 MOST_SCHEMAS = 10_000  # that are kept
 FORGET_UNKNOWN = 10.0  # seconds; a replica of the registry may be behind
 
 _ID_BYTES = {b"\0": 5, b"\1": 17}  # by the first byte: a number, or a GUID
-_HEADER = "__value_schema_id"  # where newer clients may put the id instead
 
 
 class _Reader(NamedTuple):
@@ -43,15 +43,13 @@ class Framing:
         if self._awaited:
             self._reader(self._awaited)
 
-    def values(self, records: Sequence[Any]) -> Documents:
+    def values(self, records: Records) -> Documents:
         """Raises SourceDown if the registry does not answer."""
         documents: list[Any] = []
         formats: list[str] = []
         readers: dict[bytes, _Reader] = {}
-        for record in records:
-            payload = record.value or b""
-            if record.headers and payload:
-                payload = (dict(record.headers).get(_HEADER) or b"") + payload
+        for value, schema_id in zip(records.values, records.schema_ids, strict=True):
+            payload = schema_id + value if schema_id and value else value or b""
             size = _ID_BYTES.get(payload[:1])
             if not size or len(payload) < size:
                 documents.append(None)
@@ -67,9 +65,9 @@ class Framing:
             formats.append(reader.format)
         return Documents(documents, formats, [it.problem for it in readers.values() if it.problem])
 
-    def keys(self, records: Sequence[Any]) -> Callable[[bytes], str | None]:
+    def keys(self, records: Records) -> Callable[[bytes], str | None]:
         """A function that names these records' framed keys, without asking the registry."""
-        frames = {key[:5] for record in records if (key := record.key) and not key[0]}
+        frames = {key[:5] for key in records.keys if key and not key[0]}
         readers = {it: self._reader(it) for it in frames if len(it) == 5 and any(it)}
 
         def name(key: bytes) -> str | None:

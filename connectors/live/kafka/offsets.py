@@ -11,6 +11,7 @@ from ....pipeline.readings import InputError
 from ..source import PartitionContext
 from .batching import Batcher
 from .positions import Position, checksum, partition_key, spelled
+from .records import Records
 from .settings import KafkaSettings
 
 TIMEOUT_MS = 3000
@@ -50,20 +51,20 @@ class Offsets:
         for partition, position in self._positions.items():
             self._consumer.seek(partition, position.offset - (partition in self._unverified))
 
-    def verified(self, partition: TopicPartition, records: list[Any]) -> list[Any]:
+    def verified(self, partition: TopicPartition, records: Records) -> Records:
         """The records that are new, or none if they are not of the log that was read before."""
         position = self._positions[partition]
         same = len({position.topic_id, self._consumer.topic_id(partition.topic)} - {""}) < 2
         if partition in self._unverified and records:
             self._unverified.remove(partition)
-            if records[0].offset < position.offset:  # or else compaction has removed it
-                same &= checksum(records[0]) == position.checksum
+            if records.offsets[0] < position.offset:  # or else compaction has removed it
+                same &= checksum(records, 0) == position.checksum
                 records = records[1:]
         if same:
             return records
         self._batcher.flush()
         self._start_over(partition, "has other records now: the topic was made anew or truncated.")
-        return []
+        return Records()
 
     def out_of_range(self, partition: TopicPartition) -> None:
         first = self._consumer.beginning_offsets([partition], TIMEOUT_MS)[partition]
@@ -117,4 +118,4 @@ class Offsets:
         self._consumer.seek(partition, offset)
         self._unverified.discard(partition)
         self._positions[partition] = Position(offset)
-        self._batcher.deliver(partition, [])
+        self._batcher.deliver(partition, Records())

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import zlib
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from kafka.structs import TopicPartition
+
+from .records import Records
 
 
 class Position(NamedTuple):
@@ -22,8 +24,9 @@ class Position(NamedTuple):
         return f"{self.offset}:{self.topic_id}:{self.checksum}"
 
 
-def checksum(record: Any) -> str:
-    content = b"%d %b %b" % (record.timestamp, record.key or b"", record.value or b"")
+def checksum(records: Records, index: int) -> str:
+    key, value = records.keys[index] or b"", records.values[index] or b""
+    content = b"%d %b %b" % (records.timestamps[index], key, value)
     return f"{zlib.crc32(content):08x}"
 
 

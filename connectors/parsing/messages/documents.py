@@ -39,7 +39,7 @@ def read_records(
         for message in range(len(documents)):
             if found := ignored_topic(messages.envelope(message).origin):
                 documents[message], findings.systems[message] = [], found.label
-    fields = set[str]().union(*(it for it in documents if type(it) is dict))
+    fields = set[str]().union(*[it for it in documents if type(it) is dict])
     if fields & connect.TELLING_FIELDS:
         documents = connect.opened(documents, messages, mapping, findings)
     if fields & WRAPPER_FIELDS and not mapping.has_paths:
