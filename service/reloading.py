@@ -63,13 +63,11 @@ class Runner:
                 reloading = self._serve(None)
 
     def _serve(self, greeting: str | None) -> bool:
-        config, sources, listener = self._setup
+        _, sources, listener = self._setup
         gc.unfreeze()
         gc.collect()  # the service before, if there was one
         gc.freeze()  # or each full collection would pause to search all that was imported
-        # paho leaves cycles, and many at once make a long pause. Kafka's records leave none, and
-        # searching each large batch of them is time lost.
-        gc.set_threshold(10_000 if config.mqtt else 250_000, 100)
+        gc.set_threshold(250_000, 100)  # messages leave no cycles, so searching them is time lost
         sys.setswitchinterval(0.0005)  # a busy source would hold up every step of the others
         return serve(
             self._service,

@@ -9,7 +9,7 @@ import time
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
-from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
+from paho.mqtt.client import Client, ConnectFlags
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
@@ -20,7 +20,7 @@ from ...parsing.messages.envelopes import Documents
 from ...sinks.discovery import OWN_TOPIC
 from ..backlog import LONGEST_WAIT, Drain, QueueWatch
 from ..source import SourceContext, SourceDown
-from .buffering import BufferedClient
+from .buffering import BufferedClient, Publication
 from .connection import Broker
 from .liveness import LivenessProbe
 from .session import MqttPosition
@@ -52,6 +52,7 @@ class MqttSource:
             clean_session=not lasting,
             reconnect_on_failure=False,
             manual_ack=True,
+            clock=context.clock,
         )
         with self._broker.connected(client):
             _Subscription(client, settings, context).read()
@@ -64,9 +65,6 @@ class _Subscription:
         self, client: BufferedClient, settings: MqttSettings, context: SourceContext
     ) -> None:
         self._client, self._settings, self._context = client, settings, context
-        self._received: list[MQTTMessage] = []
-        self._arrivals: list[float] = []
-        self._bytes = 0
         self._subscribed = False
         self._position = MqttPosition(settings.topics)
         self._sparkplug: SparkplugHost | None = None
@@ -78,17 +76,15 @@ class _Subscription:
         self._began = time.monotonic()
         self._round_trip = 0.0
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
-        client.on_message = self._on_message
 
     def read(self) -> None:
         while not self._context.stopping.is_set():
             failure = self._gather() or self._wait() or self._gather()
             self._note_pauses()
+            if received := self._client.take(_MOST_MESSAGES):
+                self._deliver(received)
             # At QoS 0 nothing is kept for a client that is away, so those say nothing of a queue.
-            kept = sum(message.qos > 0 for message in self._received)
-            full = len(self._received) == _MOST_MESSAGES
-            if self._received:
-                self._deliver()
+            kept, full = sum(it.qos > 0 for it in received), len(received) == _MOST_MESSAGES
             if failure:
                 raise SourceDown(f"{self._settings.url} closed the connection")
             if self._drain and self._drain.has_ended(_MOST_MESSAGES if full else kept):
@@ -99,7 +95,7 @@ class _Subscription:
     def _note_pauses(self) -> None:
         """Messages pile up while this process, the broker or the network stands still."""
         own, watermark = self._backlog.look(), self._liveness.watermark
-        silence = self._liveness.look(bool(self._received)) if self._subscribed else 0.0
+        silence = self._liveness.look(bool(self._client.received)) if self._subscribed else 0.0
         if silence > max(own, _LEAST_OUTAGE):
             self._context.report_outage(watermark)
         if max(own, silence) > LONGEST_WAIT and not self._drain:
@@ -108,7 +104,7 @@ class _Subscription:
     def _wait(self) -> int:
         """Unlike the client's own loop, this adds no system calls to each acknowledgement."""
         client, socket = self._client, self._client.socket()
-        if socket is not None and not self._received:
+        if socket is not None and not client.received:
             events = selectors.EVENT_READ | selectors.EVENT_WRITE * client.want_write()
             with selectors.DefaultSelector() as selector:  # select() takes no descriptor past 1023
                 selector.register(socket, events)
@@ -117,30 +113,21 @@ class _Subscription:
 
     def _gather(self) -> int:
         """Take all that has arrived, so that one write to disk serves many messages."""
-        while (before := len(self._received)) < _MOST_MESSAGES and self._bytes < _MOST_BYTES:
-            if (failure := self._client.loop_read()) or len(self._received) == before:
-                return failure
-        return 0
+        return self._client.gather(_MOST_MESSAGES, _MOST_BYTES)
 
-    def _deliver(self) -> None:
-        received, arrivals = self._received, self._arrivals
-        self._received, self._arrivals, self._bytes = [], [], 0
-        taken, topics = received, [message.topic for message in received]
+    def _deliver(self, taken: list[Publication]) -> None:
+        received, topics = taken, [message.topic.decode(errors="replace") for message in taken]
         if OWN_TOPIC.search("\n".join(topics)):  # the service's output is no reading
             kept = [not OWN_TOPIC.search(topic) for topic in topics]
             received, topics = list(compress(received, kept)), list(compress(topics, kept))
-            arrivals = list(compress(arrivals, kept))
-        payloads = [bytes(message.payload) for message in received]
+        payloads = [message.payload for message in received]
         decoded, position = self._decode_sparkplug(topics, payloads)
         self._context.deliver(
             Messages(
                 payloads,
-                lambda index: Envelope(topics[index], arrivals[index], topics[index]),
+                lambda index: Envelope(topics[index], received[index].arrival, topics[index]),
                 position,
-                receipts=[
-                    receipt(b"%d %b %b" % (message.mid, topic.encode(), message.payload))
-                    for message, topic in zip(received, topics, strict=True)
-                ],
+                receipts=[receipt(b"%d %b %b" % (it.mid, it.topic, it.payload)) for it in received],
                 retained=[message.retain for message in received],
                 topical=True,
                 queued=self._drain is not None,
@@ -164,11 +151,6 @@ class _Subscription:
             self._sparkplug = host(self._position, publish)
         now = self._context.clock()
         return self._sparkplug.decode(topics, payloads, now), self._sparkplug.new_position(now)
-
-    def _on_message(self, _: Client, __: None, message: MQTTMessage) -> None:
-        self._received.append(message)
-        self._arrivals.append(self._context.clock())
-        self._bytes += len(message.payload)
 
     def _on_connect(
         self, client: Client, _: None, flags: ConnectFlags, reason: ReasonCode, __: Any
