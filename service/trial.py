@@ -31,12 +31,12 @@ _LONGEST_SHOWN = 200
 _MOST_PASSED_OVER = 50  # messages of known systems that hold no reading
 
 
-def try_sources(config: Config, wanted: int, seconds: float) -> dict[str, Trial]:
+def try_sources(config: Config, wanted: int, seconds: float) -> dict[str, TrialContext]:
     """Read from all at once, until each has given so many messages or the time is up."""
 
-    def try_out(sources: Config, identity: str | None = None) -> dict[str, Trial]:
+    def try_out(sources: Config, identity: str | None = None) -> dict[str, TrialContext]:
         opened = sources.open_sources().items()
-        trials = {name: Trial(source, wanted, config, identity) for name, source in opened}
+        trials = {name: TrialContext(source, wanted, config, identity) for name, source in opened}
         deadline = time.monotonic() + seconds
         for trial in trials.values():
             Thread(target=trial.run, daemon=True).start()
@@ -102,7 +102,7 @@ class _Enough(Exception):
     """Unwinds a source before it acknowledges messages that are the service's to take."""
 
 
-class Trial:
+class TrialContext:
     """A context that keeps nothing. Without an identity, no source opens a lasting session."""
 
     def __init__(

@@ -172,12 +172,12 @@ class Fleet:
             rows *= 2
         while rows // _GROWTH >= needed:
             rows //= _GROWTH
-        self.table = _grown(self.table, len(self), rows)
+        self.table = grown(self.table, len(self), rows)
         for column in self._columns:
-            column.cells = _grown(column.cells, len(self), rows)
+            column.cells = grown(column.cells, len(self), rows)
 
 
-def _grown(cells: NDArray[Any], used: int, rows: int) -> NDArray[Any]:
+def grown(cells: NDArray[Any], used: int, rows: int) -> NDArray[Any]:
     grown = np.zeros((rows, *cells.shape[1:]), cells.dtype)
     grown[:used] = cells[:used]
     return grown

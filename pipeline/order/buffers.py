@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..fleet.declarations import declare
 from ..fleet.row import Feed
-from ..fleet.table import Fleet, Indexes
+from ..fleet.table import Fleet, Indexes, grown
 from ..readings import picked
 from .insertion import COUNT, DEFERRED, DEPTH, READING, Readings
 
@@ -94,9 +94,8 @@ class Buffers:
         used = known[known >= 0]
         if (needed := len(used) + len(slots)) > len(self.sizes):
             size = 1 << (needed - 1).bit_length()
-            self.bases = np.resize(self.bases, (size, Feed.dtype.itemsize))
-            self.readings = np.resize(self.readings, (size, DEPTH))
-            self.sizes = np.resize(self.sizes, (size, 2))
+            pool = self.bases, self.readings, self.sizes
+            self.bases, self.readings, self.sizes = (grown(it, len(it), size) for it in pool)
         free = np.ones(len(self.sizes), np.bool_)
         free[used] = False
         known[slots] = places = np.flatnonzero(free)[: len(slots)]
