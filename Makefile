@@ -39,8 +39,8 @@ lint: $(INSTALLED_DEV)
 bench: $(INSTALLED_DEV) .venv-peers/.installed
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 
-bench-live:
-	$(MAKE) bench ARGS=live
+bench-live: $(INSTALLED_DEV) .venv-peers/.installed
+	$(BIN)/python -m benchmarks.live $(ARGS)
 
 bench-silence: $(INSTALLED_DEV) .venv-chronos/.installed
 	$(BIN)/python -m benchmarks.forecasts.silence --chronos $(ARGS)

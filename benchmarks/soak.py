@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import shutil
 import sys
 import tempfile
 import time
@@ -16,7 +15,7 @@ import numpy as np
 
 from tests.helpers.brokers import MockKafka, Mosquitto
 
-from .running import Message, Running
+from .running import Message, Running, mosquitto
 from .senders import http_sender, kafka_sender, mqtt_sender
 
 FEEDS = 2000  # for each source
@@ -77,12 +76,8 @@ def main() -> None:
     parser.add_argument("--minutes", type=int, default=10, choices=range(1, 1441), metavar="N")
     parser.add_argument("--flood", action="store_true", help="a new name in every other message")
     args = parser.parse_args()
-    with tempfile.TemporaryDirectory() as folder:
-        broker = Mosquitto(shutil.which("mosquitto") or "/usr/sbin/mosquitto", Path(folder))
-        try:
-            soak(Path(folder), broker, 60 * args.minutes, args.flood)
-        finally:
-            broker.stop()
+    with tempfile.TemporaryDirectory() as folder, mosquitto(Path(folder)) as broker:
+        soak(Path(folder), broker, 60 * args.minutes, args.flood)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,6 @@ SECTIONS = {
     "flood": sizes.flood,
     "frames": library.frames,
     "single": library.single,
-    "live": service.live,
     "pages": service.pages,
     "state": service.state,
 }

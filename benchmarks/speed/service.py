@@ -6,15 +6,7 @@ import re
 import subprocess
 import sys
 
-from .bench import PEERS_PYTHON, ROOT, Bench, Target
-
-
-def live(bench: Bench) -> list[Target]:
-    """Kafka, MQTT and HTTP push, each beside its peers. Their sizes do not follow the scale."""
-    for source, *flags in (["kafka", "--quix-python", PEERS_PYTHON], ["avro"], ["mqtt"], ["http"]):
-        print(f"\n{source}:")
-        _script("live", source, *flags)
-    return []
+from .bench import ROOT, Bench, Target
 
 
 def pages(bench: Bench) -> list[Target]:

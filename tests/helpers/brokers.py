@@ -8,7 +8,7 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -64,12 +64,16 @@ class MockKafka:
 
 
 def produce(
-    address: str, topic: str, records: Iterable[tuple[str | bytes, bytes]], **settings: str
+    address: str,
+    topic: str,
+    records: Iterable[tuple[str | bytes, bytes]],
+    stamps: Sequence[int] = (),
+    **settings: str,
 ) -> None:
-    """Send keyed records, and return once the broker has them all."""
+    """Send keyed records, and return once the broker has them all. `stamps` are in ms."""
     producer = confluent_kafka.Producer({"bootstrap.servers": address, "log_level": 0, **settings})
     for count, (key, value) in enumerate(records, 1):
-        producer.produce(topic, value, key)
+        producer.produce(topic, value, key, timestamp=stamps[count - 1] if stamps else 0)
         if not count % 50_000:
             producer.flush(60)
     if producer.flush(60):

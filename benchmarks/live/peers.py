@@ -1,4 +1,4 @@
-"""The peers of the live benchmarks. Each prints the readings a second that it took."""
+"""The peers of the live benchmarks. Each prints a reading's seconds, of wall clock and of CPU."""
 
 from __future__ import annotations
 
@@ -15,14 +15,17 @@ class Stopwatch:
     """From the first reading to the last, so that connecting is not timed."""
 
     def __init__(self, readings: int) -> None:
-        self._readings, self._count, self._began = readings, 0, 0.0
+        self._readings, self._count = readings, 0
 
     def done_after(self, more: int) -> bool:
         if not self._count:
-            self._began, self._timed = time.perf_counter(), self._readings - more
+            self._began = time.perf_counter(), time.process_time()
+            self._timed = self._readings - more
         self._count += more
         if self._count >= self._readings:
-            print(self._timed / (time.perf_counter() - self._began), flush=True)
+            wall, processor = time.perf_counter(), time.process_time()
+            spent = wall - self._began[0], processor - self._began[1]
+            print(*(each / self._timed for each in spent), flush=True)
         return self._count >= self._readings
 
 
