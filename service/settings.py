@@ -28,7 +28,6 @@ from ..pipeline.names import plain_name
 from ..pipeline.readings import InputError
 from ..pipeline.settings import FeedSettings, RoleSettings, Settings
 from .settings_check import checked
-from .sources.budgets import budget_of
 
 LARGEST_CONFIG = 16 * 2**20
 
@@ -91,6 +90,8 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.tables(PollSettings)
 
     def open_sources(self) -> dict[str, Source[Any]]:
+        from .sources.budgets import budget_of  # it imports the engine, which files need not await
+
         self._open(PollSettings, lambda table, _: budget_of(table))
         return self._open(SourceSettings, lambda table, name: table.open_source(name))
 

@@ -38,8 +38,12 @@ def subroutine(function: Function) -> Function:
 def entry(function: Function) -> Function:
     """A kernel that Python calls. It releases the GIL, and is cached on disk where it can be."""
     compiled: Any = _njit(nogil=True, pipeline_class=EntryCompiler, **_OPTIONS)(function)
-    compiled._cache = Cache(function)
+    compiled._cache, compiled.get_call_template = Cache(function), _refuse_compiled_caller
     return compiled
+
+
+def _refuse_compiled_caller(*_: object) -> None:
+    raise TypeError("only Python can call an entry. Move the shared part into a kernel.")
 
 
 def specialised(function: Function, *arguments: Any) -> Function:

@@ -21,6 +21,7 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 
 _PRODUCT = __name__.partition(".")[0]
+_PLAIN = {str, int, float, bool, type(None)}
 _LAYOUT = ("_fields", "_field_defaults", "dtype")
 
 
@@ -49,6 +50,13 @@ class _Walk:
 
     def describe(self, value: Any) -> object:
         match value:
+            case _ if type(value) in _PLAIN:  # most are, and the tests below are slow
+                return repr(value)
+            case tuple() | list():
+                return getattr(value, "_fields", None), list(map(self.describe, value))
+            case CodeType():
+                constants = self.describe(value.co_consts)
+                return value.co_code, value.co_names, value.co_varnames, constants
             case Dispatcher():
                 self.kernels.add(value.py_func)
                 return self.describe(value.py_func)
@@ -67,17 +75,12 @@ class _Walk:
                 return value.__qualname__, self.describe(list(layout))
             case types.NamedTuple() | types.NamedUniTuple():
                 return self.describe((value.instance_class, value.types))
-            case tuple() | list():
-                return getattr(value, "_fields", None), list(map(self.describe, value))
             case dict():
                 return self.describe(list(value.items()))
             case frozenset():
                 return sorted(map(repr, value))
             case ModuleType():
                 return value.__name__
-            case CodeType():
-                constants = self.describe(value.co_consts)
-                return value.co_code, value.co_names, value.co_varnames, constants
             case _:
                 return repr(value)
 

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from llvmlite import binding as llvm
+from llvmlite import ir
 from numba.core import typed_passes, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
@@ -40,7 +42,7 @@ class _Unoptimised(JITCodeLibrary):
                 target.link_in(source)
             modules = modules[::2]
         for library in reached[1:]:
-            if not isinstance(library, _KernelLibrary):  # numba's own, or another entry
+            if not isinstance(library, _KernelLibrary):  # numba's own
                 module.link_in(library._get_module_for_linking(), preserve=True)
         return [one.symbol for one in kernels]
 
@@ -81,6 +83,17 @@ class _EntryLibrary(_Unoptimised):
         """Without numba's first round, which is there to prune reference counts."""
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
+
+    def serialize_using_object_code(self) -> Any:
+        """Without the LLVM code, which is slow to load, and serves only compiled callers."""
+        module: Any = self._final_module
+        stubs: Any = self.codegen._create_empty_module(self.name)
+        for function in module.functions:  # numba looks here for the names that it may call
+            if not function.is_declaration and function.linkage == llvm.Linkage.external:
+                stub = ir.Function(stubs, ir.FunctionType(ir.VoidType(), []), function.name)
+                ir.IRBuilder(stub.append_basic_block()).unreachable()
+        names = llvm.parse_assembly(str(stubs)).as_bitcode()
+        return self.name, "object", (self._get_compiled_object(), names)
 
 
 class _Compiler(CompilerBase):

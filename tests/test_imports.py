@@ -32,7 +32,15 @@ ALLOWED = {
     ],
     "service": ["scoring", "pipeline", "storage", "connectors", "dashboards"],
     "api": ["scoring", "pipeline", "connectors"],
-    "cli": ["scoring", "pipeline", "storage", "connectors", "dashboards", "service"],
+    "cli": [
+        "simd.fingerprint",
+        "scoring",
+        "pipeline",
+        "storage",
+        "connectors",
+        "dashboards",
+        "service",
+    ],
 }
 # A part of `pipeline` may import itself, and the parts on earlier lines.
 PIPELINE_LAYERS = [

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import filterfalse, repeat
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+import pyarrow.compute
 from numpy.typing import NDArray
 
 from ..beliefs.families import Family
@@ -19,6 +20,8 @@ from ..readings import LONGEST_FEED_NAME, spelled
 from ..settings import FeedSettings, Settings, matches
 from .availability import are_availability
 from .row import INFER, NO, YES
+
+compute: Any = pyarrow.compute  # its functions are made as it loads
 
 Indexes = NDArray[np.intp]
 
@@ -65,8 +68,9 @@ def _detectors(names: Sequence[str], settings: Settings) -> Iterator[tuple[int, 
     buffers = [None, pa.py_buffer(bounds), pa.py_buffer(letters)]
     texts = pa.Array.from_buffers(pa.large_binary(), len(names), buffers)
     for answer, words in ((YES, _ACTIVITY), (NO, _POSITION)):
-        found = pc.match_substring_regex(texts, f"(^|[^a-z])({words})([^a-z]|$)", ignore_case=True)
-        yield answer, np.flatnonzero(found.to_numpy(zero_copy_only=False))
+        pattern = f"(^|[^a-z])({words})([^a-z]|$)"
+        found = compute.match_substring_regex(texts, pattern, ignore_case=True).cast(pa.uint8())
+        yield answer, np.flatnonzero(np.from_dlpack(found))  # `to_numpy` imports pandas
 
 
 def pinned(names: Sequence[str], settings: Settings) -> NDArray[np.bool_]:

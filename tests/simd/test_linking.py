@@ -31,3 +31,9 @@ def test_a_plain_numba_function_can_call_kernels():
 def test_python_cannot_call_a_kernel():
     with pytest.raises(KeyError, match="only compiled code can call cube"):
         cube(2.0)
+
+
+def test_compiled_code_cannot_call_an_entry():
+    inner = entry(lambda x: x + 1.0)
+    with pytest.raises(TypeError, match="only Python can call an entry"):
+        numba.njit(lambda x: inner(x))(1.0)

@@ -122,10 +122,10 @@ def _evidence(spans: Lanes, observed: float, pace: float) -> Lanes:
 def _dispersion(state: Burn, pace: float) -> Lanes:
     """Each span's, shrunk toward that of the one before."""
     seen = _evidence(_SPANS, state.observed, pace) / (_PRIOR_SPANS * 5.0 * _SPANS)
-    shrunk = state.dispersion
+    shrunk, trust = state.dispersion, seen / (seen + 1.0)
     before = shrunk[USUAL]
     for lane in range(USUAL):
-        before += (state.dispersion[lane] - before) * seen[lane] / (seen[lane] + 1.0)
+        before += (state.dispersion[lane] - before) * trust[lane]
         shrunk = where(lane <= _LANES, before, shrunk)
     return shrunk
 
@@ -184,7 +184,8 @@ def _learn(state: Burn, spent: float, time: float, gap: float, pace: float, coun
     gain = 1.0 / (clip(measured, gap, max(_DISPERSION_MEMORY * spans[USUAL], gap)) + pace * 1e-3)
     learned = state.dispersion + gain * (squares - gap * state.dispersion)
     state.dispersion = where(measured > 0.0, clip(learned, 1e-9, 1e15), state.dispersion)
-    calendar.learn(state.calendar, shares, gap, worth, state.observed, count * _GOLDEN % 1.0)
+    dither = count * _GOLDEN - np.floor(count * _GOLDEN)
+    calendar.learn(state.calendar, shares, gap, worth, state.observed, dither)
 
 
 @subroutine

@@ -9,11 +9,11 @@ from typing import Annotated
 import numpy as np
 
 from ....scoring.distribution import KNOTS
-from ....simd.buffers import set_cells, temporary
+from ....simd.buffers import cells, set_cells, temporary
 from ....simd.compiling import kernel, subroutine
 from ....simd.lanes import Lanes, constant, largest, minimum, total, where
 from ....simd.records import Record, cell, set_cell
-from .path import SAMPLES
+from .path import PLACES, SAMPLES
 
 
 class Hypothesis(IntEnum):
@@ -40,6 +40,7 @@ class Hypothesis(IntEnum):
 HYPOTHESES, WIDTH = len(Hypothesis), len(KNOTS)
 SIZES, RATIOS = 32, 16
 
+_HALF = SAMPLES // 2  # as many as fit in the processor's registers
 _UNREACHED = constant(np.full(WIDTH, np.inf))
 
 
@@ -55,6 +56,7 @@ class Proposals(Record):
 class _Sample(Record):
     values: Annotated[Lanes, SAMPLES]
     weights: Annotated[Lanes, SAMPLES]
+    reached: Annotated[Lanes, SAMPLES]  # the weight of the values that are no higher
 
 
 _new_sample = temporary(_Sample)
@@ -99,13 +101,17 @@ def propose_sample(
     # Counting in parallel is several times faster than sorting.
     sample = _new_sample()
     sample.values, sample.weights = where(weights > 0.0, values, math.inf), weights
-    reached = weights * 0.0
-    for place in range(SAMPLES):
-        at_most = cell(sample, "values", place) <= values
-        reached = where(at_most, reached + cell(sample, "weights", place), reached)
-    sample.weights = reached
+    used = int(largest(where(weights > 0.0, PLACES, 0.0))) + 1  # a young feed fills few
+    sample.reached = weights
+    for start in range(0, used, _HALF):
+        some = cells(sample, "values", start, _HALF)
+        reached = cells(sample, "weights", start, _HALF) * 0.0
+        for place in range(used):
+            at_most = cell(sample, "values", place) <= some
+            reached += where(at_most, cell(sample, "weights", place), 0.0)
+        set_cells(sample, "reached", start, reached)
     even = odd = _UNREACHED
-    for place in range(0, SAMPLES, 2):
+    for place in range(0, used, 2):
         even, odd = _lowered(even, sample, place), _lowered(odd, sample, place + 1)
     highest = largest(where(weights > 0.0, values, -math.inf))
     propose(evidence, hypothesis, minimum(minimum(even, odd), highest), support)
@@ -113,5 +119,5 @@ def propose_sample(
 
 @kernel
 def _lowered(quantiles: Lanes, sample: _Sample, place: int) -> Lanes:
-    reaches = cell(sample, "weights", place) >= KNOTS
+    reaches = cell(sample, "reached", place) >= KNOTS
     return minimum(quantiles, where(reaches, cell(sample, "values", place), math.inf))

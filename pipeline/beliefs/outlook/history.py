@@ -12,7 +12,7 @@ from typing import Annotated
 
 import numpy as np
 
-from ....simd.buffers import cells, set_cells
+from ....simd.buffers import byte_cells, cells, set_cells
 from ....simd.compiling import kernel, subroutine
 from ....simd.lanes import Lanes, constant, rint, where
 from ....simd.records import Flag, Record, Small, cell, set_cell
@@ -26,8 +26,9 @@ RINGS, BLOCKS, BLOCK = len(STEPS), int(LENGTHS.sum()), 32
 STARTS = np.cumsum(LENGTHS) - LENGTHS
 MISSING, LOWEST_CODE, CODE_RANGE = 0.0, 1.0, 254.0
 
-_PLACES = constant(np.arange(BLOCK))
-_EMPTY = constant(np.zeros(BLOCK))
+_PLACES = constant(np.arange(BLOCK), np.uint8)
+_EMPTY = constant(np.zeros(BLOCK), np.uint8)
+_PER_LENGTH = 1.0 / LENGTHS
 _BEYOND = 1e300  # any value
 _SLIGHTLY_LATE = 0.25  # of a step: a reading this soon after a cell's time may stand for it
 _LONG_OUTAGE, _HOLDS_IN_AN_OUTAGE = 2 * WEEK, 10.0
@@ -121,7 +122,7 @@ def _write(history: PathHistory, ring: int, first: int, last: int, value: float)
     """Set a run of cells, the last included. Entering a block drops what it held a lap ago."""
     length = LENGTHS[ring]
     oldest = max(first // BLOCK, last // BLOCK - length + 1)
-    place = oldest % length
+    place = oldest - length * math.floor((oldest + 0.5) * _PER_LENGTH[ring])  # faster than %
     for number in range(oldest, last // BLOCK + 1):
         block, begin, end = STARTS[ring] + place, first - number * BLOCK, last - number * BLOCK
         place = place + 1 if place + 1 < length else 0
@@ -131,7 +132,9 @@ def _write(history: PathHistory, ring: int, first: int, last: int, value: float)
         if begin <= 0:
             _fill_block(history, block, math.nan)
         if not math.isnan(value):
-            _fill_cells(history, block, (begin <= _PLACES) & (end >= _PLACES), value)
+            _fill_cells(
+                history, block, (max(begin, 0) <= _PLACES) & (min(end, BLOCK) >= _PLACES), value
+            )
 
 
 @kernel
@@ -139,7 +142,7 @@ def _fill_block(history: PathHistory, block: int, value: float) -> None:
     missing = math.isnan(value)
     set_cell(history, "lows", block, _BEYOND if missing else value)
     set_cell(history, "highs", block, -_BEYOND if missing else value)
-    set_cells(history, "codes", block * BLOCK, _EMPTY + (MISSING if missing else LOWEST_CODE))
+    set_cells(history, "codes", block * BLOCK, _EMPTY + int(MISSING if missing else LOWEST_CODE))
 
 
 @kernel
@@ -147,12 +150,13 @@ def _fill_cells(history: PathHistory, block: int, chosen: Lanes, value: float) -
     was_low, was_high = cell(history, "lows", block), cell(history, "highs", block)
     low, high = min(was_low, value), max(was_high, value)
     density = CODE_RANGE / max(high - low, 1e-300)
-    codes = cells(history, "codes", block * BLOCK, BLOCK)
     if high - low > was_high - was_low >= 0.0:
+        codes = cells(history, "codes", block * BLOCK, BLOCK)
         shrink, shift = (was_high - was_low) / (high - low), (was_low - low) * density
         recoded = rint((codes - LOWEST_CODE) * shrink + shift) + LOWEST_CODE
-        codes = where(codes == MISSING, MISSING, recoded)
-    code = np.rint((value - low) * density) + LOWEST_CODE
-    set_cells(history, "codes", block * BLOCK, where(chosen, code, codes))
+        set_cells(history, "codes", block * BLOCK, where(codes == MISSING, MISSING, recoded))
+    code = int(np.rint((value - low) * density) + LOWEST_CODE)
+    stored = byte_cells(history, "codes", block * BLOCK, BLOCK)
+    set_cells(history, "codes", block * BLOCK, where(chosen, code, stored))
     set_cell(history, "lows", block, low)
     set_cell(history, "highs", block, high)

@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from ....simd.buffers import cells, gather, set_cells, temporary
+from ....simd.buffers import cells, gather_pairs, set_cells, temporary
 from ....simd.compiling import kernel, subroutine
 from ....simd.lanes import (
     Lanes,
@@ -41,8 +41,10 @@ from .history import (
 
 SAMPLES = 64
 PLACES = constant(np.arange(SAMPLES))
+CHUNK = 16  # samples, whose workings fit in the processor's registers
 LARGEST = 1e12  # units, so that squares stay within single precision
 
+_NOWHERE = constant(np.full(CHUNK, BLOCKS * BLOCK - 1))
 _REACHES = STEPS * (LENGTHS - 1) * BLOCK
 _FEW_BLOCKS, _CREDIBLE = 5, 10.0  # one burst of glitches can show in that many blocks
 _JITTER = 1.5  # a grid this much slower than the feed's pace still counts as keeping up with it
@@ -72,7 +74,13 @@ class _Extents(Record):
     values: Annotated[Lanes, SAMPLES]  # by block
 
 
-_new_extents = temporary(_Extents)
+class _Reads(Record):
+    ago: Annotated[Lanes, SAMPLES]
+    nearest: Annotated[Lanes, SAMPLES]
+    between: Annotated[Lanes, SAMPLES]
+
+
+_new_extents, _new_reads = temporary(_Extents), temporary(_Reads)
 
 
 @kernel
@@ -141,13 +149,27 @@ def read(path: Path, ago: Lanes) -> tuple[Lanes, Lanes]:
 
     The first are values that the feed has had. The second suit differences between two times.
     """
-    places, known = PLACES * 0.0 + BLOCKS * BLOCK - 1.0, (ago >= 0.0) & (ago <= path.life)
+    reads = _new_reads()
+    reads.ago = ago
+    for start in range(0, SAMPLES, CHUNK):
+        nearest, between = _read_chunk(path, cells(reads, "ago", start, CHUNK))
+        set_cells(reads, "nearest", start, nearest)
+        set_cells(reads, "between", start, between)
+    return reads.nearest, reads.between
+
+
+@kernel
+def _read_chunk(path: Path, ago: Lanes) -> tuple[Lanes, Lanes]:
+    known = (ago >= 0.0) & (ago <= path.life)
+    if count(known) == 0:
+        return ago * math.nan, ago * math.nan
+    places = _NOWHERE
     for ring in range(RINGS - 1, path.finest - 1, -1):
         back = maximum(ago - cell(path, "lags", ring), 0.0) * (1.0 / STEPS[ring])
         places = where(known & (ago <= _REACHES[ring]), cell(path, "newest", ring) - back, places)
     below = floor(maximum(places, 0.0))
     share = places - below
-    earlier, later = gather(path, "values", below), gather(path, "values", below + 1.0)
+    earlier, later = gather_pairs(path, "values", below)
     nearest = where(known, where(share < 0.5, earlier, later), math.nan)
     between = earlier + share * (later - earlier)
     # The newest cell is joined to the last reading, whose value is 0.

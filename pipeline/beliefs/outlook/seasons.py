@@ -13,13 +13,13 @@ import numpy as np
 
 from ....simd.buffers import cells, set_cells, temporary
 from ....simd.compiling import kernel, subroutine
-from ....simd.lanes import Lanes, constant, floor, total, where
+from ....simd.lanes import Lanes, constant, floor, part, total, where
 from ....simd.records import Record, cell, set_cell
 from ..clock import DAY, WEEK
 from .evidence import Hypothesis, Proposals, note_ratio, note_size, propose_sample
 from .history import RINGS, STEPS
 from .hypotheses import propose_changes
-from .path import PLACES, SAMPLES, Look, Path, mean_size, reach, read
+from .path import CHUNK, PLACES, SAMPLES, Look, Path, mean_size, reach, read
 
 MONTH = 365.2425 / 12 * DAY
 
@@ -144,7 +144,7 @@ def find_cycle(path: Path, age: float) -> tuple[float, float]:
     longest = int(min(_LONGEST_CYCLE, 0.5 * path.life / step))
     best, least, shorter = 0, 1.0, 0.0
     for lag in range(1, longest + 2):
-        mismatch = _mismatch(search, lag)
+        mismatch = _mismatch(search, lag, int(min(_SEARCHED, path.life / step + 1.0 - lag)))
         set_cell(search, "mismatch", lag, mismatch)
         # A multiple of the period matches as well as the period, so longer lags pay a little.
         relative = mismatch * (lag - 1) / shorter + 0.03 * math.sqrt(lag)
@@ -159,12 +159,11 @@ def find_cycle(path: Path, age: float) -> tuple[float, float]:
 
 
 @kernel
-def _mismatch(search: _Search, lag: int) -> float:
-    sums = counts = PLACES * 0.0
-    for start in range(0, _SEARCHED, SAMPLES):
-        apart = cells(search, "values", start, SAMPLES) - cells(
-            search, "values", start + lag, SAMPLES
-        )
+def _mismatch(search: _Search, lag: int, pairs: int) -> float:
+    """At least so many pairs are compared. Any beyond them reach before the path's start."""
+    sums = counts = part(PLACES, 0, CHUNK) * 0.0
+    for start in range(0, pairs, CHUNK):
+        apart = cells(search, "values", start, CHUNK) - cells(search, "values", start + lag, CHUNK)
         known = apart == apart
-        sums, counts = where(known, sums + abs(apart), sums), where(known, counts + 1.0, counts)
+        sums, counts = sums + where(known, abs(apart), 0.0), counts + where(known, 1.0, 0.0)
     return total(sums) / total(counts) if total(counts) >= 12.0 else math.nan
