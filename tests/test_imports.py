@@ -31,7 +31,7 @@ ALLOWED = {
         "pipeline.wording",
     ],
     "service": ["scoring", "pipeline", "storage", "connectors", "dashboards"],
-    "api": ["scoring", "pipeline", "connectors"],
+    "api": ["scoring", "pipeline", "storage", "connectors", "service"],
     "cli": [
         "simd.fingerprint",
         "scoring",

@@ -57,9 +57,9 @@ class ExternalSort:
             self._direction.observe(batch)
             self._file_runs.append(_IndexedRun.of(self._file.append(batch), batch.times))
 
-    def end_file(self) -> bool:
-        """Sort the current file's runs, and tell whether it was newest first."""
-        newest_first = self._direction.newest_first
+    def end_file(self, newest_first: bool | None = None) -> bool:
+        """Sort the current file's runs, and tell whether it was newest first, unless told."""
+        newest_first = self._direction.newest_first if newest_first is None else newest_first
         for indexed in reversed(self._file_runs) if newest_first else self._file_runs:
             if newest_first or not indexed.in_order:
                 times = self._file.times(Span(indexed.run, 0, indexed.run.rows))

@@ -82,6 +82,12 @@ class Mapper:
         """How many readings each row of the latest table gave."""
         return len(self.layout.value) or 1
 
+    @property
+    def columns_read(self) -> set[str]:
+        """Of the latest table, if it has values and not transfers."""
+        layout, signs = self.layout, self._transfers.sign_columns
+        return {*layout.time, *layout.feed, *layout.value, *signs, self._zone_column or ""}
+
     def read(self, table: CellTable, malformed: NDArray[np.bool_] | None = None) -> Batch:
         """The readings of the table, row by row; `malformed` marks rows that are not to be used.
 

@@ -33,9 +33,15 @@ class Causes:
         self._room = _MOST_RECALLED
 
     def explain(
-        self, raised: Sequence[Finding], ends: Mapping[Finding, float] | None = None
+        self,
+        raised: Sequence[Finding],
+        ends: Mapping[Finding, float] | None = None,
+        fleet_size: int = 0,
     ) -> list[Finding]:
-        """The findings, with their causes. `ends` has the ends of those that are over."""
+        """The findings, with their causes. `ends` has the ends of those that are over.
+
+        A fleet that holds only the `suspects` of a larger one needs that one's size.
+        """
         ends = ends or {}
         news = {
             each: self._silent_feed(each, ends.get(each, math.inf))
@@ -49,7 +55,8 @@ class Causes:
             self._room = 2 * len(self._described) + _MOST_RECALLED
         keys = {each: each.key for each in news.values()}
         if unknown := {each for each, key in keys.items() if key not in self._described}:
-            for members in by_cause([*unknown, *self._near(unknown)], len(self._fleet)):
+            silent = [*unknown, *self._near(unknown)]
+            for members in by_cause(silent, fleet_size or len(self._fleet)):
                 if not unknown.isdisjoint(members):
                     keys |= dict.fromkeys(members, self._name(members))
             self._store(keys)
@@ -72,6 +79,14 @@ class Causes:
         """By key, the causes of several feeds, with the slots of those that are still alerting."""
         found = ((key, self._described[key], slots) for key, slots in self._active().items())
         return {_spelled(key): (cause, slots) for key, cause, slots in found if cause.feeds > 1}
+
+    def suspects(self, now: float, since: float = -math.inf) -> Indexes:
+        """The feeds that are alerting or have missed a reading, if it was due after `since`."""
+        states = self._fleet.states
+        cadence = states["cadence"]
+        missed = cadence["last_time"] + _MISSED * cadence["pace"].astype(np.float64)
+        alerting = states["health"]["active"] & SILENCES > 0
+        return np.flatnonzero((missed >= since) & (alerting | (missed < now)))
 
     def _told(self, finding: Finding, key: int) -> Finding:
         return finding._replace(cause=_spelled(key), cause_message=self._described[key].message)
@@ -117,11 +132,9 @@ class Causes:
         """Others that have been silent since about then. The overdue will soon be stale too."""
         states, now = self._fleet.states, max(each.raised for each in news)
         earliest = min(each.since - (2 * DAY if each.offline else LAST_WILL_DELAY) for each in news)
-        cadence = states["cadence"]
-        missed = cadence["last_time"] + _MISSED * cadence["pace"].astype(np.float64)
-        alerting = states["health"]["active"] & SILENCES > 0
-        slots = np.flatnonzero((missed >= earliest) & (alerting | (missed < now)))
-        slots = np.setdiff1d(slots, self._fleet.find([each.name for each in news]))
+        cadence, alerting = states["cadence"], states["health"]["active"] & SILENCES > 0
+        slots = self._fleet.find([each.name for each in news])
+        slots = np.setdiff1d(self.suspects(now, earliest), slots)
         reports = ~(states["is_role"][slots] | states["declared"]["availability"][slots])
         slots = slots[alerting[slots] | (reports & are_overdue(cadence[slots], now))]
         known = self._keys(slots) > 0

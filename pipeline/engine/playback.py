@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..alerts.findings import Cleared, Finding
 from ..causes.endings import Endings
-from ..order.strays import without_strays
+from ..order.strays import Period, without_strays
 from ..readings import (
     EARLIEST_TIME,
     LARGEST_VALUE,
@@ -48,6 +48,7 @@ class Played(NamedTuple):
     alerts: list[Finding]  # each time that one was raised, in order
     end: float  # the history's last time
     cleared: list[Cleared]
+    ends: dict[Finding, float]  # of the silences that are over
 
 
 def play(
@@ -60,12 +61,16 @@ def play(
     outlook: bool = False,
     backtest: Backtest | None = None,
     watch_to_end: bool = True,
+    part_of: Period | None = None,
 ) -> Played:
     """Send each accepted reading's forecast to one sink, and the grid to the other.
 
     The grid has a row for each feed at each multiple of `every` seconds, from the feed's first
     reading to the history's last. It holds beliefs, or with `outlook` outlooks. Without
     `watch_to_end`, more history may follow, so silences that are still open raise no alert.
+
+    If these are some feeds of a larger history, `part_of` is its period. Their alerts then get no
+    causes, as those may lie in other feeds.
     """
     if every is not None and not 1e-3 <= every < math.inf:
         raise InputError(f"the grid's step must be at least a millisecond, not {every:g} s.")
@@ -89,7 +94,11 @@ def play(
             beliefs(_belief_table(ingested.looked_at, ticks, ingested.beliefs))
 
     grid = None if every is None else _Grid(every, ingest, bool(engine.groups.inputs))
-    batches = without_strays(batches)
+    if part_of is None:
+        batches = without_strays(batches)
+    else:
+        batches, end = map(part_of.without_strays, batches), part_of.end
+        engine.first_readings.note_time(part_of.start)
     for batch in backtest.paused(batches) if backtest else batches:
         # A row with no usable value still shows that time has passed.
         timed = batch.times[(batch.times >= EARLIEST_TIME) & (batch.times <= LATEST_TIME)]
@@ -104,7 +113,9 @@ def play(
         grid.finish(engine.latest_time)
     if watch_to_end and end > -math.inf:
         alerts.extend(engine.watch(end))
-    return Played(engine.causes.explain(sorted(alerts), endings.times), end, cleared)
+    alerts.sort()
+    told = alerts if part_of else engine.causes.explain(alerts, endings.times)
+    return Played(told, end, cleared, endings.times)
 
 
 class _Grid:

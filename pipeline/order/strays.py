@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,38 @@ DAY = 86400.0
 def without_strays(batches: Iterable[Batch]) -> Iterator[Batch]:
     """The same rows, in time order as they came. Strays lose their time, and get a reason."""
     return _without_first(_without_last(batches, time.time()))
+
+
+class Period(NamedTuple):
+    """The first and last times of a history, without its strays."""
+
+    start: float
+    end: float
+
+    def without_strays(self, batch: Batch) -> Batch:
+        """For any part of that history."""
+        batch = _dropping(batch, batch.times < self.start, Outcome.BAD_TIME)
+        return _dropping(batch, batch.times > self.end, Outcome.FUTURE)
+
+
+def may_have_strays(first: float, last: float) -> bool:
+    return first < CLOCK_UNSET or last > time.time() + DAY
+
+
+def period_of(times: Floats) -> Period:
+    """From a history's times in order, which may have been `thinned`."""
+    [kept] = without_strays([Batch.of([], np.zeros(len(times)), times, times)])
+    return Period(float(np.nanmin(kept.times)), float(np.nanmax(kept.times)))
+
+
+def thinned(times: Floats) -> Floats:
+    """In order, the times that tell strays: those near either end, and around any long gap."""
+    times = np.sort(times[~np.isnan(times)])
+    kept = np.zeros(len(times), np.bool_)
+    kept[: RARE * MOST_STRAYS] = kept[-MOST_STRAYS - 1 :] = True
+    steps = np.flatnonzero(np.diff(times // (DAY / APART)))  # a shorter gap decides nothing
+    kept[steps] = kept[steps + 1] = True
+    return times[kept]
 
 
 def _without_first(batches: Iterator[Batch]) -> Iterator[Batch]:

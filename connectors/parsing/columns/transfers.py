@@ -61,6 +61,10 @@ class TransferRules:
         if self._wallet:
             notes.add(f"The wallet is {quote(self._wallet.address)}, and pays only if it sends.")
 
+    @property
+    def sign_columns(self) -> list[str]:
+        return [marks.column for marks in self._marks]
+
     def apply(self, table: CellTable, numbers: Numbers) -> Numbers:
         """The numbers, row by row, with their signs. Transfers become one net amount a row."""
         layout, wallet = self._layout, self._wallet
