@@ -42,7 +42,7 @@ class AlertIndex:
 
 
 def alerts_in(bits: int) -> list[Alert]:
-    return [alert for alert in ALERTS if bits & alert.mask]
+    return [alert for alert in ALERTS if bits & alert.mask] if bits else []
 
 
 def ranks(bits: Bits) -> NDArray[np.uint8]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import product
 from typing import Any
 
@@ -15,6 +16,7 @@ from prometheus_client.core import (
     GaugeMetricFamily,
     HistogramMetricFamily,
     Metric,
+    Sample,
 )
 from prometheus_client.registry import Collector
 
@@ -293,11 +295,25 @@ def _sides(tallies: NDArray[np.void] | np.void, field: str) -> NDArray[np.float6
 
 def _family(name: str, words: str, values: ArrayLike, **labels: Iterable[str]) -> Metric:
     """A counter or a gauge, by its name. Values have an axis for each label; NaN is left out."""
-    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-    family = kind(f"stalewise_{name}", words, labels=list(labels))
-    for label_values, value in zip(
-        product(*labels.values()), np.ravel(values).tolist(), strict=True
-    ):
-        if not math.isnan(value):
-            family.add_metric(label_values, value)
-    return family
+    return _Family(f"stalewise_{name}", words, np.ravel(values).tolist(), labels)
+
+
+class _Family(Metric):
+    """Its samples take most of a scrape's time, so they are made once the engine is free again."""
+
+    def __init__(
+        self, name: str, words: str, values: list[float], labels: Mapping[str, Iterable[str]]
+    ) -> None:
+        stem = name.removesuffix("_total")
+        super().__init__(stem, words, "gauge" if stem == name else "counter")
+        del self.samples
+        self._series, self._values = name, values
+        self._labels = {label: list(choices) for label, choices in labels.items()}
+
+    @cached_property
+    def samples(self) -> list[Sample]:  # pyright: ignore[reportIncompatibleVariableOverride]
+        return [
+            Sample(self._series, dict(zip(self._labels, chosen, strict=True)), value)
+            for chosen, value in zip(product(*self._labels.values()), self._values, strict=True)
+            if not math.isnan(value)
+        ]
