@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...pipeline.alerts.kinds import approaching, stale, threshold
 from ...pipeline.engine.core import Engine
 from ...pipeline.fleet.declarations import declare, pinned
 from ...pipeline.fleet.row import Feed
@@ -19,6 +20,7 @@ from .learning import ROLE, allow_relearning
 
 # What a feed has learned depends on these declarations. Others only change how it is used.
 _LEARNED_UNDER = {"on_off": "on_off", "feed_class": "class", "without": "without"}
+_LIMITS = ("below", "above", "probability", "within")
 
 
 class Loaded(NamedTuple):
@@ -45,6 +47,7 @@ def load_rows(engine: Engine, rows: StoredRows, place: str, relearn: bool) -> Lo
         allow_relearning(place, keys, picked(names, np.flatnonzero(afresh)), relearn)
         table[afresh] = 0
         declare(states, plain, fleet.settings)
+    judged_anew = _judge_anew(states, before)
     slots = _admit(fleet, names, place)
     richer = (states["readings"] >= fleet.states["readings"][slots]) | afresh
     fleet.announce(slots)
@@ -52,7 +55,22 @@ def load_rows(engine: Engine, rows: StoredRows, place: str, relearn: bool) -> Lo
     engine.retention.uses.values[slots[richer]] = rows.uses[richer]
     engine.reordering.buffers.restore(slots[richer], rows.buffers)
     engine.groups.roster.restore(slots[richer], rows.members)
-    return Loaded(slots, richer & ~afresh & (were_roles == states["is_role"]))
+    return Loaded(slots, richer & ~afresh & ~judged_anew & (were_roles == states["is_role"]))
+
+
+def _judge_anew(states: NDArray[np.void], before: NDArray[np.void]) -> NDArray[np.bool_]:
+    """An alert on a limit that has changed must not wait for a reading, which may be days away.
+
+    It is cleared here, and the next round of the fleet raises it again if it still holds.
+    """
+    declared, health, value = states["declared"], states["health"], states["last_value"]
+    moved = np.any([before[key] != declared[key] for key in _LIMITS], axis=0)
+    health["checks"][moved] = 0
+    within = (declared["below"] <= value) & (value <= declared["above"])
+    health["active"][moved & within] &= ~np.uint32(threshold.ALERT.mask | approaching.ALERT.mask)
+    patient = before["stale_after"] != declared["stale_after"]
+    health["active"][patient] &= ~np.uint32(stale.ALERT.mask)
+    return moved | patient
 
 
 def _admit(fleet: Fleet, names: list[str], place: str) -> Indexes:
