@@ -42,6 +42,13 @@ def ask_service(
 
     try:
         status, content = asyncio.run(ask())
+    except aiohttp.ClientConnectorError as error:
+        if not isinstance(error.os_error, ConnectionRefusedError):
+            raise InputError(f"no answer from the service: {error}.") from error
+        raise InputError(
+            f"no answer from the service: nothing listens on {error.host}:{error.port}. "
+            "Start it, or give its address with --url."
+        ) from error
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:
         raise InputError(
             f"no answer from the service: {str(error) or 'it took too long'}."

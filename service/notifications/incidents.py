@@ -9,7 +9,7 @@ from collections.abc import Callable
 import msgspec
 
 from ...connectors.sinks.notify import Notification
-from .wording import MOVED, Member, all_clear, partly_clear, raised
+from .wording import MOVED, Member, alert_key, all_clear, partly_clear, raised
 
 MOST_CAUSES = 20  # more than these at once are told in one message
 STRAGGLER_WAIT = 900.0  # seconds after which a partial recovery is told
@@ -57,6 +57,18 @@ class Grouper:
         else:
             self.state.untold[member.key] = member
             self._first, self._latest = min(self._first, now), now
+
+    def rename(self, key: str, feed: str) -> str:
+        """So that the alert's later messages name and link to the feed as it is now."""
+        new = alert_key(key.partition(" ")[0], feed)
+        if new in self.state.untold or new in self._by_key:
+            return key
+        if member := self.state.untold.pop(key, None):
+            member.feed, self.state.untold[new] = feed, member
+        elif (incident := self._by_key.get(key)) and key in incident.active:
+            incident.active ^= {key, new}
+            self._by_key[new] = self._by_key.pop(key)
+        return new
 
     def clear_alert(self, key: str, time: float, reason: str, now: float) -> None:
         if (member := self.state.untold.get(key)) and member.silenced:

@@ -74,7 +74,7 @@ class Notifier:
                 if kind == "raised":
                     self._raise(_member(episode))
                 elif key := state.keys.pop(episode.id, None):
-                    reason = episode.reason or CLEARED
+                    key, reason = grouper.rename(key, episode.feed), episode.reason or CLEARED
                     grouper.clear_alert(key, episode.ended or 0.0, reason, time.monotonic())
                 state.cursor = sequence
         self._look_at_the_service()

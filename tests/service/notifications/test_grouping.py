@@ -42,6 +42,15 @@ def receiver():
 FEEDS = [f"device{number // 5}/{number % 5}" for number in range(200)]
 
 
+def test_the_all_clear_of_a_renamed_feed_links_to_its_new_name(receiver):
+    receiver.raise_("old")
+    assert receiver.titles() == ["old: stale"]
+    assert receiver.grouper.rename(alert_key("stale", "old"), "new") == alert_key("stale", "new")
+    receiver.clear("new")
+    assert receiver.titles() == ["Cleared: old: stale"]
+    assert receiver.messages[0].body.splitlines()[1:] == ["http://page/#feed=new", "Feeds: new"]
+
+
 def test_unrelated_alerts_get_a_message_each_with_evidence_and_a_link(receiver):
     receiver.raise_("a b/c", "d")
     assert receiver.titles() == ["a b/c: stale", "d: stale"]
