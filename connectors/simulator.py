@@ -1,7 +1,8 @@
 """A simulated home and wallet fleet. Each feed is an endless generator of (time, value).
 
-Some things are wrong with it: a role that only hears ON, a frozen sensor, a draining wallet, and in
-a group of thermometers, one that has drifted and one that is silent.
+Some things are wrong with it. A wallet is no longer topped up, a role only hears ON, the garden's
+thermometer is silent, and the greenhouse's is about to turn to Fahrenheit. In a group of
+thermometers, one has drifted and one is silent.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ from ..pipeline.settings import FeedSettings, GroupSettings, RoleInput, RoleSett
 
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
 FORTNIGHT = 14 * DAY
+TURNS_AFTER = 30.0  # seconds from the start until a thermometer turns to Fahrenheit
 
 Series = Iterator[tuple[float, float]]
 
@@ -45,13 +47,20 @@ def _visits(random: Random, time: float, pace: float) -> Iterator[tuple[float, f
 
 
 def _climate(
-    random: Random, start: float, *, level: float, swing: float, step: float, pace: float
+    random: Random,
+    start: float,
+    *,
+    level: float,
+    swing: float,
+    step: float,
+    pace: float,
+    unrest: float = 0.4,
 ) -> Series:
     """A daily cycle and slow weather, seen through a noisy sensor that rounds."""
     weather = 0.0
     for time, gap in _reports(random, start, pace):
         kept = math.exp(-gap / (8 * HOUR))
-        weather = kept * weather + random.gauss(0, 0.4 * abs(swing) * math.sqrt(1 - kept**2))
+        weather = kept * weather + random.gauss(0, unrest * abs(swing) * math.sqrt(1 - kept**2))
         seen = level + swing * _daylight(time) + weather + random.gauss(0, step / 2)
         yield time, round(step * round(seen / step), 6)
 
@@ -104,26 +113,34 @@ def _only_on(random: Random, start: float) -> Series:
     return ((time, 1.0) for time, _ in _visits(random, start, 50 * MINUTE))
 
 
-def _freezing(random: Random, start: float) -> Series:
-    """Its radio goes on, with the value of 14 hours before the history's end."""
-    seen = 0.0
+def _turning_to_fahrenheit(random: Random, start: float) -> Series:
+    """It restarts with the wrong unit soon after the history's end, and reports at once."""
+    turn, turned = start + FORTNIGHT + TURNS_AFTER, False
     for time, value in _climate(random, start, level=17, swing=4, step=0.1, pace=10 * MINUTE):
-        seen = value if time < start + FORTNIGHT - 14 * HOUR else seen
-        yield time, seen
+        if time < turn:
+            yield time, value
+        else:
+            yield time if turned else turn, round(1.8 * value + 32, 1)
+            turned = True
+
+
+def _garden(random: Random, start: float) -> Series:
+    """Its battery is flat for the history's last 30 hours, and for a day more."""
+    end = start + FORTNIGHT
+    weather = _climate(random, start, level=11, swing=5, step=0.1, pace=20 * MINUTE, unrest=0.15)
+    return (each for each in weather if not end - 30 * HOUR < each[0] < end + DAY)
 
 
 def _draining(random: Random, start: float) -> Series:
-    """Its top-ups fail in the history's last days, and it ends well below its limit."""
-    end = start + FORTNIGHT
-    topped_up = _wallet(random, start, full=200, spend=0.8, pace=20 * MINUTE)
-    time, balance = start, 0.0
-    while time < end - 4 * DAY or balance < 100:
-        time, balance = next(topped_up)
-        yield time, balance
-    rate = math.log(balance / (0.5 * _RELAYER_LIMIT)) / max(end - time, DAY)
-    for later, gap in _reports(random, time, 30 * MINUTE):
-        balance *= math.exp(-rate * gap * random.uniform(0.2, 1.8))
-        yield later, float(f"{balance:.5g}")
+    """Its top-ups fail in the history's last days, and it ends about a day from its limit."""
+    end, full, usual = start + FORTNIGHT, 200.0, 36.0 / DAY
+    due = end - (full - _RELAYER_LIMIT) / usual + DAY  # the last top-up
+    between, balance = 2 * DAY, full
+    for time, gap in _reports(random, start, 30 * MINUTE):
+        balance -= min(usual * gap * random.gammavariate(1.5, 1 / 1.5), balance)
+        if not due + DAY < time < end + 2 * DAY and (time - due) % between < gap:
+            balance = full
+        yield time, round(balance, 2)
 
 
 def _kitchen(random: Random, start: float, *, sensor: str) -> Series:
@@ -158,14 +175,14 @@ _RELAYER_LIMIT = 20.0
 _FEEDS: dict[str, Callable[[Random, float], Series]] = {
     "kitchen/temperature": partial(_climate, level=21.5, swing=1.5, step=0.1, pace=5 * MINUTE),
     "bedroom/temperature": partial(_climate, level=19, swing=1, step=0.5, pace=15 * MINUTE),
-    "garden/temperature": partial(_climate, level=11, swing=5, step=0.1, pace=20 * MINUTE),
+    "garden/temperature": _garden,
     "cellar/humidity": partial(_climate, level=64, swing=-2, step=1, pace=30 * MINUTE),
     "office/co2": partial(_climate, level=750, swing=150, step=10, pace=4 * MINUTE),
     "hall/motion": partial(_detector, pace=25 * MINUTE, stay=2 * MINUTE),
     "kitchen/motion": partial(_kitchen, sensor="motion"),
     "kitchen/mat": partial(_kitchen, sensor="mat"),
     "study/motion": _only_on,
-    "greenhouse/temperature": _freezing,
+    "greenhouse/temperature": _turning_to_fahrenheit,
     "front/door": partial(_detector, pace=3 * HOUR, stay=15),
     "meter/electricity": partial(_meter, per_day=9, pace=10 * MINUTE),
     "fridge/power": partial(_appliance, modes=(2, 95), stay=40 * MINUTE),
@@ -189,7 +206,7 @@ _SAME_CHANCES |= {name: "upstairs" for name in _FEEDS if name.startswith("upstai
 SETTINGS = Settings(
     feeds={
         "meter/*": FeedSettings(counter=True),
-        "wallet/relayer": FeedSettings(below=_RELAYER_LIMIT),
+        "wallet/relayer": FeedSettings(below=_RELAYER_LIMIT, within=2 * DAY),
     },
     roles={
         "kitchen/occupied": RoleSettings(

@@ -6,13 +6,15 @@ import math
 import socket
 import time
 from argparse import Namespace
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ...connectors.simulator import SETTINGS, Simulator
+from ...connectors.simulator import SETTINGS, TURNS_AFTER, Simulator
 from ...dashboards.health import SourceHealth
 from ...pipeline.readings import InputError
 from ...pipeline.settings import FeedSettings
+from ...pipeline.views.view import View
 from ...pipeline.wording import counted, spoken
 from ...service.core import Service
 from ...service.http.access import CannotListen, listen, token_from_environment, url_of
@@ -23,6 +25,7 @@ from ..summary import print_roles, print_summary
 from ..targets import load_target
 from ..terminal import plain_console, table
 
+_SILENT = ("garden/temperature", "upstairs/nursery")
 _COSTS = {"wallet/*": FeedSettings(pollable=True, miss_cost=200, false_alarm_cost=20)}
 
 
@@ -47,7 +50,12 @@ def _serve(args: Namespace) -> int:
                 source.messages += len(due)
 
         # Straight to the engine, so that the log tells only of what happens from now on.
-        service.engine.ingest(simulator.until(service.now()))
+        history = service.engine.ingest(simulator.until(service.now()))
+        raised = service.engine.causes.explain(
+            [*history.alerts, *service.engine.watch(service.now())]
+        )
+        if recorder := service.alerting.recorder:
+            recorder.note(raised, history.cleared)
         _print_opening(service)
         start_logging([])
         greeting = _where_to_look(url_of(listener), args.seconds)
@@ -57,13 +65,23 @@ def _serve(args: Namespace) -> int:
 
 def _print_opening(service: Service) -> None:
     console, now = plain_console(), service.now()
-    service.engine.watch(now)
     print_summary(console, service.view, ["A simulated home and its wallets, two weeks in."])
     print_roles(console, service.view, now)
     alerts = service.view.alerts(now)
     listed = table(["Alert", ""], ([each.alert.label, each.message] for each in alerts), words=2)
     listed.columns[0].style = "bold red"
-    console.print("", listed, "")
+    console.print("", listed, "\n".join(["", *_highlights(service.view, now), ""]))
+
+
+def _highlights(view: View, now: float) -> Iterator[str]:
+    for name, feed in view.describe(now, [view.slots[name] for name in _SILENT]):
+        belief = feed["belief"]
+        guess, low, high = (f"{belief[key]:.1f}" for key in ("q50", "q05", "q95"))
+        yield (
+            f"{name} said {feed['last_value']:g}, {spoken(belief['age'])} ago. "
+            f"The belief is now {guess}, with a 90% interval of {low} to {high}."
+        )
+    yield f"Within {spoken(TURNS_AFTER)}, greenhouse/temperature turns to Fahrenheit. Watch for it."
 
 
 def _send(args: Namespace) -> int:
@@ -92,8 +110,10 @@ def _usual_or_free(token: str | None) -> socket.socket:
 def _where_to_look(url: str, seconds: float | None) -> str:
     return f"""
   See it live        {url}
+  Through a silence  {url}/#feed=garden/temperature
+  Time to empty      {url}/#feed=wallet/relayer
   What to poll next  {url}/#advice
-  A belief, as JSON  {url}/feeds/kitchen/temperature
+  A belief, as JSON  {url}/feeds/garden/temperature
   Prometheus metrics {url}/metrics
   Send a reading     curl {url}/readings -H 'Content-Type: application/json' \\
                        -d '{{"feed": "mine", "value": 21.5}}'

@@ -30,11 +30,13 @@ def test_it_finds_a_free_port_and_readings_keep_coming(start, eventually):
 def test_it_ends_by_itself(stalewise):
     printed = stalewise("demo", "--for", "0.1", "--listen", "127.0.0.1:0").stdout
     assert "/metrics" in printed
-    assert re.findall(r"^(\w+) +(\S+) is (?:\1|past)", printed, re.MULTILINE) == [
-        ("frozen", "greenhouse/temperature"),
+    assert re.findall(r"^(\w+) +(\S+) is \1", printed, re.MULTILINE) == [
+        ("stale", "garden/temperature"),
         ("saturated", "study/occupied"),
-        ("threshold", "wallet/relayer"),
+        ("stale", "upstairs/nursery"),
+        ("approaching", "wallet/relayer"),
     ]
+    assert re.search(r"garden/temperature said .* The belief is now", printed)
     assert printed.splitlines()[-1].startswith("Stopped after")
 
 

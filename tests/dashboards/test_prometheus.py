@@ -12,9 +12,11 @@ from tests.helpers.brokers import MockKafka
 
 ODD_NAME = 'a"} 1\nfake{b="\\ü\r\x00.'
 FAULTS = {
-    ("greenhouse/temperature", "frozen"),
+    ("garden/temperature", "stale"),
+    ("greenhouse/temperature", "jumped"),
     ("study/occupied", "saturated"),
-    ("wallet/relayer", "threshold"),
+    ("upstairs/nursery", "stale"),
+    ("wallet/relayer", "approaching"),
 }
 
 
@@ -128,7 +130,7 @@ def test_a_saturated_role_reaches_a_webhook_and_resolves(query, monitoring, push
 
 @pytest.mark.parametrize("job", ["stalewise", "stalewise-demo"])
 @pytest.mark.slow
-def test_the_three_faults_fire_and_nothing_else(query, eventually, job):
+def test_the_demos_faults_fire_and_nothing_else(query, eventually, job):
     def firing():
         alerts = query(f"ALERTS{{job='{job}', alertstate='firing'}}")
         return {(each["metric"].get("feed"), each["metric"].get("alert")) for each in alerts}
