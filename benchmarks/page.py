@@ -12,8 +12,10 @@ from functools import partial
 import numpy as np
 
 from stalewise.dashboards.metrics import BeliefCollector
+from stalewise.dashboards.page.context import PageContext
 from stalewise.dashboards.page.feed import describe_feed
-from stalewise.dashboards.page.fleet import Query, describe_fleet
+from stalewise.dashboards.page.fleet import describe_fleet
+from stalewise.dashboards.page.listing import Query
 from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.engine.recent import RecentReadings
 from stalewise.pipeline.readings import Batch
@@ -43,9 +45,9 @@ def measure(feeds: int) -> None:
     for name, seconds in (("engine", ingesting), ("history", recording)):
         print(f"  {name:8}{1e9 * seconds / READINGS:7.0f} ns a reading")
     for name, work in (
-        ("fleet", partial(describe_fleet, view, now, Query())),
-        ("search", partial(describe_fleet, view, now, Query("sensor-7"))),
-        ("feed", partial(describe_feed, view, now, names[-1])),
+        ("fleet", partial(describe_fleet, view, now, Query(), PageContext())),
+        ("search", partial(describe_fleet, view, now, Query("sensor-7"), PageContext())),
+        ("feed", partial(describe_feed, view, now, names[-1], PageContext())),
         ("scrape", lambda: list(collector.collect())),
     ):
         print(f"  {name:8}{1e3 * min(timeit.repeat(work, number=1, repeat=5)):7.1f} ms")

@@ -30,8 +30,10 @@ from rich.table import Table
 
 from stalewise.connectors.parsing.messages import MessageMapping
 from stalewise.connectors.parsing.messages.bodies import read_lines
+from stalewise.dashboards.page.context import PageContext
 from stalewise.dashboards.page.feed import describe_feed
-from stalewise.dashboards.page.fleet import Query, describe_fleet
+from stalewise.dashboards.page.fleet import describe_fleet
+from stalewise.dashboards.page.listing import Query
 from stalewise.pipeline.views.traces import Traces
 from stalewise.service.core import Service
 from stalewise.service.http.routes import build_app
@@ -110,9 +112,12 @@ def fill_and_save(feeds: int, folder: Path) -> Figures:
 
     scrapes, view = Scrapes(service), Traces(service.engine, service.engine.history)
     figures["scrape"] = _ms(median(_seconds(lambda: asyncio.run(scrapes.page())) for _ in range(5)))
+    context = PageContext(service.alert_log)
     for label, query in (("fleet page", Query()), ("fleet page, searching", Query("meter-7"))):
-        figures[label] = trial.timed(partial(describe_fleet, view, service.now(), query))
-    figures["feed page"] = trial.timed(partial(describe_feed, view, service.now(), view.names[0]))
+        figures[label] = trial.timed(partial(describe_fleet, view, service.now(), query, context))
+    figures["feed page"] = trial.timed(
+        partial(describe_feed, view, service.now(), view.names[0], context)
+    )
     ticks, end = [], time.monotonic() + 3
     while time.monotonic() < end:
         ticks.append(_seconds(partial(service.wait, service.tick)))

@@ -20,14 +20,13 @@ from ..pipeline.fleet.counts import OutcomeCounts
 from ..pipeline.views.view import View
 from ..pipeline.wording import counted, moment, printable, spoken
 from ..scoring.by_age import AGE_NAMES
-from ..scoring.scores import GAP_LABELS, PROMISED_COVERAGE, Scores, ratio
+from ..scoring.scores import ENOUGH_TO_RANK, GAP_LABELS, PROMISED_COVERAGE, Scores, ratio
 from .audit_report import shared_causes
 from .terminal import table
 from .wording import figure
 
 MOST_FEEDS_IN_FULL = 15
 FEEDS_AT_EACH_END = 4
-ENOUGH_TO_RANK = 30  # forecasts; with fewer, the best and the worst are just the luckiest
 A_DAY = AGE_NAMES.index("1d")
 _ROLE_SCORES = ("brier", "persistence_brier", "auc", "persistence_auc")
 _MOST_NOTES = 8

@@ -15,6 +15,7 @@ from .tally import GAP_EDGES, Tally
 Floats = NDArray[np.float64]
 
 PROMISED_COVERAGE = 0.9
+ENOUGH_TO_RANK = 30  # forecasts; with fewer, the best and the worst are just the luckiest
 GAP_LABELS = ("1s", "10s", "1m", "10m", "1h", "6h", "1d", "longer")  # each bin's upper end
 assert len(GAP_LABELS) == len(GAP_EDGES)
 

@@ -10,6 +10,7 @@ import msgspec
 
 from ..pipeline.alerts.findings import Finding
 from .database import Database
+from .silences import Covers
 
 MOST_ENDED = 100_000  # episodes; active ones are all kept
 _PRUNE_EVERY = 1000  # endings
@@ -62,6 +63,14 @@ SELECT cause, feeds, active, first, cause_message FROM episodes JOIN (
     FROM episodes WHERE cause != '' AND {} GROUP BY cause
 ) ON id = latest ORDER BY first DESC LIMIT 100
 """
+_BY_CAUSE = """
+SELECT count(*) OVER (), coalesce(max(id) FILTER (WHERE closed IS NULL), max(id)) AS latest,
+    max(id) FILTER (WHERE cause_message != ''), min(began) AS first, max(ended),
+    count(DISTINCT feed), count(DISTINCT feed) FILTER (WHERE closed IS NULL) AS active
+FROM episodes WHERE {} GROUP BY CASE WHEN cause = '' OR ? THEN id ELSE cause END
+ORDER BY active = 0, CASE WHEN active THEN first ELSE max(ended) END DESC, latest DESC
+LIMIT ? OFFSET ?
+"""
 _RENAME = """
 UPDATE OR IGNORE episodes SET feed = ?2, message = ?2 || substr(message, length(?1) + 1)
 WHERE feed = ?1 AND NOT forgotten
@@ -97,6 +106,7 @@ class Filters(TypedDict, total=False):
     active: bool
     feeds: str  # a pattern
     feed: str
+    text: str  # a part of the name, in any case
     alert: str
     cause: str
     since: float  # it had not ended by then
@@ -106,6 +116,7 @@ _FILTERS = {
     "active": "(closed IS NULL) = ?",
     "feeds": "feed GLOB replace(?, '[', '[[]')",
     "feed": "feed = ?",
+    "text": "feed GLOB ?",
     "alert": "alert = ?",
     "cause": "cause = ?",
     "since": "(ended IS NULL OR ended >= ?)",
@@ -118,6 +129,14 @@ class Ending(NamedTuple):
     alert: str
     noticed: float  # or else this
     reason: Reason = "cleared"
+
+
+class EpisodeGroup(NamedTuple):
+    """The alerts of one outage, or one alert that is part of none."""
+
+    episode: Episode  # the latest, with the times and the latest words of them all
+    feeds: int
+    active_feeds: int
 
 
 class Event(NamedTuple):
@@ -141,6 +160,12 @@ class AlertLog:
         [(raised,)] = self._rows("SELECT max(id) FROM episodes")
         [(cleared,)] = self._rows("SELECT max(closed) FROM episodes")
         return max(raised or 0, cleared or 0)
+
+    @property
+    def changes(self) -> int:
+        """A number that grows with every write."""
+        with self._transaction() as sql:
+            return sql.total_changes
 
     @property
     def last_recorded(self) -> float | None:
@@ -193,6 +218,12 @@ class AlertLog:
         where = "INDEXED BY acknowledged WHERE closed IS NULL AND acknowledged"
         return set(self._rows(f"SELECT feed, alert FROM episodes {where}"))
 
+    def muting(self, silenced: Covers | None) -> Covers | None:
+        """Tells what is acknowledged or silenced. None if nothing is."""
+        if not (acknowledged := self.acknowledged()):
+            return silenced
+        return lambda *alert: alert in acknowledged or bool(silenced and silenced(*alert))
+
     def active_after(self, episode: int, limit: int) -> list[tuple[int, str, str]]:
         """The id, feed and label of the next active alerts."""
         where = "closed IS NULL AND id > ? ORDER BY id LIMIT ?"
@@ -211,10 +242,20 @@ class AlertLog:
         page = f"id IN (SELECT id FROM episodes WHERE {where} {order} LIMIT ? OFFSET ?) {order}"
         return total, self._episodes(page, *values, limit, offset)
 
-    def json(self, limit: int, **filters: Unpack[Filters]) -> dict[str, Any]:
-        total, found = self.find(limit, **filters)
-        episodes = [each.json() for each in found]
-        return {"total": total, "alerts": episodes, "causes": self.causes(**filters)}
+    def by_cause(
+        self, limit: int, offset: int = 0, **filters: Unpack[Filters]
+    ) -> tuple[int, list[EpisodeGroup]]:
+        """As `find`, with each outage as one, unless the filters ask for one outage's alerts."""
+        (where, values), groups = _where(filters), []
+        with self._transaction():
+            rows = self._rows(_BY_CAUSE.format(where), *values, "cause" in filters, limit, offset)
+            for _, latest, told, began, ended, feeds, active in rows:
+                [episode] = self._episodes("id = ?", latest)
+                episode.began, episode.ended = began, None if active else ended
+                if told not in (None, latest):
+                    episode.cause_message = self._episodes("id = ?", told)[0].cause_message
+                groups.append(EpisodeGroup(episode, feeds, active))
+        return rows[0][0] if rows else 0, groups
 
     def causes(self, **filters: Unpack[Filters]) -> list[dict[str, Any]]:
         """The latest outages among the alerts that match, each in its latest words."""
@@ -247,7 +288,14 @@ def _where(filters: Filters) -> tuple[str, list[object]]:
     tests = [_FILTERS[key] for key in filters]
     if filters.get("active"):
         tests.append("closed IS NULL")  # in this form it uses the index
-    return " AND ".join(["NOT forgotten", *tests]), list(filters.values())
+    values = [_holding(str(value)) if key == "text" else value for key, value in filters.items()]
+    return " AND ".join(["NOT forgotten", *tests]), values
+
+
+def _holding(text: str) -> str:
+    """A pattern for this text in any case. SQLite itself knows the cases of ASCII alone."""
+    cases = ("".join({it for it in (char, char.upper()) if len(it) == 1}) for char in text)
+    return f"*{''.join(each if each in ']^' else f'[{each}]' for each in cases)}*"
 
 
 def _columns(finding: Finding) -> tuple[object, ...]:

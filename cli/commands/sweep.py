@@ -44,7 +44,7 @@ def run(args: Namespace) -> None:
 
         listed = [_json(feeds, row) | {"name": names[row]} for row in _busiest(feeds, MOST_LISTED)]
         with replacing(args.report) as report:
-            report.write(sweep_report(_json(pooled, 0), listed, len(names), notes))
+            report.write(sweep_report(_json(pooled, 0), listed, len(names), read.inputs, notes))
     if args.json:
         head = {
             "readings": {"accepted": counts.accepted, "dropped": counts.dropped},
@@ -124,6 +124,7 @@ def _json(swept: Sweep, row: int) -> dict[str, Any]:
         "best_uncertainty_gamma": float(uncertainty.best_rate[row]),
         "value_evidence": float(value.evidence[row]),
         "uncertainty_evidence": float(uncertainty.evidence[row]),
+        "needed_evidence": float(swept.needed_evidence[row]),
         "helps_value": bool(value.helps[row]),
         "helps_uncertainty": bool(uncertainty.helps[row]),
         "verdict": _verdict(swept, row),

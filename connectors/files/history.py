@@ -41,6 +41,7 @@ class History:
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}.") from error
         self.paths = [file.local_path for file in self._files if file.local_path]
+        self.inputs = [file.name for file in self._files]
         self._options = options
         self._progress = progress
         self._sorter = ExternalSort()

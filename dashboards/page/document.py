@@ -14,7 +14,10 @@ import msgspec
 from ...pipeline.alerts.table import ALERTS
 
 _STATIC = files(__package__ or "") / "static"
-_SCRIPTS = ("text", "parts", "plots", "sources", "fleet", "feed", "advice", "sweep", "main")
+_SCRIPTS = (
+    *("text", "parts", "axes", "plots", "belief", "calibration", "sources", "places", "actions"),
+    *("alerts", "fleet", "feed", "advice", "sweep", "main"),
+)
 _MAP_STYLES = re.compile(rb'\.id="([0-9a-f]{64})"')  # the id changes with the library's version
 
 

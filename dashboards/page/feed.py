@@ -2,33 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
-from ...pipeline.views.traces import FeedTrace, RoleTrace, Traces
-
-PastAlerts = Callable[..., dict[str, Any]]  # as GET /alerts, given a limit and perhaps a `feed`
+from ...pipeline.engine.recent import LONG_RING
+from ...pipeline.fleet.declarations import named_in
+from ...pipeline.views.traces import FeedTrace, RoleTrace, RunwayTrace, Traces
+from .context import PageContext
 
 _RAISED_SHOWN = 20
 
 
-def describe_feed(view: Traces, at: float, name: str, past: PastAlerts) -> dict[str, Any] | None:
+def describe_feed(
+    view: Traces, at: float, name: str, context: PageContext, readings: int = LONG_RING
+) -> dict[str, Any] | None:
     """None if nothing has this name. `feed` and `role` are the JSON of `GET /feeds/NAME`."""
     slot, roles = view.slots.get(name), view.settings.roles
-    staged = [
-        {"alert": each.alert.label, "message": each.message}
-        for each in view.staged_alerts(at)
-        if each.feed == name
-    ]
-    if slot is None and name not in roles and not staged:
+    known = view.slots, view.counts.drops, context.retained, named_in(view.settings)
+    if not any(name in names for names in known):
         return None
+    total, raised = context.log.find(_RAISED_SHOWN, feed=name)
     described: dict[str, Any] = {
         "name": name,
         "time": at,
-        "alerts": staged,
-        "raised": [
-            each | {"time": each["began"]} for each in past(_RAISED_SHOWN, feed=name)["alerts"]
-        ],
+        "raised": list(map(context.episode_json, raised)),
+        "ever_raised": total,
+        "failing_source": context.failing_source(name),
         "drives": [role for role, declared in roles.items() if name in declared.listened_to],
     }
     if name in roles:
@@ -38,6 +36,8 @@ def describe_feed(view: Traces, at: float, name: str, past: PastAlerts) -> dict[
             for feed in roles[name].feeds:
                 view.history.follow(feed)
             described["trace"] = _lists(view.role_trace(name, at))
+        else:
+            described["unheard"] = describe_unheard(view, name, context)
     elif slot is not None and view.readings[slot]:
         view.history.follow(name)
         [(_, feed)], declared = view.describe(at, [slot]), view.settings.for_feed(name)
@@ -46,10 +46,21 @@ def describe_feed(view: Traces, at: float, name: str, past: PastAlerts) -> dict[
             "alerts": feed["alerts"],
             "on_off": bool(view.on_off([slot])[0]),
             "limits": [limit for limit in (declared.below, declared.above) if limit is not None],
-            "trace": _lists(view.feed_trace(name, at)),
+            "trace": _lists(view.feed_trace(name, at, readings)),
         }
+        if (limit := feed.get("drain", {}).get("limit")) is not None:
+            described["runway"] = _lists(view.runway_trace(slot, limit, at))
+    else:
+        staged = (each for each in view.staged_alerts(at) if each.feed == name)
+        described["alerts"] = [{"alert": it.alert.label, "message": it.message} for it in staged]
+        described["unheard"] = describe_unheard(view, name, context)
     return described
 
 
-def _lists(trace: FeedTrace | RoleTrace) -> dict[str, list[Any]]:
+def describe_unheard(view: Traces, name: str, context: PageContext) -> dict[str, Any]:
+    """What is known of a name that has had no usable reading."""
+    return {"dropped": view.counts.drops.get(name, {}), "retained": context.retained.get(name)}
+
+
+def _lists(trace: FeedTrace | RoleTrace | RunwayTrace) -> dict[str, list[Any]]:
     return {name: column.T.tolist() for name, column in trace._asdict().items()}

@@ -1,108 +1,126 @@
-"""The fleet as the page lists it: worst first, a screenful at a time."""
+"""The fleet as the page shows it: what needs attention, and a screenful of feeds."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+import heapq
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.alerts.alert import Alert
 from ...pipeline.views.traces import Traces
-from ...scoring.scores import finite, overall_scores, ratio
-from ..alert_index import AlertIndex, alerts_in, count_alerts, ranks
+from ...scoring.distribution import MEDIAN, Q05, Q95
+from ...scoring.scores import finite, overall_scores
+from ..alert_index import alerts_in, count_alerts, ranks
+from .context import PageContext
+from .feed import describe_feed, describe_unheard
+from .listing import ROWS_AT_ONCE, Listing, Query, Rows, last_page
 
-ROWS_AT_ONCE = 50
-ENOUGH_TO_RANK = 30  # forecasts; with fewer, the worst are just the unluckiest
+MOST_CARDS = 6
+_MOST_OUTAGES = 3
 _SPARK_READINGS = 32
+_CARD_READINGS = 400
 
 
-class Query(NamedTuple):
-    search: str = ""  # a part of the name, in any case
-    alert: Alert | None = None
-    first: int = 0
-    size: int = ROWS_AT_ONCE
+def describe_fleet(view: Traces, at: float, query: Query, context: PageContext) -> dict[str, Any]:
+    """A page past the last gives the last, as alerts may have cleared since it was asked for."""
+    listing = Listing(view, at, context)
+    found = listing.matching(query)
+    first = query.first if query.first < len(found) else last_page(len(found))
+    shown = listing.first_by(query.sort, found, first + query.size)[first:]
+    rows = describe_rows(view, at, listing, shown, context)
+    page = {"found": len(found), "first": first, "rows": rows}
+    return describe_overview(view, at, listing, context) | page
 
 
-def describe_fleet(view: Traces, at: float, query: Query) -> dict[str, Any]:
-    index, roles = AlertIndex(view, at), view.roles(at)
-    found = _matching(index, view.names, query)
-    shown = _worst(view, index, found, query.first + query.size)[query.first :]
+def describe_overview(
+    view: Traces, at: float, listing: Listing, context: PageContext
+) -> dict[str, Any]:
+    """All that does not depend on a search."""
+    outages, apart = listing.split_outages()
+    largest = heapq.nlargest(_MOST_OUTAGES, outages, key=lambda key: outages[key][1])
+    cards = (listing.name(row) for row in _most_urgent(apart))
     return {
         "time": at,
-        "feeds": len(view.feed_slots),
-        "roles": len(roles),
+        "feeds": int(np.count_nonzero(view.readings)),
+        "roles": len(listing.roles),
+        "unheard": int(np.count_nonzero(~listing.heard)),
         "accepted": view.counts.accepted,
         "dropped": view.counts.dropped,
         "budget": view.budget,
         "evicted": view.evictions.evicted,
         "returns": view.evictions.returns,
-        "alerting": int(np.count_nonzero(index.bits)),
-        "alerts": count_alerts(index.bits),
+        "alerting": int(np.count_nonzero(apart)),
+        "muted": int(np.count_nonzero(listing.bits != listing.unmuted)),
+        "alerts": count_alerts(listing.bits),
+        "outages": len(outages),
+        "largest_outages": [_outage(key, *outages[key], context) for key in largest],
+        "cards": [describe_feed(view, at, name, context, _CARD_READINGS) for name in cards],
         # Ratios of sums need no feed's own scores, which would take ten times as long.
         "scores": overall_scores(np.array([view.fleet_tally()])).json(),
-        "found": len(found),
         "at_once": ROWS_AT_ONCE,
-        "rows": _rows(view, at, index, shown, roles),
     }
 
 
-def _matching(index: AlertIndex, names: Sequence[str], query: Query) -> NDArray[np.intp]:
-    wanted = np.ones(len(index.bits), np.bool_)
-    if query.alert is not None:
-        wanted &= index.bits & query.alert.mask > 0
-    if text := query.search.lower():
-        wanted &= np.array([text in name.lower() for name in (*names, *index.unslotted)], np.bool_)
-    return np.flatnonzero(wanted)
-
-
-def _worst(view: Traces, index: AlertIndex, rows: NDArray[np.intp], count: int) -> NDArray[np.intp]:
-    """By the most urgent alert, and then by pinball loss against persistence."""
-    tallies = view.tallies()
-    ours, theirs = tallies["model"]["pinball"], tallies["persistence"]["pinball"]
-    loss = np.nan_to_num(ratio(ours, ours + theirs)) * (tallies["scored"] >= ENOUGH_TO_RANK)
-    keys = (2.0 * ranks(index.bits) - np.pad(loss, (0, len(index.unslotted))))[rows]
-    if len(rows) > count:
-        near = keys <= np.partition(keys, count)[count]
-        rows, keys = rows[near], keys[near]
-    return rows[np.argsort(keys, kind="stable")[:count]]
-
-
-def _rows(
-    view: Traces, at: float, index: AlertIndex, rows: NDArray[np.intp], roles: Mapping[str, Any]
-) -> list[dict[str, Any]]:
-    listed = [
-        {
-            "name": index.name(row),
-            "alerts": [each.label for each in alerts_in(int(index.bits[row]))],
-        }
-        for row in map(int, rows)
+def _most_urgent(bits: NDArray[np.uint32]) -> list[int]:
+    """Kinds take turns, so that a hundred alerts of one do not hide another."""
+    rows = np.flatnonzero(bits)
+    kinds = ranks(bits[rows])
+    turns = [
+        (turn, kind, row)
+        for kind in np.unique(kinds).tolist()
+        for turn, row in enumerate(rows[kinds == kind][:MOST_CARDS].tolist())
     ]
-    feeds = []
-    for row in listed:
-        name = row["name"]
-        if name in roles:
-            row |= {"role": roles[name]["kind"]} | {k: roles[name][k] for k in ("z", "last_time")}
-        elif name in view.slots and view.readings[view.slots[name]]:
+    return [row for _, _, row in sorted(sorted(turns)[:MOST_CARDS], key=lambda each: each[1:])]
+
+
+def _outage(key: str, message: str, silent: int, context: PageContext) -> dict[str, Any]:
+    _, episodes = context.log.find(1, cause=key, active=True)
+    number = episodes[0].id if episodes else None
+    return {"cause": key, "message": message, "silent": silent, "id": number}
+
+
+def describe_rows(
+    view: Traces, at: float, listing: Listing, rows: Rows, context: PageContext
+) -> list[dict[str, Any]]:
+    listed, feeds = [], []
+    for place in rows.tolist():
+        name, bits = listing.name(place), int(listing.bits[place])
+        row: dict[str, Any] = {
+            "name": name,
+            "alerts": [each.label for each in alerts_in(bits)],
+            "muted": [each.label for each in alerts_in(bits & ~int(listing.unmuted[place]))],
+            "failing_source": context.failing_source(name),
+        }
+        listed.append(row)
+        if role := listing.roles.get(name):
+            row |= {"role": role["kind"], "z": role["z"], "last_time": role["last_time"]}
+        if not listing.heard[place]:
+            row["unheard"] = describe_unheard(view, name, context)
+        elif not role:
             feeds.append(row)
     slots = np.array([view.slots[row["name"]] for row in feeds], np.intp)
     beliefs, scores, on_off = view.beliefs(at, slots), view.scores(slots), view.on_off(slots)
     runways = view.runways(at, slots)
     for place, row in enumerate(feeds):
         if not np.isnan(limit := float(runways.level[place])):
-            soonest, latest = map(finite, runways.times[place, [0, -1]].tolist())
-            row["drain"] = {"limit": limit, "time_to_limit": {"q05": soonest, "q95": latest}}
+            left = _quantiles(runways.times[place])
+            row["drain"] = {"limit": limit, "time_to_limit": left}
         times, values, _ = view.readings_of(row["name"])
         row |= {
             "on_off": bool(on_off[place]),
             "last_time": float(times[-1]),
             "last_value": float(values[-1]),
-            "mean": float(beliefs.mean[place, 0]),
-            "band": beliefs.quantiles[place, 0, [0, -1]].tolist(),
+            "belief": {"mean": float(beliefs.mean[place, 0])}
+            | _quantiles(beliefs.quantiles[place, 0]),
             "mae_ratio": float(scores.mae_ratio[place]),
             "pinball_ratio": float(scores.pinball_ratio[place]),
             "coverage": float(scores.coverage[place]),
             "spark": [column[-_SPARK_READINGS:].tolist() for column in (times, values)],
         }
     return listed
+
+
+def _quantiles(row: NDArray[np.float64]) -> dict[str, float | None]:
+    places = {"q05": Q05, "q50": MEDIAN, "q95": Q95}
+    return {key: finite(float(row[place])) for key, place in places.items()}

@@ -2,34 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
+from pathlib import Path
 from typing import Any
 
-from ...pipeline.decisions.advice import FleetAdvice
+import numpy as np
+
+from ...pipeline.decisions.advice import Advisor
 from ...pipeline.views.traces import Traces
+from ...storage.alert_log import AlertLog
+from .alerts import describe_alerts
+from .context import PageContext
 from .document import saved_document
-from .feed import PastAlerts, describe_feed
-from .fleet import Query, describe_fleet
+from .feed import describe_feed
+from .fleet import describe_overview, describe_rows
+from .listing import ROWS_AT_ONCE, SORTS, Listing, Query
 
 MOST_LISTED = 2000
-MOST_OPENED = 100
-MOST_ADVISED = 25
+MOST_PLOTTED = 100
+_ENDS_PLOTTED = 10  # at each end of each column
 
 
 def replay_report(
-    view: Traces, at: float, advice: FleetAdvice, past: PastAlerts, notes: Sequence[str]
+    view: Traces, at: float, log: AlertLog, inputs: Sequence[str], notes: Sequence[str]
 ) -> bytes:
-    """The worst feeds are listed, and the very worst can be opened."""
-    fleet = describe_fleet(view, at, Query(size=MOST_LISTED))
-    feeds = [describe_feed(view, at, row["name"], past) for row in fleet["rows"][:MOST_OPENED]]
-    alerts = past(MOST_LISTED)
-    held = {"fleet": fleet, "feeds": feeds, "advice": advice, "alerts": alerts, "notes": notes}
-    return saved_document(held).html.encode()
+    """The most urgent feeds are listed, with a page from each end of each column."""
+    context = PageContext(log)
+    listing = Listing(view, at, context)
+    everything = listing.matching(Query())
+    advice = Advisor.behind(view).advise(at, MOST_LISTED)
+    advised = [view.slots[each.feed] for each in (*advice.decisions, *advice.running_out)]
+    leading = [listing.first_by(sort, everything, MOST_LISTED).tolist() for sort in SORTS]
+    pages = (rows[:ROWS_AT_ONCE] for rows in leading)
+    listed = np.sort(np.array(_distinct(*pages, advised, leading[0])[:MOST_LISTED], np.intp))
+    fleet = describe_overview(view, at, listing, context) | {
+        "total": len(everything),
+        "rows": describe_rows(view, at, listing, listed, context),
+        "orders": {
+            sort: np.searchsorted(listed, listing.first_by(sort, listed, len(listed))).tolist()
+            for sort in SORTS
+        },
+    }
+    ends = (rows[:_ENDS_PLOTTED] for rows in leading)
+    plotted = map(listing.name, _distinct(leading[0][:MOST_PLOTTED], *ends))
+    names = dict.fromkeys(chain(plotted, (card["name"] for card in fleet["cards"])))
+    feeds = [describe_feed(view, at, name, context) for name in names]
+    held = {"fleet": fleet, "feeds": feeds, "advice": advice, "alerts": _alerts(context)}
+    return _saved(held, inputs, notes)
 
 
 def sweep_report(
-    pooled: Mapping[str, Any], feeds: Sequence[Mapping[str, Any]], total: int, notes: Sequence[str]
+    pooled: Mapping[str, Any],
+    feeds: Sequence[Mapping[str, Any]],
+    total: int,
+    inputs: Sequence[str],
+    notes: Sequence[str],
 ) -> bytes:
     """Sweeps are as in `sweep --json`, and each feed's has its `name`."""
-    sweep = {"pooled": pooled, "feeds": feeds, "total": total}
-    return saved_document({"sweep": sweep, "notes": notes}).html.encode()
+    return _saved({"sweep": {"pooled": pooled, "feeds": feeds, "total": total}}, inputs, notes)
+
+
+def _saved(held: dict[str, Any], inputs: Sequence[str], notes: Sequence[str]) -> bytes:
+    """Folders are left out, as a report is made to be passed on."""
+    names = [Path(each).name.encode(errors="replace").decode() for each in inputs]
+    return saved_document(held | {"inputs": names, "notes": notes}).html.encode()
+
+
+def _alerts(context: PageContext) -> dict[str, Any]:
+    alerts, room = describe_alerts(context, size=MOST_LISTED), MOST_LISTED
+    for row in alerts["rows"]:
+        if row["feeds"] > 1 and room > 0:
+            row["members"] = describe_alerts(context, size=room, cause=row["cause"])["rows"]
+            room -= len(row["members"])
+    return alerts | {"ended": context.log.by_cause(1, active=False)[0]}
+
+
+def _distinct(*lists: Iterable[int]) -> list[int]:
+    return list(dict.fromkeys(chain(*lists)))

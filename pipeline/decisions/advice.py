@@ -47,6 +47,7 @@ class Decision(msgspec.Struct, frozen=True):
     act_cost: float
     wait_cost: float
     consult_cost: float | None  # None where the feed cannot be polled
+    last_value: float
 
 
 class RunningOut(msgspec.Struct, frozen=True):
@@ -58,6 +59,7 @@ class RunningOut(msgspec.Struct, frozen=True):
     q05: float | None
     q50: float | None
     q95: float | None
+    last_value: float
 
 
 class FleetAdvice(msgspec.Struct, frozen=True):
@@ -156,10 +158,12 @@ class Advisor:
         slots = slots[_highest(-medians, np.flatnonzero(~np.isnan(medians)), top)]
         found = runways(self.engine, slots, at, scores=SCORES[[Q05, MEDIAN, Q95]])
         rows = np.c_[found.level, found.rates[:, 0], found.times].tolist()
+        fleet = self.engine.fleet
+        names, values = picked(fleet.names, slots), fleet.states["last_value"][slots].tolist()
         return [
-            RunningOut(name, limit, rate, *map(finite, times))
-            for name, (limit, rate, *times) in zip(
-                picked(self.engine.fleet.names, slots), rows, strict=True
+            RunningOut(name, limit, rate, finite(soonest), finite(median), finite(latest), value)
+            for name, (limit, rate, soonest, median, latest), value in zip(
+                names, rows, values, strict=True
             )
         ]
 
@@ -180,7 +184,8 @@ class Advisor:
                 slot, (wait, act, consult) = int(slots[row]), costs[row].tolist()
                 declared = fleet.states["declared"][slot]
                 limits = finite(declared["below"]), finite(declared["above"])
-                figures = float(chance[row]), act, wait, finite(consult)
+                last = float(fleet.states["last_value"][slot])
+                figures = float(chance[row]), act, wait, finite(consult), last
                 decisions.append(Decision(fleet.names[slot], choice.label, *limits, *figures))
         return {each.label: int((chosen == each).sum()) for each in _URGENT_FIRST}, decisions
 

@@ -10,15 +10,19 @@ from numpy.typing import ArrayLike, NDArray
 from ...scoring.distribution import QUANTILES
 from ..detectors.state import new_log
 from ..engine.core import Engine
-from ..engine.recent import RecentReadings
+from ..engine.recent import LONG_RING, RecentReadings
+from ..fleet.downtime import FLAG_BITS
 from ..recurrence.arguments import NO_OUTAGES
 from ..roles.step import ROWS_A_VOTE, Votes, advance_roles, look_at_roles
+from .runways import SCORES, runways
 from .view import View
 
 Floats = NDArray[np.float64]
 
 _AHEAD = 0.12  # how far a plot looks past now, as a share of the time that it looks back
-_STEPS = np.linspace(0, 1, 150) ** 3  # a belief changes fastest just after a reading
+# A belief changes fastest just after a reading, and later follows the feed's cycles.
+_STEPS = np.union1d(np.linspace(0, 1, 60) ** 4, np.linspace(0, 1, 120))
+_DESCENT = np.linspace(0, 1, 13)[1:] ** 2  # shares of the way to a limit
 _ROLE_READINGS = 200
 _ROLE_TICKS = 600
 _BAND_LEVELS = [QUANTILES.index(level) for level in (0.05, 0.5, 0.95)]
@@ -31,6 +35,11 @@ class FeedTrace(NamedTuple):
     silence: Floats  # times from the last reading until somewhat past now
     beliefs: Floats  # the same quantiles at those times
     means: Floats
+
+
+class RunwayTrace(NamedTuple):
+    levels: Floats  # from just past the last reading to the limit
+    times: Floats  # the 5%, 50% and 95% quantiles of when each is reached, if nobody tops up
 
 
 class RoleTrace(NamedTuple):
@@ -49,6 +58,10 @@ class Traces(View):
         """Those that have only ever said ON too, once that makes them a role."""
         return self._field(slots, "known_on_off") | np.isfinite(self.beliefs(0.0, slots).role[:, 0])
 
+    def source_of(self, slot: int) -> int:
+        """The number of the live source that gave the last reading."""
+        return int(self._field(None, "provenance")[slot]) >> FLAG_BITS
+
     def readings_of(self, name: str) -> tuple[Floats, Floats, Floats]:
         """Times, values and forecasts. After a restart the engine still knows the last reading."""
         recent, slot = self.history.recent(name), self.slots.get(name)
@@ -61,13 +74,19 @@ class Traces(View):
             forecasts = np.vstack([forecasts[kept], np.full(3, np.nan)])
         return times, values, forecasts
 
-    def feed_trace(self, name: str, at: float) -> FeedTrace:
+    def feed_trace(self, name: str, at: float, readings: int = LONG_RING) -> FeedTrace:
         """For a feed that has had a reading."""
-        times, values, forecasts = self.readings_of(name)
+        times, values, forecasts = (column[-readings:] for column in self.readings_of(name))
         silence = times[-1] + _STEPS * (_end(times, at) - times[-1])
         beliefs = self.beliefs(silence, [self.slots[name]])
         band = beliefs.quantiles[0][:, _BAND_LEVELS]
         return FeedTrace(times, values, forecasts, silence, band, beliefs.mean[0])
+
+    def runway_trace(self, slot: int, limit: float, at: float) -> RunwayTrace:
+        levels = limit + (1 - _DESCENT) * (self.last_values[slot] - limit)
+        slots, scores = np.array([slot]), SCORES[_BAND_LEVELS]
+        left = [runways(self._engine, slots, at, level, scores=scores).times[0] for level in levels]
+        return RunwayTrace(levels, at + np.array(left))
 
     def role_trace(self, name: str, at: float) -> RoleTrace:
         """The inputs' recent readings, played into a blank row at the present rate and holds."""
@@ -78,10 +97,11 @@ class Traces(View):
             times, values, _ = self.readings_of(feed)
             votes = np.where(values > rule.above, 1, -1) * rule.polarity
             hold = np.maximum(drive["held_until"][number] - times[-1:], 0.0)
-            events.append(np.broadcast_arrays(times, votes, number, hold))
+            on_off = np.isin(values, (0.0, 1.0)) & (0.0 <= rule.above < 1.0)
+            events.append(np.broadcast_arrays(times, votes, on_off * rule.polarity, number, hold))
         heard = np.concatenate(events, axis=1)
         heard = heard[:, np.argsort(heard[0], kind="stable")[-_ROLE_READINGS:]]
-        times, votes, inputs, holds = np.ascontiguousarray(heard)
+        times, votes, polarities, inputs, holds = np.ascontiguousarray(heard)
         if not len(times):
             return RoleTrace(times, votes, times, votes)
 
@@ -99,7 +119,8 @@ class Traces(View):
             log[0, 0] = 0
             if due > done:
                 new = slice(done, due)
-                some = Votes(only[new], inputs[new], votes[new], times[new], holds[new])
+                signs = votes[new], polarities[new]
+                some = Votes(only[new], inputs[new], *signs, times[new], holds[new])
                 advance_roles(table, some, NO_OUTAGES, log)
             look_at_roles(table, only[:1], ticks[place], look)
             z[place], done = look[0, 0], due

@@ -83,7 +83,9 @@ def guard(token: str | None) -> Middleware:
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
         host, origin = request.headers.get("Host", "localhost"), request.headers.get("Origin")
-        if origin is not None and origin.partition("://")[2].lower() != host.lower():
+        # A proxy may have changed the host. No page can forge what the browser says here.
+        vouched = request.headers.get("Sec-Fetch-Site") == "same-origin"
+        if not (origin is None or vouched or origin.partition("://")[2].lower() == host.lower()):
             return refusal(403, "Pages of other sites may not call this service.")
         if token is None:
             # A site can point its own name at 127.0.0.1, and its pages then share our origin.

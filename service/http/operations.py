@@ -31,7 +31,7 @@ SLOWEST_BODY = 10  # seconds
 Body = TypeVar("Body")
 
 _NAME = r"{name:[\s\S]+}"
-_STATES = {"active": True, "cleared": False}
+STATES = {"active": True, "cleared": False}
 
 
 class _Nothing(msgspec.Struct, forbid_unknown_fields=True):
@@ -60,16 +60,22 @@ class Operations:
     def routes(self) -> list[web.RouteDef]:
         acknowledge = "/alerts/{id:[0-9]{1,18}}/acknowledge"
         return [
-            web.get("/feeds", _answering(self.feeds)),
-            web.delete(f"/feeds/{_NAME}", _answering(self.forget)),
-            web.post(f"/feeds/{_NAME}/reset", _answering(self.reset)),
-            web.post(f"/feeds/{_NAME}/rename", _answering(self.rename)),
-            web.get("/alerts", _answering(self.alerts)),
-            web.post(acknowledge, _answering(self.acknowledge)),
-            web.delete(acknowledge, _answering(self.acknowledge)),
-            web.get("/silences", _answering(self.silences)),
-            web.post("/silences", _answering(self.silence, status=201)),
-            web.delete("/silences/{id}", _answering(self.lift)),
+            web.get("/feeds", answering(self.feeds)),
+            *self._edits(f"/feeds/{_NAME}"),
+            *self._edits("/page/feed"),
+            web.get("/alerts", answering(self.alerts)),
+            web.post(acknowledge, answering(self.acknowledge)),
+            web.delete(acknowledge, answering(self.acknowledge)),
+            web.get("/silences", answering(self.silences)),
+            web.post("/silences", answering(self.silence, status=201)),
+            web.delete("/silences/{id}", answering(self.lift)),
+        ]
+
+    def _edits(self, path: str) -> list[web.RouteDef]:
+        return [
+            web.delete(path, answering(self.forget)),
+            web.post(f"{path}/reset", answering(self.reset)),
+            web.post(f"{path}/rename", answering(self.rename)),
         ]
 
     async def feeds(self, request: web.Request) -> object:
@@ -82,27 +88,27 @@ class Operations:
         return {"total": len(names), "feeds": rows}
 
     async def forget(self, request: web.Request) -> object:
-        name = request.match_info["name"]
+        name = _feed_name(request)
         return {"forgotten": name, "notes": await self._edit(Edit("forget", [name]))}
 
     async def reset(self, request: web.Request) -> object:
-        name, _ = request.match_info["name"], await _body(request, _Nothing)
+        name, _ = _feed_name(request), await _body(request, _Nothing)
         return {"reset": name, "notes": await self._edit(Edit("reset", [name]))}
 
     async def rename(self, request: web.Request) -> object:
-        name, asked = request.match_info["name"], await _body(request, _NewName)
+        name, asked = _feed_name(request), await _body(request, _NewName)
         edit = Edit("rename", [name], plain_name(asked.to.strip()))
         return {"renamed": name, "to": edit.to, "notes": await self._edit(edit, asked.merge)}
 
     async def alerts(self, request: web.Request) -> object:
         query = _query(request, "state", "feeds", "feed", "alert", "cause", "since")
-        if query.get("state", "active") not in _STATES:
+        if query.get("state", "active") not in STATES:
             raise InputError("state is active or cleared.")
         if "alert" in query:
             check_label("alert", query["alert"])
         filters: Any = {key: query[key] for key in query.keys() & Filters.__optional_keys__}
         if "state" in query:
-            filters["active"] = _STATES[query["state"]]
+            filters["active"] = STATES[query["state"]]
         if "since" in query:
             seconds, relative = read_moment("since", query["since"].strip().removeprefix("-"))
             filters["since"] = self._wall() - seconds if relative else seconds
@@ -185,7 +191,7 @@ class Operations:
         return rows
 
 
-def _answering(handler: Callable[[web.Request], Awaitable[object]], status: int = 200) -> Handler:
+def answering(handler: Callable[[web.Request], Awaitable[object]], status: int = 200) -> Handler:
     async def answer(request: web.Request) -> web.Response:
         try:
             body = msgspec.json.encode(await handler(request))
@@ -199,6 +205,11 @@ def _answering(handler: Callable[[web.Request], Awaitable[object]], status: int 
         return web.json_response(body=body, status=status)
 
     return answer
+
+
+def _feed_name(request: web.Request) -> str:
+    """The page gives it in the query, since browsers and proxies rewrite "//" and ".." in paths."""
+    return request.match_info.get("name") or request.query.get("name", "")
 
 
 async def _body(request: web.Request, kind: type[Body]) -> Body:

@@ -14,7 +14,7 @@ from .access import guard, refusal
 from .influx import influx_routes
 from .lookup import look_up
 from .operations import Operations
-from .pages import page_routes
+from .pages import Pages
 from .push import Push
 from .scrapes import Scrapes
 
@@ -63,7 +63,7 @@ def build_app(service: Service, token: str | None) -> web.Application:
     raw = {"auto_decompress": False}  # a push decodes its own body
     app = web.Application(middlewares=[guard(token), _explain_wrong_routes], handler_args=raw)
     app.on_response_prepare.append(_add_safety_headers)
-    app.add_routes(page_routes(service))
+    app.add_routes(Pages(service).routes())
     app.add_routes(Operations(service).routes())
     app.add_routes(influx_routes(push))
     app.router.add_get("/healthz", health)

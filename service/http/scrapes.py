@@ -33,11 +33,8 @@ class Scrapes:
         return await asyncio.to_thread(generate_latest, collected)
 
     def _muting(self) -> IsMuted | None:
-        acknowledged = self._service.alert_log.acknowledged()
-        covers = self._service.silences.at(self._service.clock.wall())
-        if not acknowledged:
-            return covers
-        return lambda *alert: alert in acknowledged or bool(covers and covers(*alert))
+        service = self._service
+        return service.alert_log.muting(service.silences.at(service.clock.wall()))
 
     def _collect(self) -> list[Metric]:
         spending = self._service.advising.spending()

@@ -20,6 +20,8 @@ def server(start):
         ({"Origin": "https://site.example"}, 403),
         ({"Origin": "http://127.0.0.1:1"}, 403),
         ({"Origin": "null"}, 403),
+        ({"Origin": "http://127.0.0.1:1", "Sec-Fetch-Site": "same-site"}, 403),
+        ({"Host": "site.example", "Sec-Fetch-Site": "same-origin"}, 403),
         ({"Host": "site.example", "Origin": "http://site.example"}, 403),
     ],
 )

@@ -165,7 +165,7 @@ def test_a_replay_gives_each_alerts_end_whatever_the_size_of_its_batches():
         engine, whole = Engine(Settings(feeds={"tank": FeedSettings(below=10)})), troubled_history()
         batches = (whole[first : first + size] for first in range(0, len(whole), size))
         with replayed_alerts(engine, play(engine, batches)) as alerts:
-            found = alerts.json(100)["alerts"]
+            found = [each.json() for each in alerts.find(100)[1]]
         ends = {}
         for each in reversed(found):
             minute = each["ended"] and (each["ended"] - T) / 60

@@ -3,30 +3,40 @@
 const CHOICE_TONES = { act: "bad", consult: "warn", wait: "" };
 const brief = (value) => (value == null ? DASH : number(value, { maximumSignificantDigits: 3, notation: value && Math.abs(value) < 1e-4 ? "scientific" : "standard" }));
 
-function listCard(title, columns, rows, note) {
-  return rows.length > 0 && element("section.card.list", element("h2", title), table(columns, rows), element("p.note.key", note));
+const USUAL_ROWS = 25, MOST_ROWS = 2000;
+const BASES = { decision: "its decision", error: "a fresher value" };
+
+// `total` is how many there are, where that is known.
+function listCard(title, columns, rows, note, total) {
+  const rest = total > rows.length ? `These are the first ${number(rows.length)} of ${number(total)}. ` : "";
+  return rows.length > 0 && element("section.card.list", element("h2", title), table(columns, rows), element("p.note.key", rest, note));
 }
 
-function decisionsCard({ decisions }, title) {
-  const columns = [["Feed", "name"], ["Choice", ""], ["Act if", "number.wide"], ["Chance", "number"], ["Cost to act", "number.wide"], ["To wait", "number.wide"], ["To consult", "number.wide"]];
+// Every feed that calls for something is listed, and a few that can wait.
+function decisionsCard({ decisions, choices: { act, consult, wait } }, title) {
+  const columns = [["Feed", "name"], ["Choice", ""], ["Last", "number"], ["Act if", "number"], ["Chance", "number.wide"], ["Cost to act", "number.widest"], ["To wait", "number.widest"], ["To consult", "number.widest"]];
   const limits = (row) => ["below", "above"].filter((side) => row[side] != null).map((side) => `${side} ${figure(row[side])}`).join(" or ");
-  const cells = (row) => [title(row.feed), element(`span.badge.${CHOICE_TONES[row.choice]}`, row.choice), limits(row), percent(row.probability), ...[row.act_cost, row.wait_cost, row.consult_cost].map(brief)];
-  return listCard("Decisions", columns, decisions.map(cells), "The choice is the one with the least expected cost. To consult is to poll first, and then decide.");
+  const cells = (row) => [title(row.feed), element(`span.badge.${CHOICE_TONES[row.choice]}`, row.choice), figure(row.last_value), limits(row), percent(row.probability), ...[row.act_cost, row.wait_cost, row.consult_cost].map(brief)];
+  const rows = decisions.slice(0, Math.max(act + consult, USUAL_ROWS)).map(cells);
+  const note = `${rows.length >= act + consult && rows.length < act + consult + wait ? "The others can wait. " : ""}The choice is the one with the least expected cost. To consult is to poll first, and then decide.`;
+  return listCard("Decisions", columns, rows, note, act + consult + wait);
 }
 
 function runningOutCard({ running_out }, title) {
-  const columns = [["Feed", "name"], ["Limit", "number"], ["Spends a day", "number.wide"], ["Reached in", "number"]];
-  const cells = (row) => [title(row.feed), figure(row.limit), brief(86400 * row.burn_rate), timeLeft(row)];
-  return listCard("Running out", columns, running_out.map(cells), "The time is a 90% interval, if nobody tops up.");
+  const columns = [["Feed", "name"], ["Last", "number"], ["Limit", "number.wide"], ["Spends a day", "number.wide"], ["Reached in", "number"]];
+  const cells = (row) => [title(row.feed), figure(row.last_value), figure(row.limit), brief(86400 * row.burn_rate), timeLeft(row)];
+  const rows = running_out.slice(0, running_out.filter((row) => row.q50 === 0).length + USUAL_ROWS).map(cells);
+  return listCard("Running out", columns, rows, `${running_out.length > rows.length ? "Only the soonest are listed. " : ""}The time is a 90% interval, if nobody tops up.`);
 }
 
-function rankCards({ ranked, unpollable }, title) {
-  const columns = [["Feed", "name"], ["For", "wide"], ["Heard", "number"], ["Loss now", "number.wide"], ["Confidence", "number.wide"]];
-  const cells = (row) => [title(row.feed), element("span.quiet", row.basis), element("span.quiet", `${spoken(row.age)} ago`), brief(row.loss), percent(row.confidence), brief(row.value)];
-  const key = "Loss is a decision’s expected regret, or else the expected error in the feed’s own spreads. Value is the loss that a reading would save, summed over hours. Score is value × confidence ÷ cost.";
+function rankCards({ ranked, unpollable, pollable }, title) {
+  const columns = [["Feed", "name"], ["Poll for", "wide"], ["Heard", "number"], ["Loss now", "number.widest"], ["Confidence", "number.widest"]];
+  const cells = (row) => [title(row.feed), element("span.quiet", BASES[row.basis]), element("span.quiet", `${spoken(row.age)} ago`), brief(row.loss), percent(row.confidence), brief(row.value)];
+  const key = "Loss is what not knowing the feed costs now. Value is the loss that a reading would save, summed over hours. Score is value × confidence ÷ cost.";
+  const apart = `${unpollable.length > USUAL_ROWS ? "Only the most valuable are listed. " : ""}No poller brings these feeds. Have them report more often, or declare pollable = true.`;
   return [
-    listCard("Poll next", [...columns, ["Value", "number.wide"], ["Cost", "number.wide"], ["Score", "number"]], ranked.map((row) => [...cells(row), brief(row.cost), brief(row.score)]), key),
-    listCard("Valuable, but cannot be polled", [...columns, ["Value", "number"]], unpollable.map(cells), "No poller brings these feeds. Have them report more often, or declare pollable = true."),
+    listCard("Poll next", [...columns, ["Value", "number.wide"], ["Cost", "number.wide"], ["Score", "number"]], ranked.slice(0, USUAL_ROWS).map((row) => [...cells(row), brief(row.cost), brief(row.score)]), key, pollable),
+    listCard("Valuable, but cannot be polled", [...columns, ["Value", "number"]], unpollable.slice(0, USUAL_ROWS).map(cells), apart),
   ];
 }
 
@@ -47,9 +57,18 @@ function pollerTiles([name, spent], time) {
   );
 }
 
-function adviceView(source) {
+function adviceView() {
   const heading = element(".title"), body = element(".alerts");
   const title = (name) => (source.opens(name) ? linkTo(name) : nameOf(name));
+
+  let top = 2 * USUAL_ROWS;
+
+  // It asks for as many rows as the last answer showed a need for.
+  async function load() {
+    const advice = await source.advice(top), { act, consult } = advice.choices, had = top;
+    top = Math.min(act + consult + 2 * USUAL_ROWS, MOST_ROWS);
+    return had < Math.min(act + consult, top) ? source.advice(top) : advice;
+  }
 
   function show(advice) {
     const { act, consult } = advice.choices;
@@ -59,5 +78,5 @@ function adviceView(source) {
     fill(body, Object.entries(advice.pollers ?? {}).map((poller) => pollerTiles(poller, advice.time)), decisionsCard(advice, title), runningOutCard(advice, title), rankCards(advice, title));
   }
 
-  return { root: [heading, body], load: source.advice, show };
+  return { root: [heading, body], load, show };
 }

@@ -17,26 +17,36 @@ function fill(parent, ...children) {
     const old = parent.childNodes[place];
     if (!old) parent.append(node);
     else if (old.isEqualNode(node)) return;
-    else if (old.children && old.cloneNode().isEqualNode(node.cloneNode())) fill(old, ...node.childNodes);
+    else if (old.children && old.nodeName === node.nodeName) fill(withAttributesOf(node, old), ...node.childNodes);
     else old.replaceWith(node);
   });
   while (parent.childNodes.length > fresh.length) parent.lastChild.remove();
 }
 
+function withAttributesOf(model, node) {
+  for (const name of node.getAttributeNames()) model.hasAttribute(name) || node.removeAttribute(name);
+  for (const { name, value } of model.attributes) node.getAttribute(name) === value || node.setAttribute(name, value);
+  return node;
+}
+
 // A long name wraps after a slash, where it has one.
 const nameOf = (name) => element("bdi", printable(name).split(/(?<=\/)/).flatMap((part, place) => [place && element("wbr"), part]));
-const linkTo = (name) => having(element("a", nameOf(name)), { href: `#feed=${encodeURIComponent(name)}` });
-const backLink = () => having(element("a.back", "← All feeds"), { href: "#" });
+const link = (href, ...children) => having(element("a", ...children), { href });
+const feedAddress = (name) => `#feed=${encodeURIComponent(name)}`;
+const linkTo = (name) => link(feedAddress(name), nameOf(name));
+const links = (names) => names.flatMap((name, place) => [place && ", ", linkTo(name)]);
+const backLink = () => having(link(lastPlace("fleet").address, "← All feeds"), { className: "back" });
 
 const TONES = { critical: "bad", warning: "bad", info: "warn", notice: "muted" };
-const toneOf = (alert) => TONES[SEVERITIES[alert]];
-const badge = (alert) => element(`span.badge.${toneOf(alert)}`, alert);
-const banner = (tone, label, text) => element(`p.alert.${tone}`, element(`span.badge.${tone}`, label), element("span", text));
+const toneOf = (alert, muted) => (!muted && TONES[SEVERITIES[alert]]) || "muted";
+const badge = (alert, muted) => element(`span.badge.${toneOf(alert, muted)}`, muted ? `${alert}, muted` : alert);
+const banner = (tone, label, text, ...tools) => element(`.alert.${tone}`, element(`span.badge.${tone}`, label), element(".words", text), ...tools);
 const verdict = (ratio) => (ratio == null || Math.abs(ratio - 1) < 0.01 ? "" : ratio < 1 ? "good" : "warn");
 
 // A message starts with the name and the alert, which the page has shown already.
-function evidence(name, message) {
-  return capitalised(message.slice(message.indexOf(": ", name.length) + 2)).replace(/^Z /, "z ");
+function evidence(name, { alert, message }) {
+  const told = message.slice(name.length + 1), rest = told.replace(new RegExp(`^[a-z ]*${alert}: `), "");
+  return localised(rest === told ? `It ${told}` : capitalised(rest).replace(/^Z /, "z "));
 }
 
 function tile(label, value, note, tone = "") {
@@ -66,17 +76,31 @@ function facts(pairs) {
   return pairs.filter(Boolean).flatMap(([term, ...detail]) => [element("dt", term), element("dd", ...detail)]);
 }
 
-// Columns are [heading, class]. Those of class "wide" give way on a phone.
+// Columns are [heading, class]. Those of class "widest" give way on a tablet, and "wide" on a phone.
 function table(columns, rows) {
   const row = (tag, cells) => element("tr", cells.map((cell, place) => element(`${tag}.${columns[place][1]}`, cell)));
   const head = row("th", columns.map(([heading]) => heading));
   return element("table", element("thead", head), element("tbody", rows.map((cells) => row("td", cells))));
 }
 
-function searchBox(onInput) {
-  const box = having(element("input"), { type: "search", placeholder: "Search feeds", ariaLabel: "Search feeds", maxLength: 256 });
-  box.addEventListener("input", () => onInput(box.value));
+function searchBox() {
+  const box = having(element("input"), { type: "search", placeholder: "Search feeds", ariaLabel: "Search feeds", maxLength: 256, value: asked("search") });
+  box.addEventListener("input", () => ask({ search: box.value }));
   return box;
+}
+
+// A click on it changes what the view asks for.
+function choice(spec, text, change, more) {
+  const button = having(element(`button.${spec}`, text), more);
+  button.dataset.ask = JSON.stringify(change);
+  return button;
+}
+
+// A button that is `disabled` would lose the focus.
+function pager({ first, found, at_once, rows }) {
+  const turn = (text, to) => choice("", text, { first: to }, { ariaDisabled: to < 0 || to >= found });
+  const place = `${number(first + 1)} to ${number(first + rows.length)} of ${number(found)}`;
+  return found > at_once && [element("span.note", place), turn("Previous", first ? Math.max(first - at_once, 0) : -1), turn("Next", first + at_once)];
 }
 
 function notesCard(notes) {

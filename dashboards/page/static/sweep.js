@@ -7,38 +7,66 @@ function drawRates(box, rates, score, best) {
   const x = rates.map(({ gamma }) => halfLife(gamma)), y = rates.map((rate) => rate[score]);
   const marker = { color: colour("accent"), size: rates.map(({ gamma }) => (gamma === best ? 13 : 6)) };
   const curve = line(x, y, {}, { mode: "lines+markers", marker, hoverinfo: "text", text: y.map((value) => fixed(value, 3)) });
-  return draw(box, [curve], { xaxis: { type: "category", title: { text: "half-life", standoff: 8 } }, yaxis: { rangemode: "tozero" } });
+  return draw(box, [curve], { xaxis: { type: "category", title: { text: "half-life of the fading", standoff: 8 } }, yaxis: { rangemode: "tozero" } });
 }
 
-function sweepView({ sweep, notes }, refresh, name) {
-  const own = sweep.feeds.find((feed) => feed.name === name), shown = own ?? sweep.pooled;
-  const value = plotBox("small", "Value RMSE by rate"), uncertainty = plotBox("small", "Uncertainty correlation by rate");
-  const list = element(""), search = searchBox(refresh);
+// Whether fading helps a job, and if not, why.
+function findingOf(sweep, job) {
+  const rate = sweep[`best_${job}_gamma`];
+  if (sweep[`helps_${job}`]) return "helps";
+  if (rate == null) return "unknown";
+  return !rate ? "none" : sweep[`${job}_evidence`] >= sweep.needed_evidence ? "slight" : "luck";
+}
 
-  function job(label, key) {
-    const rate = shown[`best_${key}_gamma`], helps = shown[`helps_${key}`];
-    const note = rate ? `best half-life ${halfLife(rate)}, at ${fixed(shown[`${key}_evidence`], 1)} standard errors` : rate === 0 ? "no decay does best" : "the gaps cannot tell rates apart";
-    return tile(label, helps ? "decay helps" : rate == null ? "unidentifiable" : "no gain", note, helps ? "good" : "");
-  }
+const ANSWERS = { helps: "Yes", none: "No", slight: "Hardly", luck: "No", unknown: "Cannot tell" };
+
+function reasonFor(sweep, job) {
+  const rate = sweep[`best_${job}_gamma`], at = (gamma) => sweep.rates.find((each) => each.gamma === gamma);
+  const finding = findingOf(sweep, job);
+  if (finding === "unknown") return sweep.pairs ? "That takes gaps of different lengths, and readings that change." : "That takes more than one reading.";
+  if (finding === "none") return "Every rate of fading does worse than none, or the same.";
+  const gain = job === "value" ? `cuts the error by ${brief(100 * (1 - at(rate).value_rmse / at(0).value_rmse))}%` : `brings the link with the next change to ${fixed(at(rate).uncertainty_corr)}, from ${fixed(at(0).uncertainty_corr ?? 0)} with no fading`;
+  const weight = { helps: "That is more than luck would give.", slight: "That is not luck, but too little to matter.", luck: "The best of several rates can do that by luck." };
+  return `Fading by half every ${halfLife(rate)} ${gain}. ${weight[finding]}`;
+}
+
+function counsel(sweep) {
+  const [value, trust] = ["value", "uncertainty"].map((job) => sweep[`helps_${job}`] && halfLife(sweep[`best_${job}_gamma`]));
+  if (!sweep.pairs) return "There is only one reading, so there is nothing to test.";
+  const guess = value ? `Let the last reading fade, by half every ${value} of silence` : "Keep the last reading as it is";
+  return `${guess}${trust ? `${value ? ", and" : ", but"} trust it half as much after every ${trust}` : ""}.`;
+}
+
+function sweepView() {
+  const { sweep, notes } = source, name = viewName() === "feed" ? asked("feed") : null;
+  const own = sweep.feeds.find((feed) => feed.name === name), shown = own ?? sweep.pooled;
+  const value = plotBox("small", "Value RMSE by rate"), uncertainty = plotBox("small", "Uncertainty correlation by rate"), list = element("");
+  const answer = (question, job) => tile(question, ANSWERS[findingOf(shown, job)], reasonFor(shown, job), shown[`helps_${job}`] ? "good" : "");
 
   function show() {
+    document.title = `${listed(source.inputs, 1)} · stalewise`;
     if (shown.pairs) {
       drawRates(value, shown.rates, "value_rmse", shown.best_value_gamma);
       drawRates(uncertainty, shown.rates, "uncertainty_corr", shown.best_uncertainty_gamma);
     }
-    const found = named(sweep.feeds, search.value), rows = found.slice(0, SWEEP_ROWS);
-    const cells = (feed) => [linkTo(feed.name), number(feed.pairs), feed.verdict];
+    const matches = matcher(asked("search")), found = sweep.feeds.filter((feed) => matches(feed.name)), rows = found.slice(0, SWEEP_ROWS);
+    const cells = (feed) => [linkTo(feed.name), number(feed.pairs + 1), counsel(feed)];
     const rest = rows.length < found.length && element("p.note.key", `${number(found.length - rows.length)} more match. Search to find them.`);
-    fill(list, rows.length ? table([["Feed", "name"], ["Gaps", "number.wide"], ["Verdict", "words"]], rows.map(cells)) : element("p.empty", "No feed matches."), rest);
+    fill(list, rows.length ? table([["Feed", "name"], ["Readings", "number.wide"], ["What to do in a silence", ""]], rows.map(cells)) : element("p.empty", "No feed matches."), rest);
   }
 
   const held = sweep.total > sweep.feeds.length && element("p.note.key", `This report holds the busiest ${number(sweep.feeds.length)} of ${counted(sweep.total, "feed")}.`);
+  const about = `Many systems let a silent feed’s last reading fade toward neutral: the middle of its range, or zero. This tests that rule on ${counted(shown.pairs, "gap")} between readings${own ? "" : ` of ${counted(sweep.total, "feed")}`}. The half-life is the silence after which a reading has faded by half.`;
   const root = [
-    element(".title", own && backLink(), element("h1", own ? nameOf(name) : "Does decay help?"), element("p.lead", `${capitalised(shown.verdict)}.`)),
-    element(".tiles.three", job("Value", "value"), job("Uncertainty", "uncertainty"), tile("Gaps", number(shown.pairs), own ? "between its readings" : `in ${counted(sweep.total, "feed")}`)),
-    shown.pairs && element(".pair", card("Value", "RMSE of the faded last reading. Lower is better.", value), card("Uncertainty", "Correlation of staleness with the next change. Higher is better.", uncertainty)),
-    !own && element("section.card.list", element(".tools", search), list, held),
+    element(".title", own && backLink(), element("h1", own ? nameOf(name) : "Should an old reading fade?"), element("p.lead.counsel", counsel(shown)), element("p.note", about)),
+    element(".pair", answer("Does fading give a better guess of the next reading?", "value"), answer("Does fading tell how far to trust the last reading?", "uncertainty")),
+    shown.pairs && element(
+      ".pair",
+      card("Error of the guess", "The typical miss (RMSE), where a feed’s range is 2. Lower is better, and the large dot is the best.", value),
+      card("Link with the next change", "Whether more faded readings are followed by larger changes: 0 is no link, and 1 a perfect one.", uncertainty),
+    ),
+    !own && element("section.card.list", element(".tools", searchBox()), list, held),
     !own && notesCard(notes),
   ];
-  return { root, load: async () => null, show };
+  return { root, load: async () => ({}), show };
 }

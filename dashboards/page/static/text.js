@@ -1,7 +1,14 @@
 // Numbers, times and names, as people read them.
 
 const DASH = "–";
-const number = (value, options) => value.toLocaleString("en", options).replace("-", "−").replace("E", "e");
+const formats = new Map(); // making one takes far longer than using it
+
+function formatOf(kind, locale, options) {
+  const key = JSON.stringify([locale, options]);
+  return formats.get(key) ?? formats.set(key, new kind(locale, options)).get(key);
+}
+
+const number = (value, options) => formatOf(Intl.NumberFormat, "en", options).format(value).replace("-", "−").replace("E", "e");
 const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 const percent = (share) => (share == null ? DASH : `${Math.round(100 * share)}%`);
 
@@ -28,6 +35,11 @@ function interval(low, high) {
   return low === high ? figure(low) : `${figure(low, high - low)} to ${figure(high, high - low)}`;
 }
 
+// The median, to the digits that its interval leaves meaningful.
+function bestGuess({ mean, q05, q50, q95 }, onOff) {
+  return onOff ? `${percent(mean)} on` : figure(q50, q95 - q05);
+}
+
 function spoken(seconds) {
   if (seconds == null) return DASH;
   for (const [unit, length, least] of [["d", 86400, 2], ["h", 3600, 1.5], ["min", 60, 1.5]]) {
@@ -48,20 +60,39 @@ function timeLeft({ q05, q95 }) {
 
 function runsOut({ limit, time_to_limit: left }) {
   const when = timeLeft(left);
-  if (when === "now") return limit ? `has reached ${figure(limit)}` : "has run dry";
-  return when === "never" ? "is not running out" : `${limit ? `reaches ${figure(limit)}` : "runs dry"} in ${when}`;
+  if (when === "now") return limit ? "has reached its limit" : "has run dry";
+  return when === "never" ? "is not running out" : `${limit ? "at its limit" : "runs dry"} in ${when}`;
 }
 
 const ago = (then, now) => (then == null ? "never" : `${spoken(now - then)} ago`);
 
-function moment(time) {
-  const parts = { year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" };
-  return new Date(1000 * time).toLocaleString("en-GB", { ...parts, timeZoneName: "short" });
+const ZONE = Intl.DateTimeFormat().resolvedOptions().timeZone;
+const DATE = { day: "numeric", month: "short" }, YEAR = { year: "numeric" };
+const CLOCK = { hour: "2-digit", minute: "2-digit" }, SECONDS = { second: "2-digit" };
+
+// Every time on the page goes through here, and so is in the browser's zone.
+const dated = (time, ...parts) => formatOf(Intl.DateTimeFormat, "en-GB", Object.assign({}, ...parts)).format(1000 * time);
+const yearUnlessThis = (time) => new Date(1000 * time).getFullYear() !== new Date().getFullYear() && YEAR;
+const moment = (time) => dated(time, DATE, YEAR, CLOCK, { timeZoneName: "short" });
+const briefMoment = (time) => dated(time, DATE, yearUnlessThis(time), CLOCK);
+
+// The service's sentences give times in UTC.
+function localised(sentence) {
+  return printable(sentence).replace(/(?:(\d{4}-\d\d-\d\d) )?(\d\d:\d\d) UTC/g, (whole, day, clock) => {
+    const time = Date.parse(`${day ?? new Date().toISOString().slice(0, 10)}T${clock}Z`) / 1000;
+    return Number.isNaN(time) ? whole : day ? moment(time) : dated(time, CLOCK, { timeZoneName: "short" });
+  });
 }
 
 // Control and direction characters are spelled out, so that one name cannot pass for another.
-const printable = (text) => text.replace(/\p{C}/gu, (char) => `\\u{${char.codePointAt(0).toString(16)}}`);
-const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+// Joiners stay where they change what is seen, as in Persian and in emoji, and so do a flag's tags.
+const HIDDEN = /(\u{1f3f4}[\u{e0061}-\u{e007a}]{2,6}\u{e007f}|(?<=[^\0-\x7f\p{sc=Latin}\p{sc=Greek}\p{sc=Cyrillic}\p{C}])[\u200c\u200d])|\p{C}/gu;
+const printable = (text) => text.replace(HIDDEN, (char, kept) => kept ?? `\\u{${char.codePointAt(0).toString(16)}}`);
+const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+const listed = (texts, most) => `${texts.slice(0, most).map(printable).join(", ")}${texts.length > most ? ` and ${number(texts.length - most)} more` : ""}`;
+
+const DROPS = { not_a_number: "text", missing: "empty", retained: "retained by the broker" };
+const dropsOf = (dropped) => Object.entries(dropped).map(([reason, count]) => `${number(count)} ${DROPS[reason] ?? reason.replaceAll("_", " ")}`).join(", ");
 const reading = (value, onOff) => (onOff ? (value ? "ON" : "OFF") : figure(value));
 
 function standing(ratio) {
