@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 ROOT = Path(__file__).parents[2]
@@ -61,11 +62,13 @@ class Target(NamedTuple):
 
 
 class Bench:
-    def __init__(self, folder: Path, scale: float) -> None:
-        self.folder, self.scale = folder, scale
+    def __init__(self, folder: Path, scale: float, baseline: Path | None) -> None:
+        self.folder, self.scale, self.baseline = folder, scale, baseline
         self.large = Input(self.scaled(10_000_000), min(10_000, self.scaled(1_000_000)))
+        self.medium = Input(self.large.readings // 5, self.large.feeds // 5)
         self.skewed = self.large._replace(busiest_share=0.5)
         self.crowd = self.large._replace(feeds=self.scaled(1_000_000))
+        self.young = Input(3 * self.crowd.feeds, self.crowd.feeds)
         self._costs: dict[tuple[Input, str], Cost] = {}
 
     def scaled(self, count: int) -> int:
@@ -87,16 +90,27 @@ class Bench:
     def cost(self, given: Input, command: str = "replay", runs: int = 1) -> Cost:
         """The median run of a command, measured once for all sections. Its outputs are removed."""
         if (given, command) not in self._costs:
-            if given != SMALL:
-                self.cost(SMALL, command)  # compiling is timed apart
-            costs = [self._run(given, command) for _ in range(3 if given == SMALL else runs)]
+            if given.readings > SMALL.readings:  # compiling is timed apart
+                self.cost(SMALL._replace(form=given.form.replace("flood", "csv")), command)
+            else:
+                self._run(given, command)
+            costs = [self._run(given, command) for _ in range(runs)]
             self._costs[given, command] = sorted(costs)[len(costs) // 2]
         return self._costs[given, command]
 
-    def _run(self, given: Input, command: str) -> Cost:
+    def against_baseline(self, given: Input, runs: int) -> float:
+        """How many times as long a replay takes as the baseline's. The two take turns."""
+        assert self.baseline
+        programs = STALEWISE, self.baseline
+        for program in programs:
+            self._run(SMALL, "replay", program)  # compiling is timed apart
+        rounds = [[self._run(given, "replay", it).seconds for it in programs] for _ in range(runs)]
+        return median(ours / theirs for ours, theirs in rounds)
+
+    def _run(self, given: Input, command: str, program: Path = STALEWISE) -> Cost:
         verb, *flags = command.split()
         with tempfile.TemporaryDirectory(dir=self.folder) as folder:
-            cost = timed([STALEWISE, verb, self.path(given), *flags], folder=folder)
+            cost = timed([program, verb, self.path(given), *flags], folder=folder)
         counted = re.search(r'([\d,]+) accepted|"accepted":(\d+)', cost.said)
         accepted = int((counted[1] or counted[2]).replace(",", "")) if counted else 0
         if accepted < 0.98 * given.readings:

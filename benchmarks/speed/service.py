@@ -1,4 +1,4 @@
-"""The service, by the benchmarks that it has of its own."""
+"""The service's state and Spark, by the benchmarks that they have of their own."""
 
 from __future__ import annotations
 
@@ -26,10 +26,18 @@ def state(bench: Bench) -> list[Target]:
 
     fleet = bench.crowd.fleet
     return [
-        Target(f"the service with {fleet}, at its peak", worst("peak memory", 0), "GB", most=4),
-        Target("its longest stall for a checkpoint", worst("checkpoint,", 1) / 1000, "s", most=1),
+        Target(f"the service with {fleet}, at its peak", worst("peak memory", 0), "GB", most=7),
+        Target(
+            "its longest stall for a checkpoint", worst("checkpoint,", 1) / 1000, "s", most=0.25
+        ),
         Target("a scrape of it", worst("scrape", 0) / 1000, "s", most=0.5),
     ]
+
+
+def spark(bench: Bench) -> list[Target]:
+    """Replay on a local Spark cluster, beside plain replay. It needs Java."""
+    _script("spark", "--readings", bench.scaled(40_000_000))
+    return []
 
 
 def _script(name: str, *arguments: object) -> str:

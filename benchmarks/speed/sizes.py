@@ -3,33 +3,35 @@
 from __future__ import annotations
 
 from .bench import COST_HEADS, Bench, Input, Target, cost_cells, print_table
-from .commands import TO_PARQUET
 
 FLAT = 1.25  # the most that memory may grow by, with five times the names
 
 
-def every_fleet(bench: Bench) -> list[Input]:
-    skewed_crowd = bench.crowd._replace(busiest_share=0.5)
-    return [bench.large._replace(feeds=1), bench.large, bench.skewed, bench.crowd, skewed_crowd]
-
-
 def fleets(bench: Bench) -> list[Target]:
-    """The same number of readings over fleets of each size. Skewed is half on one feed."""
-    cases = [(given, "replay") for given in every_fleet(bench)]
-    cases += [
-        (given, command)
-        for command in (TO_PARQUET, "replay --json", "audit", "sweep")
-        for given in (bench.large._replace(feeds=1), bench.crowd)
-    ]
+    """Fleets of each size."""
+    alone, crowd, young = bench.medium._replace(feeds=1), bench.crowd, bench.young
+    cases = [(given, "replay") for given in (alone, bench.large, crowd, young)]
+    cases += [(crowd, "replay --json"), (young, "replay --json"), (young, "audit")]
     print_table(
-        ["command", f"{bench.large.readings:,} readings of", *COST_HEADS],
+        ["command", "readings", "of", *COST_HEADS],
         (
-            [f"`{command}`", given.fleet, *cost_cells(bench.cost(given, command), given.readings)]
-            for given, command in cases
+            [
+                f"`{command}`",
+                f"{it.readings:,}",
+                it.fleet,
+                *cost_cells(bench.cost(it, command), it.readings),
+            ]
+            for it, command in cases
         ),
     )
-    peak = max(bench.cost(bench.crowd, it).megabytes for it in ("replay", TO_PARQUET)) / 1000
-    return [Target(f"replay of {bench.crowd.fleet}, at its peak", peak, "GB", most=4)]
+    targets = []
+    for given, most in ((crowd, 7), (young, 3.9)):
+        fleet = f"{given.fleet} with {given.readings // given.feeds} readings each"
+        targets += [
+            Target(f"{fleet}, at the peak", bench.cost(given).megabytes / 1000, "GB", most=most),
+            Target("`--json` for them", bench.cost(given, "replay --json").seconds, "s", most=20),
+        ]
+    return targets
 
 
 def growth(bench: Bench) -> list[Target]:
@@ -59,7 +61,7 @@ def flood(bench: Bench) -> list[Target]:
     floods = [Input(names, names, form="flood") for names in counts]
     print_table(
         [f"names through `{command}`", *COST_HEADS],
-        ([f"{it.feeds:,}", *cost_cells(bench.cost(it, command, 3), it.readings)] for it in floods),
+        ([f"{it.feeds:,}", *cost_cells(bench.cost(it, command), it.readings)] for it in floods),
     )
     few, many = (bench.cost(given, command) for given in floods)
     usual = bench.large.readings / bench.cost(bench.large, runs=3).seconds

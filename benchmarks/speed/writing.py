@@ -72,6 +72,24 @@ def json_lines(table: pa.Table, path: Path, mixed: bool = False) -> None:
             file.write(msgspec.json.Encoder().encode_lines(rows))
 
 
+def line_protocol(table: pa.Table, path: Path) -> None:
+    feeds, values = (table[name].cast(pa.string()) for name in ("feed", "value"))
+    stamps = pa.array((table["time"].to_numpy() * 1000).round().astype(np.int64) * 10**6)
+    parts = "reading,feed=", feeds, " value=", values, " ", stamps.cast(pa.string()), "\n"
+    path.write_text("".join(compute.binary_join_element_wise(*parts, "").to_pylist()))
+
+
+def transfers(table: pa.Table, path: Path) -> None:
+    """Every feed is a wallet, which pays out small amounts and is now and then topped up."""
+    random = np.random.default_rng(0)
+    amounts = random.lognormal(2, 1, len(table)) * np.where(
+        random.random(len(table)) < 0.05, 19, -1
+    )
+    hashes = _hexadecimal(random, len(table), 32)
+    columns = {"time": table["time"], "wallet": table["feed"], "amount": amounts.round(2)}
+    csv(pa.table(columns | {"hash": hashes}), path)
+
+
 def xlsx(table: pa.Table, path: Path) -> None:
     with path.open("wb") as file:
         table.to_pandas().to_excel(file, index=False, engine="openpyxl")
@@ -80,10 +98,14 @@ def xlsx(table: pa.Table, path: Path) -> None:
 def flood(names: int) -> pa.Table:
     """Addresses of 42 characters, ten a second."""
     random = np.random.default_rng(0)
-    digits = np.frombuffer(random.bytes(20 * names).hex().encode(), "S40")
-    addresses = pa.array(np.char.add(b"0x", digits)).cast(pa.string())
+    addresses = _hexadecimal(random, names, 20)
     values = random.lognormal(2, 1, names).round(2)
     return pa.table({"time": START + np.arange(names) // 10, "feed": addresses, "value": values})
+
+
+def _hexadecimal(random: np.random.Generator, count: int, size: int) -> pa.Array:
+    digits = np.frombuffer(random.bytes(size * count).hex().encode(), f"S{2 * size}")
+    return pa.array(np.char.add(b"0x", digits)).cast(pa.string())
 
 
 def _iso(times: np.ndarray) -> pa.Array:
@@ -106,6 +128,8 @@ WRITERS: dict[str, Callable[[pa.Table, Path], object]] = {
     "json-lines": json_lines,
     "mixed-json-lines": lambda table, path: json_lines(table, path, mixed=True),
     "json": lambda table, path: path.write_bytes(msgspec.json.encode(_rows(table))),
+    "line-protocol": line_protocol,
+    "transfers": transfers,
     "xlsx": xlsx,
 }
 
