@@ -111,7 +111,7 @@ def formats(bench: Bench) -> list[Target]:
     """`stalewise replay` on each form of file, as a whole process."""
 
     def of_form(form: str) -> Input:
-        readings = min(bench.medium.readings, bench.scaled(LARGEST.get(form, 10**12)))
+        readings = min(bench.medium.readings, LARGEST.get(form, 10**12))
         return Input(readings, min(bench.medium.feeds, readings), form=form)
 
     print_table(
