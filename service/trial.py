@@ -45,6 +45,9 @@ def try_sources(config: Config, wanted: int, seconds: float) -> dict[str, TrialC
             trial.stopping.set()
         return trials
 
+    # A request for a birth would make the node publish everything again, to all its hosts.
+    listening = {name: replace(mqtt, rebirth=False) for name, mqtt in config.mqtt.items()}
+    config = replace(config, mqtt=listening)
     trials = try_out(_beside_a_service(config))
     exact = {name: it for name, it in config.mqtt.items() if trials[f"mqtt.{name}"].needs_id(it)}
     return trials | try_out(Config(mqtt=exact), identity="check")

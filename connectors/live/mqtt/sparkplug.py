@@ -19,7 +19,7 @@ _STORED_A_SECOND = 5000  # metrics
 _METRICS_A_RECORD = MOST_FIELDS // MOST_CHANNELS  # each may be an array
 _NO_BIRTH = (
     "A Sparkplug node sent aliases whose birth was not heard. They are read once it is born "
-    "again. For that, allow this client to publish to spBv1.0/+/NCMD/+, or restart the node."
+    "again. Restart the node, or let `stalewise run` publish its request to spBv1.0/+/NCMD/+."
 )
 
 

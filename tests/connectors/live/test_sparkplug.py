@@ -154,3 +154,20 @@ def test_aliases_outlast_a_kill_and_the_node_is_asked_to_confirm_them(
     eventually(lambda: server.feed("mill/gw/Tilt")["last_value"] == -5)
     eventually(lambda: node.loop(0.05) or heard)
     assert b"Node Control/Rebirth" in heard[0]
+
+
+def test_check_publishes_nothing(stalewise, own_mosquitto):
+    broker, _ = own_mosquitto()
+    heard, node = [], Client(CallbackAPIVersion.VERSION2)
+    node.on_message = lambda _, __, message: heard.append(message.topic)
+    node.connect("127.0.0.1", broker.port)
+    node.subscribe("spBv1.0/+/NCMD/#")
+    node.publish("spBv1.0/mill/NDATA/gw", TILT, retain=True)
+    printed = stalewise(
+        "check", f"mqtt://{broker.address}/spBv1.0/+/NDATA/#", "--wait", 1, status=1
+    )
+    assert "whose birth was not heard" in printed.stdout
+    node.publish("spBv1.0/mill/NCMD/last", b"")
+    while "spBv1.0/mill/NCMD/last" not in heard:
+        assert not node.loop(1)
+    assert heard == ["spBv1.0/mill/NCMD/last"]
