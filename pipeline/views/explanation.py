@@ -15,14 +15,15 @@ from ..beliefs.numeric.trackers import ANY_CLASS, EVENT, REGIME
 from ..engine.core import Engine
 from ..groups.stage import Leaning
 from .narration import narrate
+from .runways import runways
 
 Floats = NDArray[np.float64]
 States = NDArray[np.void]
 
 CLASSES = ("accumulator", "event", "regime")
-_SHORTEST, _LONGEST = 2.0**-6, 2.0**20  # in mean gaps, for the half-life
+_SHORTEST, _SETTLED = 2.0**-6, 2.0**20  # in mean gaps, for the half-life
 _LEVELLING, _LEVELLED = (16, 128), 1.7  # between these ages, a random walk widens 2.8 times
-_HALVINGS = 8  # of that range, which leaves an error under 4%
+_STRIDE, _HALVINGS = 8.0, 5  # the factor between the ages tried; halving it leaves under 4%
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,16 +33,20 @@ class Explanations:
     states: States
     classes: Floats  # a column for each of CLASSES
     entropy: Floats  # bits, over the trackers or the on/off hypotheses
-    half_life: Floats  # seconds; infinite if confidence outlasts a million mean gaps
+    half_life: Floats  # seconds; infinite if confidence outlasts the feed's life so far
     surprise: Floats  # bits, of the last reading
     changed_at: Floats
+    slopes: Floats  # a second, between top-ups; NaN for a feed that neither drains nor fills
     leanings: list[Leaning | None]  # None for a feed in no group
 
     def feed_class(self, row: int) -> str | None:
         return _leading(self.classes[row].tolist())
 
     def hypothesis(self, row: int) -> str:
-        own, leaning = narrate(self.states[row], self.feed_class(row)), self.leanings[row]
+        own, leaning = (
+            narrate(self.states[row], self.feed_class(row), self.slopes.item(row)),
+            self.leanings[row],
+        )
         return f"{own}; {leaning.describe()}" if leaning else own
 
     def json(self, row: int = 0) -> dict[str, Any]:
@@ -76,7 +81,8 @@ def explain(engine: Engine, slots: NDArray[np.intp], at: float | None = None) ->
     half_life[known] = _half_life(engine, slots[known], _rows(states, known))
     surprise = np.where(states["readings"] > 1, states["surprise"].astype(np.float64), np.nan)
     leanings = list(map(engine.groups.leanings(slots, at).get, slots.tolist()))
-    return Explanations(states, classes, entropy, half_life, surprise, changed_at, leanings)
+    slopes = runways(engine, slots, -math.inf, scores=np.empty(0)).slopes
+    return Explanations(states, classes, entropy, half_life, surprise, changed_at, slopes, leanings)
 
 
 def _rows(states: States, chosen: NDArray[Any]) -> States:
@@ -114,25 +120,34 @@ def _half_life(engine: Engine, slots: NDArray[np.intp], states: States) -> Float
     values = np.sort(np.where(np.arange(MOVES_KEPT + 1) <= past["kept"][:, None], values, np.inf))
     ends = np.take_along_axis(values, np.rint(past["kept"][:, None] * [0.1, 0.9]).astype(int), 1)
 
-    def mean_and_width(silence: Floats) -> tuple[Floats, Floats]:
-        beliefs = engine.beliefs(0.0, slots, levels=(0.1, 0.9), ages=silence, neighbours="ignored")
+    def mean_and_width(silence: Floats, rows: Any = slice(None)) -> tuple[Floats, Floats]:
+        beliefs = engine.beliefs(0.0, slots[rows], levels=(0.1, 0.9), ages=silence[rows])
         return beliefs.mean[:, 0], beliefs.quantiles[:, 0, 1] - beliefs.quantiles[:, 0, 0]
 
     # A few correlated values understate the range, which a belief that levels off has in full.
     sooner, later = (mean_and_width(pace * gaps)[1] for gaps in _LEVELLING)
     levelled = np.where(later < _LEVELLED * sooner, later, 0.0)
     enough = np.maximum((ends[:, 1] - ends[:, 0]) * states["unit"], levelled) / np.sqrt(2)
-    settled = mean_and_width(pace * _LONGEST)[0]
+    on_off, settled = states["known_on_off"], np.zeros(len(slots))
+    settled[on_off] = mean_and_width(pace * _SETTLED, on_off)[0]
 
-    def lost(silence: Floats) -> NDArray[np.bool_]:
-        mean, width = mean_and_width(silence)
-        faded = abs(mean - last) >= 0.5 * abs(settled - last)
-        return np.where(states["known_on_off"], faded, width >= enough * (1 - 1e-6))
+    def lost(silence: Floats, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        mean, width = mean_and_width(silence, rows)
+        faded = abs(mean - last[rows]) >= 0.5 * abs(settled - last)[rows]
+        gone = np.zeros(len(slots), np.bool_)
+        gone[rows] = np.where(on_off[rows], faded, width >= enough[rows] * (1 - 1e-6))
+        return gone
 
-    low, high = pace * _SHORTEST, pace * _LONGEST
-    at_once, never = lost(low), ~lost(high)
+    # Seasons and bounds can narrow a belief again, so the search is for the first time.
+    life = states["cadence"]["last_time"] - states["health"]["first_time"]
+    high, longest = pace * _SHORTEST, np.maximum(life, pace * _LEVELLING[1])
+    found = at_once = lost(high, np.ones(len(slots), np.bool_))
+    while (searching := ~found & (high < longest)).any():
+        high = np.where(searching, np.minimum(high * _STRIDE, longest), high)
+        found = found | lost(high, searching)
+    low = high / _STRIDE
     for _ in range(_HALVINGS):
         middle = np.sqrt(low * high)
-        gone = lost(middle)
+        gone = lost(middle, found & ~at_once)
         low, high = np.where(gone, low, middle), np.where(gone, middle, high)
-    return np.select([at_once, never], [0.0, np.inf], np.sqrt(low * high))
+    return np.select([at_once, ~found], [0.0, np.inf], np.sqrt(low * high))

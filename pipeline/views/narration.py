@@ -9,9 +9,11 @@ from itertools import compress
 
 import numpy as np
 
-from ..beliefs.numeric import blend, cycles, daily, trackers
+from ..beliefs.clock import DAY
+from ..beliefs.numeric import blend, cycles, trackers
 from ..beliefs.on_off import bernoulli, switch, two_state
 from ..wording import counted, moment, rounded, spoken
+from .daily_shape import daily_swing
 
 _DEVIATIONS_PER_ERROR = math.sqrt(math.pi / 2)  # scales are mean absolute errors
 _PERIODS = ((60.0, "a minute"), (3600.0, "an hour"), (86400.0, "a day"))
@@ -26,7 +28,8 @@ _BERNOULLIS = {
 }
 
 
-def narrate(state: np.void, feed_class: str | None) -> str:
+def narrate(state: np.void, feed_class: str | None, slope: float) -> str:
+    """`slope` is the burn rate of a feed that drains or fills, and otherwise NaN."""
     if state["known_on_off"]:
         return _switch(state)
     if feed_class is None:
@@ -39,7 +42,21 @@ def narrate(state: np.void, feed_class: str | None) -> str:
             if readings == 1
             else f"has not moved in {counted(readings, 'reading')}"
         )
-    return "; ".join([_tracker(state, feed_class), *_patterns(state)])
+    words, swing = _tracker(state, feed_class), daily_swing(state)
+    if swing and abs(state["model"]["levels"]["direction"]) < _ONE_WAY:
+        digits = 2 + min(max(int(math.log10(abs(swing[1] / (swing[1] - swing[0])) or 1)), 0), 10)
+        words = f"swings between {rounded(swing[0], digits)} and {rounded(swing[1], digits)}"
+    elif abs(slope) > 0.0 and not words.startswith(("rises", "falls", "has")):
+        words = _slow_trend(state, slope)
+    return "; ".join([words, *_patterns(state, swing is not None)])
+
+
+def _slow_trend(state: np.void, slope: float) -> str:
+    """One that noise or rounding hides from one reading to the next."""
+    if slope > 0:
+        return f"rises {rounded(slope * DAY)} a day on average"
+    refilled = " between top-ups" if state["drain"]["top_ups"]["count"] else ""
+    return f"falls {rounded(-slope * DAY)} a day{refilled}"
 
 
 @cache
@@ -112,18 +129,16 @@ def _against_the_trend(state: np.void, slope: float) -> str | None:
     return f"has {way} from {rounded(start, digits)} to {rounded(last, digits)}"
 
 
-def _patterns(state: np.void) -> Iterator[str]:
+def _patterns(state: np.void, by_hour: bool) -> Iterator[str]:
     levels, stay = state["model"]["levels"], float(state["persistence"]["stay"])
     if state["glitches"]["in_doubt"]:
         yield "the last reading may be a glitch"
     if state["resets"]["daily"] > 0.5:
         yield f"resets daily at {moment(float(state['resets']['hour'])).split(' ', 1)[1]}"
-    if levels["moves"] >= 30:
-        trust = levels["centre"]["mean"]
-        by_hour = trust[2] + trust[3] > 0.6 and state["cadence"]["pace"] < 43200
-        if by_hour and levels["daily"]["days"].max() >= 2 * daily.TICKS:
-            yield "follows the time of day"
-        elif stay < 0.5 and (period := _period(levels["cycles"])) > 1:
+    if by_hour:
+        yield "follows the time of day"
+    elif levels["moves"] >= 30:
+        if stay < 0.5 and (period := _period(levels["cycles"])) > 1:
             yield f"has a cycle of {period} moves"
         elif levels["blend"]["weights"] @ blend.SHARES[:, 1] > 0.7:
             yield "repeats its earlier moves"

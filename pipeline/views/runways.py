@@ -45,6 +45,11 @@ class Runways(NamedTuple):
         return self.table[:, _RATE:_CHANCE]
 
     @property
+    def slopes(self) -> Floats:
+        """The mean rates, negative for feeds that fall."""
+        return np.where(self.table[:, _DIRECTION] == FALLS, -1.0, 1.0) * self.table[:, _RATE]
+
+    @property
     def chance(self) -> Floats:
         """Of reaching the level within the horizon that was asked about."""
         return self.table[:, _CHANCE]

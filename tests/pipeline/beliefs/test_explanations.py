@@ -138,3 +138,22 @@ def test_a_feed_that_has_not_moved_has_no_class():
         None,
         "has not moved in 5 readings",
     )
+
+
+def test_a_slow_fall_under_noise_is_stated():
+    times = 1200.0 * np.arange(N)
+    feed = Feed(times, np.rint(95 - 1.5 * times / 86400 + 0.3 * NOISE))
+    assert stated("^falls # a day", feed) == pytest.approx([1.5], 0.2)
+
+
+def test_a_daily_swing_has_its_ends_stated_and_confidence_that_outlasts_the_history():
+    times = 1200.0 * np.arange(N)
+    feed = Feed(times, 20 + 5 * np.sin(times * 2 * np.pi / 86400) + 0.1 * NOISE)
+    told = stated("^swings between # and #; follows the time of day", feed)
+    assert told == pytest.approx([15, 25], abs=0.5)
+    assert explained(feed)["confidence_half_life"] is None
+
+
+def test_a_floor_far_ahead_does_not_hide_that_confidence_fades():
+    feed = Feed(TIMES, 100 - (0.01 + 0.005 * NOISE).cumsum())
+    assert 64 * PACE < explained(feed, drains=True)["confidence_half_life"] < N * PACE
