@@ -22,10 +22,11 @@ _LEVELS, _WIDE_LEVELS = constant(SCORED_QUANTILES * 2), constant(SCORED_QUANTILE
 _SCORED = len(SCORED_QUANTILES)
 # An outlook costs as much as 12 readings. Between two of one age come this share of the feed's
 # readings so far, and at most this many.
-_SHARE_BETWEEN, _MOST_BETWEEN = 0.25, 160.0
+_SHARE_BETWEEN, _MOST_BETWEEN = 0.25, 320.0
 _PAUSE = 0.19  # of the age, between outlooks, so that they start at every time of day
 _LEAST_LIFE = 2.0  # ages, before persistence has anything to go on
 _SLOWEST = 1.5  # ages: with longer gaps, a sampled feed seldom shows its value then
+_WARM_UP = 30  # readings. Outlooks are taken most often at first, which would overweight them.
 _NEAR = 0.125  # of the age: a reading this near to the time stands for the value then
 
 
@@ -39,10 +40,15 @@ def age_to_take(feed: Feed) -> int:
             feed.readings >= cell(pending, "next_reading", age)
             and not 0.0 < cell(pending, "due", age) + _PAUSE * AGES[age] - time < 2.0 * AGES[age]
             and life >= _LEAST_LIFE * AGES[age]
-            and (feed.cadence.pace <= _SLOWEST * AGES[age] or reports_changes(feed))
+            and (reports_changes(feed) or _shows_its_value(feed, AGES[age]))
         ):
             return age
     return NO_AGE
+
+
+@kernel
+def _shows_its_value(feed: Feed, age: float) -> bool:
+    return feed.readings >= _WARM_UP and feed.cadence.pace <= _SLOWEST * age
 
 
 @subroutine
