@@ -98,7 +98,8 @@ def _wandering(random: Random, times: Floats) -> Floats:
 def sensor(random: Random, times: Floats) -> Floats:
     """Weather at several time scales, with a cycle that may act through a lag."""
     n, values = len(times), _wandering(random, times)
-    if random.random() < 0.65:
+    if random.random() < 0.68:
+        values *= random.choice([1, 1, 1, 1, 0.2, 0.01])  # some cycles are all but exact
         lag = _between(random, 0.1, 6 * HOUR / min(times[1] - times[0], HOUR)) * random.integers(2)
         cycle = _reverting(random, n, lag, _activity(random, times))
         values += (
@@ -198,6 +199,18 @@ def door(random: Random, times: Floats) -> Floats:
     return (np.cumsum(flips) + random.integers(2)) % 2
 
 
+def latch(random: Random, times: Floats) -> Floats:
+    """On and off, and left either way after each use. Which way depends on the day and the hour."""
+    n, activity = len(times), _activity(random, times)
+    about = _reverting(random, n, _between(random, n / 200, n / 8)) > random.uniform(-2, 0)
+    rate = about * activity / (activity.mean() + 1e-9) + _between(random, 0.003, 0.2)
+    used = random.random(n) < rate * min(_between(random, 40, 1200) / n, 0.5)
+    odds = random.choice([0, 1, 2.5]) * _reverting(random, n, _between(random, n / 100, n / 2))
+    odds += random.normal(-0.5, 1.5) + random.choice([0, 0, 3, -3]) * _activity(random, times)
+    left = (odds > random.logistic(size=n))[np.maximum.accumulate(used * np.arange(n))]
+    return (left ^ (used & (random.random(n) < random.choice([0, 0.5])))) * 1.0
+
+
 def appliance(random: Random, times: Floats) -> Floats:
     n, on = len(times), random.choice([switch, switch, door])(random, times)
     load = np.exp(np.clip(_between(random, 0.01, 0.5) * _wandering(random, times), -5, 5))
@@ -238,16 +251,17 @@ def account(random: Random, times: Floats) -> Floats:
 
 
 KINDS: dict[Callable[[Random, Floats], Floats], float] = {
-    sensor: 5,
+    sensor: 5.5,
     demand: 4,
-    price: 2,
+    price: 2.5,
     trend: 2,
     regimes: 2,
     appliance: 2,
     meter: 2.5,
     account: 2,
-    switch: 2.5,
+    switch: 2,
     door: 2.5,
+    latch: 1.5,
 }
 
 
@@ -305,8 +319,9 @@ def feed(random: Random) -> tuple[str, Floats, Floats]:
     start = (random.uniform(1e4, 2e4) * DAY) // pace * pace
     times = start + pace * np.arange(int(_between(random, fewest, most)))
     values = kind(random, times)
-    values = values if kind in (switch, door) else _spoiled(random, values)
-    heard = _heard(random, times, values, kind in (switch, door))
+    on_off = kind in (switch, door, latch)
+    values = values if on_off else _spoiled(random, values)
+    heard = _heard(random, times, values, on_off)
     if kind is account and random.random() < 0.6:  # a ledger: it reports its transfers alone
         changes = abs(np.diff(values, prepend=values[0]))
         heard = changes > np.quantile(changes, random.uniform(0.5, 0.85))

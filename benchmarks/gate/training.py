@@ -5,6 +5,7 @@ Each feed's loss is divided by its own mean, so what falls is the geometric mean
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -132,21 +133,19 @@ def _importance(layers: Layers, examples: Examples) -> Singles:
     return np.where(examples.on_off, 1 / (lost + _LEAST_BRIER), numeric).astype(np.float32)
 
 
-def fit(
-    examples: Examples,
-    hidden: tuple[int, ...],
-    epochs: int,
-    rate: float = 4e-3,
-    decay: float = 0.05,
-    seed: int = 0,
-) -> Layers:
-    random = np.random.default_rng(seed)
-    sizes = [examples.inputs.shape[1], *hidden, 9 * HYPOTHESES]
+def untrained(sizes: Sequence[int]) -> Layers:
+    random = np.random.default_rng(0)
     layers = [random.normal(0, a**-0.5, (a + 1, b)).astype(np.float32) for a, b in pairwise(sizes)]
     layers[-1] *= 0.1
     layers[-1][-1, HYPOTHESES:] = -3.0
     layers[-1][-1, 5 * HYPOTHESES :] = -5.0
+    return layers
+
+
+def fit(start: Layers, examples: Examples, epochs: int, rate: float, decay: float = 0.05) -> Layers:
+    random, layers = np.random.default_rng(0), [layer.copy() for layer in start]
     centre = examples.inputs.mean(axis=0)
+    layers[0][-1] += centre @ layers[0][:-1]
     examples = examples._replace(inputs=examples.inputs - centre)
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
     batches, step = len(examples.answers) // _BATCH, 0

@@ -18,7 +18,7 @@ from ...simd.records import Record, Short, Single
 
 HOLD_LEVEL = 0.95  # the quantile of the gaps that is a long gap
 GAP_SPAN = 1000  # about how many gaps the learned pace rests on
-_SHORT_LEVEL = 0.1  # the quantile that is a short gap
+_SHORT_LEVEL, _USUAL_LEVEL = 0.1, 0.75  # the quantiles that are a short and a usual gap
 _SHORTEST = 16.0  # a short gap is at least the mean gap over this
 _SLOWEST, _SETTLED = 4.0, 20  # the pace is at most so many long gaps, after so many gaps
 _EDGES = 2.0 ** np.arange(-1, 22)
@@ -88,6 +88,12 @@ def short_gap(cadence: Cadence) -> float:
     """
     short = float(_OCTAVES[count(_shorter(cadence) < _SHORT_LEVEL)])
     return min(max(short, cadence.pace / _SHORTEST), cadence.pace)
+
+
+@kernel
+def usual_gap(cadence: Cadence) -> float:
+    """The mean gap, or the upper quartile rounded up, where nights or outages make that shorter."""
+    return min(float(_OCTAVES[count(_shorter(cadence) < _USUAL_LEVEL)]), cadence.pace)
 
 
 def are_overdue(cadences: NDArray[np.void], now: float) -> NDArray[np.bool_]:

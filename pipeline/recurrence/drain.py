@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 
-from ...scoring.distribution import Distribution
+from ...scoring.distribution import K05, K95, Distribution
 from ...simd.compiling import kernel
-from ...simd.lanes import clip
+from ...simd.lanes import clip, maximum
 from ...simd.records import clear
 from ..alerts.kinds import burn as burn_alert
 from ..alerts.kinds import outflow as outflow_alert
@@ -14,18 +14,20 @@ from ..alerts.kinds import shortfall
 from ..beliefs.clock import DAY
 from ..beliefs.drain import flow, spending, top_ups
 from ..beliefs.drain.flow import FALLS, NEITHER
-from ..beliefs.outlook.belief import changes_of, with_repeats
+from ..beliefs.outlook.belief import PAST_A_BOUND, changes_of, with_repeats
 from ..beliefs.zones import local_time
 from ..detectors.state import Log, clear_alert, is_active
 from ..fleet import draining
 from ..fleet.row import NO, Feed
 
 _LARGEST = 1e30  # the records are in single precision
-_WIDEST = 1e12  # units
+_WIDEST, _LEAST_FALL = 1e12, 1e-9  # units
 _UNDONE = 0.01  # a glitch is a fall that the next reading undoes to within this share
 _SPENDING_ALERTS = burn_alert.ALERT.mask | shortfall.ALERT.mask
 _WRONG_DATE = 730 * DAY  # a longer gap teaches nothing
 _OUTAGE = 10.0  # mean gaps
+_SELDOM_SEEN, _MOSTLY_SEEN = 0.4, 0.65  # shares of a feed's life in which spending showed
+_FAR_WIDER = 2.0  # times the general outlook. At twice that, the sawtooth has no weight.
 _OVER_NOISE = 5.0  # times the jitter, is the spending at which the sawtooth has half its weight
 
 
@@ -103,6 +105,14 @@ def _shows_spending(feed: Feed, last: float, counted: float, gap: float) -> bool
 
 
 @kernel
+def _watched(feed: Feed) -> float:
+    """From 0 to 1. What a feed spends by day says little of nights in which it is never heard."""
+    life = local_time(feed.declared.zone, feed.cadence.last_time) - feed.history.origin
+    share = feed.drain.burn.observed / max(life, 1.0)
+    return min(max((share - _SELDOM_SEEN) / (_MOSTLY_SEEN - _SELDOM_SEEN), 0.0), 1.0)
+
+
+@kernel
 def with_top_ups(feed: Feed, age: float, general: Distribution) -> Distribution:
     """The outlook at an age. For a feed that drains, it stops at the floor, and follows the
     sawtooth as far as top-ups are regular.
@@ -111,8 +121,10 @@ def with_top_ups(feed: Feed, age: float, general: Distribution) -> Distribution:
         return general
     state, floor = feed.drain, draining.floor_of(feed)
     last, stay, moves, unit, step, decimal, low, high = general
-    trust, low = top_ups.trust(state.top_ups, last), max(low, min(floor, last))
+    trust, low = top_ups.trust(state.top_ups, last) * _watched(feed), max(low, min(floor, last))
     if trust == 0.0:
+        to_floor = min(max((low - last) * PAST_A_BOUND / unit, -_WIDEST), -_LEAST_FALL)
+        moves = maximum(moves, to_floor)  # so that the mean has no part below it
         return Distribution(last, stay, moves, unit, step, decimal, low, high)
     runway = draining.runway(feed, feed.cadence.last_time, floor)
     spent = spending.sum_over(runway.estimate, runway.since, age)
@@ -120,5 +132,9 @@ def with_top_ups(feed: Feed, age: float, general: Distribution) -> Distribution:
     sawtooth = top_ups.changes(state.top_ups, last, spent, min(floor, last)) * min(
         1.0 / unit, _LARGEST
     )
-    changes = trust * clip(sawtooth, -_WIDEST, _WIDEST) + (1.0 - trust) * changes_of(general)
+    sawtooth, changes = clip(sawtooth, -_WIDEST, _WIDEST), changes_of(general)
+    # Top-ups that come by the clock, as a solar battery's do, make the general outlook far sharper.
+    wider = (sawtooth[K95] - sawtooth[K05]) / (changes[K95] - changes[K05] + 1e-20)
+    trust *= min(max(2.0 - wider / _FAR_WIDER, 0.0), 1.0)
+    changes = trust * sawtooth + (1.0 - trust) * changes
     return with_repeats(Distribution(last, 0.0, changes, unit, step, decimal, low, high))

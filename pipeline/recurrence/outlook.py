@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ...scoring.distribution import Distribution
 from ...simd.compiling import kernel, subroutine
+from ..beliefs.cadence import usual_gap
 from ..beliefs.outlook import belief, bounds
 from ..beliefs.outlook.belief import Outlook
 from ..beliefs.outlook.path import Look
@@ -21,11 +22,12 @@ def at_age(feed: Feed, gap: float, forecast: Distribution, asked_for: int) -> Ou
     """`forecast` is what `forecast_then_learn` gave for the same question."""
     held = asked_for != OUTLOOK and reports_changes(feed)
     look = look_at(feed, age_of(feed, gap) if held else gap)
+    gap, scored = usual_gap(feed.cadence), asked_for == OUTLOOK
     if feed.known_on_off and not held:
-        return belief.of_switch(feed.history, look, forecast, asked_for == OUTLOOK)
+        return belief.of_switch(feed.history, look, gap, forecast, scored)
     if not feed.numeric or feed.unit == 0.0 or _is_unprecedented(feed):
         return belief.without_history(forecast)
-    found = belief.of_number(feed.history, look, _as_counter(feed, forecast), asked_for == OUTLOOK)
+    found = belief.of_number(feed.history, look, gap, _as_counter(feed, forecast), scored)
     return Outlook(drain.with_top_ups(feed, look.age, found.value), found.share, found.persistence)
 
 

@@ -15,12 +15,9 @@ from typing import NamedTuple
 
 from ....scoring.distribution import K45, K55, KNOTS
 from ....simd.compiling import kernel
-from ....simd.lanes import Lanes, clip, constant, maximum, minimum, total, where
+from ....simd.lanes import Lanes, clip, total
 
-# Chosen with all the benchmark feeds in view.
-_RATES = constant(5.0 * KNOTS**4)  # quantiles of the rate in a silence, over the usual rate
-_RATES_DOWN = constant(_RATES[::-1])
-_LULL = 4.0  # familiar gaps
+_LULL = 4.0  # familiar gaps; chosen with all the benchmark feeds in view
 _WIDEST = 1e12  # keeps a stretched move within single precision
 
 
@@ -80,24 +77,6 @@ def part_way(stay: float, moves: Lanes, step: float, share: float) -> tuple[floa
     far = max(stay + (1.0 - stay) * share, whole_steps, 1e-12)
     drift = clip(moves, min(median(moves), 0.0), max(median(moves), 0.0))
     return 1.0 - (1.0 - stay) * share / far, far * drift + math.sqrt(far) * (moves - drift)
-
-
-@kernel
-def fitful_rate(low: float, high: float, stay: float) -> float:
-    """The move per reading that comes in fits, from the quartiles of the moves.
-
-    The trackers follow a steady rate, but take a feed that is at rest to stay so.
-    """
-    fits = min(stay * abs(low + high) + high - low, abs(low + high))
-    return math.copysign(0.5 * fits * (1.0 - stay), low + high)
-
-
-@kernel
-def run_on(moves: Lanes, rise: float) -> Lanes:
-    """A feed that only moves one way may have stopped, or may have outrun its usual `rise`."""
-    if rise > 0.0:
-        return where(KNOTS > 0.5, maximum(moves, rise * _RATES), moves)
-    return where(KNOTS < 0.5, minimum(moves, rise * _RATES_DOWN), moves) if rise < 0.0 else moves
 
 
 @kernel

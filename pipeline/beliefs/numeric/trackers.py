@@ -215,12 +215,6 @@ def pool(
 
 
 @kernel
-def wall_clock_share(state: Trackers) -> float:
-    """The belief that the feed moves with time, and not with its readings."""
-    return total(state.weights * _WALL_CLOCK)
-
-
-@kernel
 def sure_of_trend(state: Trackers, ahead: Advanced) -> float:
     """Near 1 where the steady trend leads, and its slope stands clear of doubt across the gap."""
     slope, scale = state.swing[STEADY_TREND], state.scale[STEADY_TREND]

@@ -18,11 +18,11 @@ from .gate import weigh_evidence
 from .history import STEPS, PathHistory
 from .path import Look
 
-# The history takes over from the forecast as the age doubles from one mean gap, and as its own
-# length doubles from this many of them.
+# The history takes over from the forecast as the age doubles from one usual gap, and as its own
+# length doubles from this many mean gaps.
 _LEAST_LIFE = 4.0
 _LEAST_LIFE_IF_LATE = 16.0  # times as long
-_PAST_A_BOUND = 1.0 + 1e-6  # so that a move in single precision reaches it
+PAST_A_BOUND = 1.0 + 1e-6  # so that a move in single precision reaches it
 _UNMOVED = 1e-6  # units
 
 _new_evidence = temporary(Proposals)
@@ -41,12 +41,14 @@ def without_history(forecast: Distribution) -> Outlook:
 
 
 @kernel
-def of_switch(history: PathHistory, look: Look, forecast: Distribution, scored: bool) -> Outlook:
+def of_switch(
+    history: PathHistory, look: Look, usual_gap: float, forecast: Distribution, scored: bool
+) -> Outlook:
     """`forecast` is that of the feed's two-state model for the same age.
 
     An outlook that may be `scored` comes with persistence's, even where the history has no share.
     """
-    share, grown = _share_of_history(history, look)
+    share, grown = _share_of_history(history, look, usual_gap)
     if share == 0.0 and not (grown and scored):
         return without_history(forecast)
     evidence = _new_evidence()
@@ -59,9 +61,11 @@ def of_switch(history: PathHistory, look: Look, forecast: Distribution, scored: 
 
 
 @kernel
-def of_number(history: PathHistory, look: Look, forecast: Distribution, scored: bool) -> Outlook:
+def of_number(
+    history: PathHistory, look: Look, usual_gap: float, forecast: Distribution, scored: bool
+) -> Outlook:
     """`forecast` is the trackers' for the same age, and has the declared bounds."""
-    share, grown = _share_of_history(history, look)
+    share, grown = _share_of_history(history, look, usual_gap)
     if share == 0.0 and not (grown and scored):
         return without_history(forecast)
     evidence, tracked = _new_evidence(), changes_of(forecast)
@@ -73,7 +77,7 @@ def of_number(history: PathHistory, look: Look, forecast: Distribution, scored: 
 
     floor, ceiling = bounds.shown(history, look)
     last, _, _, unit, step, decimal, low, high = forecast
-    low, high, per_unit = max(low, floor), min(high, ceiling), _PAST_A_BOUND / unit
+    low, high, per_unit = max(low, floor), min(high, ceiling), PAST_A_BOUND / unit
     changes = clip(changes, (low - last) * per_unit, (high - last) * per_unit)
     weighed = with_repeats(Distribution(last, 0.0, changes, unit, step, decimal, low, high))
     return Outlook(weighed, share, _persistence(evidence))
@@ -93,9 +97,9 @@ def _persistence(evidence: Proposals) -> Lanes:
 
 
 @kernel
-def _share_of_history(history: PathHistory, look: Look) -> tuple[float, bool]:
+def _share_of_history(history: PathHistory, look: Look, usual_gap: float) -> tuple[float, bool]:
     """And whether the history is long enough to have one."""
-    aged = _ramp(look.age / max(look.pace, 0.5 * STEPS[0]))
+    aged = _ramp(look.age / max(usual_gap, 0.5 * STEPS[0]))
     least = _LEAST_LIFE * max(look.pace, STEPS[0])
     if history.began_late:  # the trackers know more of this feed than a short history does
         least = max(_LEAST_LIFE_IF_LATE * least, min(look.age, WEEK))

@@ -6,12 +6,14 @@ import math
 
 from ....simd.compiling import kernel, subroutine
 from ....simd.records import cell
-from .history import BLOCKS, LENGTHS, RINGS, STARTS, PathHistory
+from .history import BLOCK, BLOCKS, LENGTHS, RINGS, STARTS, STEPS, PathHistory, cell_at
 from .path import Look
 
 _RISES_OF_A_COUNTER, _AGES_OF_A_COUNTER = 30, 3.0
 _VISITS = 4  # blocks of one ring in which the feed both moves and is at the extreme
-_FULL = 100.0  # per cent. Like a floor of zero, it is believed at the first visit.
+_FULL = 100.0  # per cent. Like a floor of zero, it needs only one visit.
+_AGES_HELD, _SHARE_HELD = 4.0, 0.25  # a bound has stood for so many ages, or that share of the life
+_NEAR_ZERO = 0.05  # of a block's range
 
 
 @subroutine
@@ -37,11 +39,16 @@ def shown(history: PathHistory, look: Look) -> tuple[float, float]:
     lowest, highest = _extremes(history, look.last)
     if lowest == highest:
         return -math.inf, math.inf
-    has_floor = lowest == 0.0 or _visits(history, lowest) >= _VISITS
-    has_ceiling = highest == _FULL or _visits(history, highest) >= _VISITS
+    has_ceiling = _has_held(history, look, highest, 0.0, 1 if highest == _FULL else _VISITS)
+    ceiling = highest if has_ceiling else math.inf
     if _only_rises(history, look):
-        lowest, has_floor = look.last, True
-    return lowest if has_floor else -math.inf, highest if has_ceiling else math.inf
+        return look.last, ceiling
+    if _has_held(history, look, lowest, 0.0, 1 if lowest == 0.0 else _VISITS):
+        return lowest, ceiling
+    stays_positive = 0.0 < lowest <= _NEAR_ZERO * (highest - lowest)
+    if stays_positive and _has_held(history, look, 0.0, _NEAR_ZERO, _VISITS):
+        return 0.0, ceiling
+    return -math.inf, ceiling
 
 
 @kernel
@@ -51,13 +58,23 @@ def _only_rises(history: PathHistory, look: Look) -> bool:
     return long_enough and history.rises >= _RISES_OF_A_COUNTER and not history.has_fallen
 
 
-@kernel
-def _visits(history: PathHistory, extreme: float) -> int:
-    most = 0
+@subroutine
+def _has_held(history: PathHistory, look: Look, bound: float, slack: float, visits: int) -> bool:
+    """Whether one ring has so many visits to a bound, and the first of any was long enough ago.
+
+    A block visits if one end is at the bound, or within `slack` times its own range, and the other
+    is not. A battery that flickers between 65 and 66 on its way down has no floor at 65.
+    """
+    most, stood = 0, 0.0
     for ring in range(RINGS):
-        visits = 0
-        for block in range(STARTS[ring], STARTS[ring] + LENGTHS[ring]):
+        found, length, span = 0, LENGTHS[ring], BLOCK * STEPS[ring]
+        newest = cell_at(history, ring, look.last_time) // BLOCK
+        for back in range(length):
+            block = STARTS[ring] + (newest - back) % length
             low, high = cell(history, "lows", block), cell(history, "highs", block)
-            visits += (low == extreme) != (high == extreme)
-        most = max(most, visits)
-    return most
+            if low < high and min(abs(low - bound), abs(high - bound)) <= slack * (high - low):
+                ended = history.origin + (newest - back + 1) * span
+                found, stood = found + 1, max(stood, look.last_time - ended)
+        most = max(most, found)
+    life = look.last_time - history.origin
+    return most >= visits and stood >= min(_AGES_HELD * look.age, _SHARE_HELD * life)

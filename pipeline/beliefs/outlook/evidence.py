@@ -23,7 +23,7 @@ class Hypothesis(IntEnum):
     MARKOV = 1  # a Wiener process from the last value, or for an on/off feed a two-state chain
     PERSISTENCE = 2  # the feed changes as it has over that long
     TREND = 3  # as it has lately
-    ANALOGUES = 4  # as it has from a like value, after a like move
+    ANALOGUES = 4  # as it has from a like value, after a like move, or after a like spell
     RECENT_LEVEL = 5  # it returns to its values of the last two ages,
     MEDIUM_LEVEL = 6  # of the last sixteen,
     LONG_LEVEL = 7  # or of the last few hundred

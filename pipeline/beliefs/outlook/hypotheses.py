@@ -13,7 +13,7 @@ from ....simd.buffers import cells, set_cells, temporary
 from ....simd.compiling import kernel, subroutine
 from ....simd.lanes import Lanes, constant, count, push_back, total, where
 from ....simd.records import Record, cell
-from . import two_state
+from . import spells, two_state
 from .evidence import WIDTH, Hypothesis, Proposals, note_ratio, note_size, propose, propose_sample
 from .history import STEPS
 from .path import PLACES, SAMPLES, Look, Path, mean_size, reach, read
@@ -59,6 +59,8 @@ def propose_all(evidence: Proposals, path: Path, look: Look) -> None:
     if look.on_off:
         chance, days = two_state.chance_of_flip(path, look)
         propose(evidence, Hypothesis.MARKOV.value, _NORMAL * 0.0 + chance * (days > 0.0), days)
+        chance, support = spells.chance_of_flip(path, look)
+        propose(evidence, Hypothesis.ANALOGUES.value, _NORMAL * 0.0 + chance, support)
     else:
         _propose_wiener(evidence, window, beyond)
     if beyond > 1.0 and not look.on_off:
@@ -97,14 +99,14 @@ def _propose_from_past(
     ends, origins = read(path, ago)[1], read(path, ago + age)[1]
     propose_changes(evidence, Hypothesis.PERSISTENCE.value, origins, ends, _EVEN, on_off)
     note_size(evidence, mean_size(ends - origins, _EVEN))
+    if on_off:
+        return
 
     unlike = abs(read(path, ago + 1.5 * age)[1] - origins - before_now)
     distance = abs(origins) + 0.5 * where(unlike == unlike, unlike, 0.0)
     distance *= 2.0 / (mean_size(distance, _EVEN) + 1e-20)
     likeness = 1.0 / (1.0 + distance * distance)
-    propose_changes(
-        evidence, Hypothesis.ANALOGUES.value, origins, ends, likeness * likeness, on_off
-    )
+    propose_sample(evidence, Hypothesis.ANALOGUES.value, ends - origins, likeness * likeness, False)
 
 
 @kernel

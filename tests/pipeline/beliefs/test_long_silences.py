@@ -109,3 +109,37 @@ def test_a_random_walk_is_covered_nine_times_in_ten_at_any_pace(pace):
     beliefs = [heard(pace * np.arange(300), walk[:300])(12 * pace) for walk in walks]
     covered = [it.q05 <= end <= it.q95 for it, end in zip(beliefs, walks[:, -1], strict=True)]
     assert 0.83 <= np.mean(covered) <= 0.97
+
+
+def test_a_rounded_battery_goes_on_past_the_value_that_it_flickers_at():
+    belief = heard(TIMES, np.rint(95.3 - 1.5 * TIMES / DAY + noise(0.3)))
+    assert belief(7 * DAY).q50 == pytest.approx(95.3 - 1.5 * 31, abs=3)
+
+
+def test_a_feed_that_has_just_risen_to_100_may_pass_it():
+    values = np.minimum(np.rint(100 + (TIMES - TIMES[-1]) / HOUR + noise(2)), 100)
+    assert heard(TIMES, values)(DAY).q25 > 110
+
+
+def test_a_wallet_that_has_just_run_dry_stays_at_its_floor():
+    belief = heard(TIMES, np.rint((TIMES[-1] - TIMES) / HOUR))(DAY)
+    assert belief.q05 == belief.q50 == 0.0
+
+
+def test_a_skewed_feed_that_has_come_near_zero_stays_above_it():
+    belief = heard(TIMES, np.exp(noise(2.0)))
+    assert min(belief(age * HOUR).q05 for age in range(1, 48)) >= 0.0
+
+
+def test_a_door_that_has_stood_open_for_long_is_believed_to_stay_open():
+    hours = TIMES / HOUR
+    briefly, for_days = hours % 5 < 0.5, hours // 24 % 8 >= 5
+    belief = heard(TIMES[:-200], 1.0 * (briefly | for_days)[:-200])
+    assert belief(6 * HOUR).mean > 0.7
+
+
+def test_stock_that_is_refilled_unseen_each_night_is_no_sawtooth():
+    times = TIMES[abs(TIMES % DAY - 12.5 * HOUR) < 4.5 * HOUR][:-25]
+    belief = heard(times, 3 * wave(times) + noise(0.1, len(times)))
+    for age in (22 * HOUR, DAY, 26 * HOUR):
+        assert belief(age).q50 == pytest.approx(3 * wave(times[-1] + age), abs=1.5)
