@@ -68,7 +68,7 @@ const ACTIONS = {
       fields: [
         field("Feeds", "feeds", { value: pattern, required: true, maxLength: 256, placeholder: "cellar/*" }, "* stands for any text, and ? for one character."),
         element(".halves", field("For", "length", { value: "2h", required: true }, "Such as 30m, 2h or 7d."), menu("Alerts", "alert", [["", "all"], ...Object.keys(SEVERITIES).map((kind) => [kind, kind])])),
-        element(".halves", field("Starting", "from", { type: "datetime-local" }, "Empty for now."), menu("Repeats", "every", [["", "never"], ["1d", "every day"], ["7d", "every week"]])),
+        element(".halves", field("Starting", "from", { type: "datetime-local" }, "Leave it empty to start now."), menu("Repeats", "every", [["", "never"], ["1d", "every day"], ["7d", "every week"]])),
         commentField(),
       ],
       verb: "Silence",

@@ -25,18 +25,18 @@ function decisionsCard({ decisions, choices: { act, consult, wait } }, title) {
 function runningOutCard({ running_out }, title) {
   const columns = [["Feed", "name"], ["Last", "number"], ["Limit", "number.wide"], ["Spends a day", "number.wide"], ["Reached in", "number"]];
   const cells = (row) => [title(row.feed), figure(row.last_value), figure(row.limit), brief(86400 * row.burn_rate), timeLeft(row)];
-  const rows = running_out.slice(0, running_out.filter((row) => row.q50 === 0).length + USUAL_ROWS).map(cells);
-  return listCard("Running out", columns, rows, `${running_out.length > rows.length ? "Only the soonest are listed. " : ""}The time is a 90% interval, if nobody tops up.`);
+  const rows = running_out.slice(0, USUAL_ROWS).map(cells);
+  return listCard("Running out", columns, rows, `${running_out.length > rows.length ? "Only the soonest are listed. " : ""}The time is a 90% interval, if nobody tops up. A silent feed is taken to have gone on spending.`);
 }
 
 function rankCards({ ranked, unpollable, pollable }, title) {
   const columns = [["Feed", "name"], ["Poll for", "wide"], ["Heard", "number"], ["Loss now", "number.widest"], ["Confidence", "number.widest"]];
   const cells = (row) => [title(row.feed), element("span.quiet", BASES[row.basis]), element("span.quiet", `${spoken(row.age)} ago`), brief(row.loss), percent(row.confidence), brief(row.value)];
-  const key = "Loss is what not knowing the feed costs now. Value is the loss that a reading would save, summed over hours. Score is value × confidence ÷ cost.";
+  const key = "Loss is what not knowing the feed costs now. A poll’s value is the loss that it would save, summed over hours. Score is value × confidence ÷ cost.";
   const apart = `${unpollable.length > USUAL_ROWS ? "Only the most valuable are listed. " : ""}No poller brings these feeds. Have them report more often, or declare pollable = true.`;
   return [
-    listCard("Poll next", [...columns, ["Value", "number.wide"], ["Cost", "number.wide"], ["Score", "number"]], ranked.slice(0, USUAL_ROWS).map((row) => [...cells(row), brief(row.cost), brief(row.score)]), key, pollable),
-    listCard("Valuable, but cannot be polled", [...columns, ["Value", "number"]], unpollable.slice(0, USUAL_ROWS).map(cells), apart),
+    listCard("Poll next", [...columns, ["Poll’s value", "number.wide"], ["Cost", "number.wide"], ["Score", "number"]], ranked.slice(0, USUAL_ROWS).map((row) => [...cells(row), brief(row.cost), brief(row.score)]), key, pollable),
+    listCard("Valuable, but cannot be polled", [...columns, ["Poll’s value", "number"]], unpollable.slice(0, USUAL_ROWS).map(cells), apart),
   ];
 }
 

@@ -8,7 +8,7 @@ const hovering = (times, text) => ({ hoverinfo: "text", hovertext: times.map((ti
 // Each past forecast is known at its reading. Before that it is drawn as a random walk would widen.
 function pastBand({ times, values, forecasts: [lows, medians, highs] }, [bottom, top]) {
   const x = [], low = [], high = [];
-  const usual = (times.at(-1) - times[0]) / 120;
+  const usual = (times.at(-1) - times[0]) / Math.min(120, times.length / 2); // a longer gap gets a shape of its own
   for (let row = 1; row < times.length; row++) {
     const gap = times[row] - times[row - 1], last = values[row - 1];
     if (lows[row] == null) continue;
@@ -83,7 +83,7 @@ function recentPart(detail, count) {
   const from = trace.times[Math.max(trace.times.length - count, 0)];
   const heard = trace.times.at(-1), now = Math.max(time, heard), [, due, latest] = dueAtLimit(detail);
   const furthest = heard > from && trace.times.length >= 10 ? heard + FURTHEST * (heard - from) : Infinity;
-  const running = due > now && due < Math.min(furthest, now + FURTHEST * (now - from));
+  const running = hasTimeLeft(detail.feed?.drain) && due < Math.min(furthest, now + FURTHEST * (now - from));
   const believed = running ? now : Math.min(now + Math.max(0.12 * (now - from), 1), furthest, (trace.silence ?? trace.ticks).at(-1) ?? Infinity);
   const until = running ? Math.min(latest, 2 * due - now) + 0.04 * (due - from) : believed;
   const cut = (times, columns) => {

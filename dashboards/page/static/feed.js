@@ -16,7 +16,7 @@ function beliefTiles({ belief, last_value, last_time, group }, onOff, time) {
   ];
 }
 
-const timeLeftTile = ({ limit, time_to_limit }) => tile(limit ? `Time until ${figure(limit)}` : "Time to empty", timeLeft(time_to_limit), "90% interval, if nobody tops up");
+const timeLeftTile = ({ limit, time_to_limit }) => tile(limit ? `Time until ${figure(limit)}` : "Time to empty", timeLeft(time_to_limit), time_to_limit.q95 === 0 ? "unless it was topped up unheard" : "90% interval, if nobody tops up");
 
 function drainTiles({ burn_rate, limit, time_to_limit, top_ups }) {
   const [mean, low, high] = ["mean", "q05", "q95"].map((key) => 86400 * burn_rate[key]);
@@ -79,7 +79,7 @@ function summaryOf({ feed, role, unheard, absent, partial, sketched }) {
 }
 
 function alertBanners({ name, alerts, raised, failing_source, time }) {
-  const own = alerts.map(({ alert, message, cause, cause_message }) => {
+  const own = byUrgency(alerts).map(({ alert, message, cause, cause_message }) => {
     const episode = raised.find((each) => each.active && each.alert === alert);
     const outage = cause_message && element("p.note", localised(cause_message), " ", link(outageAddress(cause), "See the outage"));
     const standing = episode && element("p.note", `Raised ${ago(episode.began, time)}, ${briefMoment(episode.began)}. `, whyMuted(episode));

@@ -31,7 +31,7 @@ function fleetRow(row, time) {
   if (!row.spark) return [title, "", "", heard, row.unheard ? DASH : `z ${signed(row.z)}`, "", "", ""];
   const skill = (ratio) => element(`span.${verdict(ratio)}`, standing(ratio));
   const { belief, drain, on_off } = row;
-  const more = drain?.time_to_limit.q50 != null ? runsOut(drain) : !on_off && belief.q05 < belief.q95 && interval(belief.q05, belief.q95);
+  const more = hasTimeLeft(drain) ? runsOut(drain) : !on_off && belief.q05 < belief.q95 && interval(belief.q05, belief.q95);
   return [
     title,
     sparkline(row.spark, on_off),
@@ -49,7 +49,7 @@ function gist({ feed, role, on_off, unheard }) {
   if (unheard) return "";
   const told = (figure, note) => [element("b", figure), " ", element("span.note", note)];
   if (role) return told(`z ${signed(role.z)}`, "belief now");
-  if (feed.drain?.time_to_limit?.q50 > 0) return told(timeLeft(feed.drain.time_to_limit), feed.drain.limit ? `until ${figure(feed.drain.limit)}` : "to empty");
+  if (hasTimeLeft(feed.drain)) return told(timeLeft(feed.drain.time_to_limit), feed.drain.limit ? `until ${figure(feed.drain.limit)}` : "to empty");
   const { q05, q95 } = feed.belief;
   return told(bestGuess(feed.belief, on_off), `belief now${on_off || q05 === q95 ? "" : `; 90% in ${interval(q05, q95)}`}`);
 }
@@ -58,7 +58,8 @@ function spotlight() {
   const words = element(""), plot = plotBox("tiny", "Recent readings"), root = element("article.card.spot", words, plot);
   function update(detail) {
     const episode = (alert) => detail.raised.find((each) => each.active && each.alert === alert);
-    const urgent = detail.alerts.filter(({ alert }) => toneOf(alert, isMuted(episode(alert))) !== "muted");
+    const own = byUrgency(detail.alerts).filter(({ alert }) => toneOf(alert, isMuted(episode(alert))) !== "muted");
+    const urgent = own.filter((each) => !each.cause_message); // an outage has its own banner
     const heading = element("h2.badged", linkTo(detail.name), urgent.map(({ alert }) => badge(alert)));
     fill(words, heading, element("p.gist", gist(detail)), urgent.slice(0, 1).map((each) => element("p.note", evidence(detail.name, each))));
     plot.hidden = !detail.trace?.times.length;

@@ -55,7 +55,7 @@ function showStatus() {
     if (data) present(data, (known ?? lastKnown.get("fleet")).at);
   }
   main.classList.toggle("outdated", Boolean(outdated));
-  const age = view?.shownAt ? ` This is what it said at ${dated(view.shownAt, CLOCK, SECONDS)}, ${ago(view.shownAt, Date.now() / 1000)}.` : "";
+  const age = view?.shownAt ? ` This is what it said on ${dated(view.shownAt, DATE, CLOCK, SECONDS)}.` : "";
   fill(troubles, outdated ? banner("bad", "not live", `${outdated}${age} Trying again…`) : [
     state_failing && banner("bad", "state", "The state cannot be written. The service’s log says why."),
     down.length && banner("bad", "down", `${listed(down, 5)} ${down.length === 1 ? "is" : "are"} failing, or not yet connected. The service’s log says why.`),

@@ -39,6 +39,7 @@ const backLink = () => having(link(lastPlace("fleet").address, "← All feeds"),
 
 const TONES = { critical: "bad", warning: "bad", info: "warn", notice: "muted" };
 const toneOf = (alert, muted) => (!muted && TONES[SEVERITIES[alert]]) || "muted";
+const byUrgency = (alerts) => Object.keys(SEVERITIES).flatMap((kind) => alerts.filter(({ alert }) => alert === kind));
 const badge = (alert, muted) => element(`span.badge.${toneOf(alert, muted)}`, muted ? `${alert}, muted` : alert);
 const banner = (tone, label, text, ...tools) => element(`.alert.${tone}`, element(`span.badge.${tone}`, label), element(".words", text), ...tools);
 const verdict = (ratio) => (ratio == null || Math.abs(ratio - 1) < 0.01 ? "" : ratio < 1 ? "good" : "warn");

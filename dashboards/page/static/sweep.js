@@ -3,11 +3,14 @@
 const SWEEP_ROWS = 200;
 const halfLife = (rate) => (rate == null ? "unidentifiable" : rate ? spoken(Math.LN2 / rate) : "never");
 
+// The verdict has "or more" or "or less" after one that lies at an end of the rates tried.
+const bestHalfLife = ({ verdict }, job) => verdict.match(`${job === "value" ? "value" : "confidence"} half-life ([^;]+)`)?.[1];
+
 function drawRates(box, rates, score, best) {
   const x = rates.map(({ gamma }) => halfLife(gamma)), y = rates.map((rate) => rate[score]);
   const marker = { color: colour("accent"), size: rates.map(({ gamma }) => (gamma === best ? 13 : 6)) };
   const curve = line(x, y, {}, { mode: "lines+markers", marker, hoverinfo: "text", text: y.map((value) => fixed(value, 3)) });
-  return draw(box, [curve], { xaxis: { type: "category", title: { text: "half-life of the fading", standoff: 8 } }, yaxis: { rangemode: "tozero" } });
+  return draw(box, [curve], { xaxis: { type: "category", title: { text: "half-life of the fading", standoff: 8 } }, yaxis: { range: padded(extent([0, score === "value_rmse" ? 0 : 0.2, ...y])) } });
 }
 
 // Whether fading helps a job, and if not, why.
@@ -25,15 +28,16 @@ function reasonFor(sweep, job) {
   const finding = findingOf(sweep, job);
   if (finding === "unknown") return sweep.pairs ? "That takes gaps of different lengths, and readings that change." : "That takes more than one reading.";
   if (finding === "none") return "Every rate of fading does worse than none, or the same.";
-  const gain = job === "value" ? `cuts the error by ${brief(100 * (1 - at(rate).value_rmse / at(0).value_rmse))}%` : `brings the link with the next change to ${fixed(at(rate).uncertainty_corr)}, from ${fixed(at(0).uncertainty_corr ?? 0)} with no fading`;
-  const weight = { helps: "That is more than luck would give.", slight: "That is not luck, but too little to matter.", luck: "The best of several rates can do that by luck." };
-  return `Fading by half every ${halfLife(rate)} ${gain}. ${weight[finding]}`;
+  if (finding === "luck") return "The best rate of fading gains no more than luck would give.";
+  const gain = job === "value" ? `cuts the error by ${number(100 * (1 - at(rate).value_rmse / at(0).value_rmse), { maximumSignificantDigits: 2 })}%` : `brings the link with the next change to ${fixed(at(rate).uncertainty_corr)}, from ${fixed(at(0).uncertainty_corr ?? 0)} with no fading`;
+  const weight = finding === "helps" ? "That is more than luck would give." : "That is not luck, but too little to matter.";
+  return `Fading by half every ${bestHalfLife(sweep, job) ?? halfLife(rate)} ${gain}. ${weight}`;
 }
 
 function counsel(sweep) {
-  const [value, trust] = ["value", "uncertainty"].map((job) => sweep[`helps_${job}`] && halfLife(sweep[`best_${job}_gamma`]));
+  const [value, trust] = ["value", "uncertainty"].map((job) => bestHalfLife(sweep, job));
   if (!sweep.pairs) return "There is only one reading, so there is nothing to test.";
-  const guess = value ? `Let the last reading fade, by half every ${value} of silence` : "Keep the last reading as it is";
+  const guess = value ? `Let the last reading fade, by half every ${value}` : "Keep the last reading as it is";
   return `${guess}${trust ? `${value ? ", and" : ", but"} trust it half as much after every ${trust}` : ""}.`;
 }
 

@@ -53,16 +53,15 @@ function spoken(seconds) {
 function timeLeft({ q05, q95 }) {
   if (q95 === 0) return "now";
   if (q05 == null) return "never";
-  if (q95 == null) return `${spoken(q05)} or more`;
+  if (q95 == null) return q05 ? `${spoken(q05)} or more` : "any time";
+  if (q05 === 0) return `under ${spoken(q95)}`;
   const [[low, unit], [high, highUnit]] = [q05, q95].map((seconds) => spoken(seconds).split(" "));
   return unit !== highUnit ? `${low} ${unit} to ${high} ${highUnit}` : low === high ? `${low} ${unit}` : `${low} to ${high} ${unit}`;
 }
 
-function runsOut({ limit, time_to_limit: left }) {
-  const when = timeLeft(left);
-  if (when === "now") return limit ? "has reached its limit" : "has run dry";
-  return when === "never" ? "is not running out" : `${limit ? "at its limit" : "runs dry"} in ${when}`;
-}
+// After a long silence the limit may have been reached unheard, and then no time can be named.
+const hasTimeLeft = (drain) => drain?.time_to_limit?.q05 > 0 && drain.time_to_limit.q50 != null;
+const runsOut = ({ limit, time_to_limit }) => `${limit ? "at its limit" : "runs dry"} in ${timeLeft(time_to_limit)}`;
 
 const ago = (then, now) => (then == null ? "never" : `${spoken(now - then)} ago`);
 
@@ -76,9 +75,9 @@ const yearUnlessThis = (time) => new Date(1000 * time).getFullYear() !== new Dat
 const moment = (time) => dated(time, DATE, YEAR, CLOCK, { timeZoneName: "short" });
 const briefMoment = (time) => dated(time, DATE, yearUnlessThis(time), CLOCK);
 
-// The service's sentences give times in UTC.
+// The service's sentences give times in UTC. A duration is kept on one line.
 function localised(sentence) {
-  return printable(sentence).replace(/(?:(\d{4}-\d\d-\d\d) )?(\d\d:\d\d) UTC/g, (whole, day, clock) => {
+  return printable(sentence).replace(/(?<=\d) (?=(s|min|h|d)\b)/g, "\u00a0").replace(/(?:(\d{4}-\d\d-\d\d) )?(\d\d:\d\d) UTC/g, (whole, day, clock) => {
     const time = Date.parse(`${day ?? new Date().toISOString().slice(0, 10)}T${clock}Z`) / 1000;
     return Number.isNaN(time) ? whole : day ? moment(time) : dated(time, CLOCK, { timeZoneName: "short" });
   });

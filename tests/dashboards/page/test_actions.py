@@ -124,6 +124,14 @@ def test_forgetting_removes_that_feed_though_a_path_would_name_another(enter, se
     assert name not in readings(server) and "a/b" in readings(server)
 
 
+def test_a_name_that_only_sent_text_can_be_forgotten(enter, server):
+    server.post({"feed": "mode", "value": "heat"}, headers=SIGNED)
+    page = enter("feed=mode")
+    act(page, "Forget")
+    expect(page.locator("#outcome")).to_contain_text("mode is forgotten")
+    assert ask(server, "/page/fleet?search=mode")["rows"] == []
+
+
 @pytest.mark.parametrize(
     ("headers", "status"),
     [
