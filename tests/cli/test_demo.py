@@ -5,7 +5,8 @@ from contextlib import ExitStack, suppress
 import numpy as np
 import pytest
 
-from stalewise.connectors.simulator import Simulator
+from stalewise.connectors.simulator import DAY, HOUR, SETTINGS, TURNS_AFTER, Simulator
+from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import joined
 from stalewise.service.settings import ServiceSettings
 
@@ -43,6 +44,22 @@ def test_it_ends_by_itself(stalewise):
 @pytest.mark.parametrize("target", ["demo.toml", "mqtt://127.0.0.1/a", "kafka://127.0.0.1/a,b"])
 def test_it_is_sent_only_to_one_kafka_topic(stalewise, target):
     assert "one Kafka topic" in stalewise("demo", "--to", target, status=1).stderr
+
+
+def test_the_gardens_belief_follows_the_day_and_the_greenhouse_is_caught_at_once():
+    engine, simulator = Engine(SETTINGS), Simulator(NOW)
+    engine.ingest(simulator.until(NOW))
+    midnight = NOW - NOW % DAY + DAY
+    times, garden = (
+        [midnight + 2 * HOUR, midnight + 14 * HOUR],
+        engine.fleet.slots["garden/temperature"],
+    )
+    for (low, *_, high), usual in zip(
+        engine.beliefs(times, [garden]).quantiles[0], (6, 16), strict=True
+    ):
+        assert usual - 4 < low < usual < high < usual + 4
+    raised = engine.ingest(simulator.until(NOW + TURNS_AFTER)).alerts
+    assert ("greenhouse/temperature", "jumped") in [(it.feed, it.alert.label) for it in raised]
 
 
 def test_the_simulation_depends_on_its_seed_and_not_on_how_it_is_asked():

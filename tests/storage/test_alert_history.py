@@ -196,3 +196,32 @@ def test_acknowledging_an_outage_covers_its_later_members_too():
     assert {feed for feed, _ in alerts.acknowledged()} == {"a", "b", "c"}
     summary = {"cause": "k", "feeds": 3, "active": 3, "began": T, "message": "Two are silent."}
     assert alerts.causes() == [summary]
+
+
+@pytest.mark.parametrize("text", ["küche", "[w]", "^", "*", "?", "straße", "a-z", "]"])
+def test_a_search_takes_its_text_literally_and_in_any_case(text):
+    names = ["KÜCHE/Licht", "power [W]", "x^2", "a*b", "why?", "Straße", "A-Z", "plain"]
+    alerts = alert_log.AlertLog(Database())
+    alerts.record([Finding(T, name, starved.ALERT, starved.Wait(1)) for name in names], T)
+    found = [each.episode.feed for each in alerts.by_cause(10, text=text)[1]]
+    assert found == [name for name in names if text in name.lower()]
+
+
+def test_an_outage_is_one_row_from_its_first_alert_until_its_last_ends():
+    alerts, wait = alert_log.AlertLog(Database()), starved.Wait(1)
+    members = [
+        Finding(T + n, f"m{n}", starved.ALERT, wait, "key", f"{n + 1} feeds") for n in range(3)
+    ]
+    alerts.record([*members, Finding(T + 9, "alone", starved.ALERT, wait)], T)
+
+    def outage():
+        total, groups = alerts.by_cause(10)
+        assert total == 2
+        [(episode, feeds, active)] = (each for each in groups if each.episode.cause)
+        return episode.began - T, episode.ended, episode.cause_message, feeds, active
+
+    alerts.end_all(["m2"], T + 20, "cleared")
+    assert outage() == (0, None, "3 feeds", 3, 2)
+    alerts.end_all(["m0", "m1"], T + 30, "cleared")
+    assert outage() == (0, T + 30, "3 feeds", 3, 0)
+    assert alerts.by_cause(10, cause="key")[0] == 3

@@ -84,6 +84,7 @@ def test_an_outage_shows_holds_the_clock_and_is_survived(
         eventually(lambda: server.get("/healthz").status == 503)
         assert server.get("/healthz").json()["sources"]["kafka.test"]["up"] is False
         assert server.metric("source_up", source="kafka.test") == 0
+        assert server.get("/page/feed?name=feed/0").json()["failing_source"] == "kafka.test"
         assert len({server.feed("feed/0")["belief"]["time"] for _ in range(2)}) == 1
     finally:
         cluster.set_up(True)
