@@ -19,6 +19,7 @@ from stalewise.dashboards.page.listing import Query
 from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.engine.recent import RecentReadings
 from stalewise.pipeline.readings import Batch
+from stalewise.pipeline.steps import finished
 from stalewise.pipeline.views.traces import Traces
 
 BATCH, READINGS = 10_000, 4_000_000
@@ -45,8 +46,8 @@ def measure(feeds: int) -> None:
     for name, seconds in (("engine", ingesting), ("history", recording)):
         print(f"  {name:8}{1e9 * seconds / READINGS:7.0f} ns a reading")
     for name, work in (
-        ("fleet", partial(describe_fleet, view, now, Query(), PageContext())),
-        ("search", partial(describe_fleet, view, now, Query("sensor-7"), PageContext())),
+        ("fleet", lambda: finished(describe_fleet(view, now, Query(), PageContext()))),
+        ("search", lambda: finished(describe_fleet(view, now, Query("sensor-7"), PageContext()))),
         ("feed", partial(describe_feed, view, now, names[-1], PageContext())),
         ("scrape", lambda: list(collector.collect())),
     ):

@@ -34,6 +34,7 @@ from stalewise.dashboards.page.context import PageContext
 from stalewise.dashboards.page.feed import describe_feed
 from stalewise.dashboards.page.fleet import describe_fleet
 from stalewise.dashboards.page.listing import Query
+from stalewise.pipeline.steps import finished
 from stalewise.pipeline.views.traces import Traces
 from stalewise.service.core import Service
 from stalewise.service.http.routes import build_app
@@ -114,7 +115,9 @@ def fill_and_save(feeds: int, folder: Path) -> Figures:
     figures["scrape"] = _ms(median(_seconds(lambda: asyncio.run(scrapes.page())) for _ in range(5)))
     context = PageContext(service.alert_log)
     for label, query in (("fleet page", Query()), ("fleet page, searching", Query("meter-7"))):
-        figures[label] = trial.timed(partial(describe_fleet, view, service.now(), query, context))
+        figures[label] = trial.timed(
+            lambda it=query: finished(describe_fleet(view, service.now(), it, context))
+        )
     figures["feed page"] = trial.timed(
         partial(describe_feed, view, service.now(), view.names[0], context)
     )

@@ -22,6 +22,7 @@ from prometheus_client.registry import Collector
 
 from ..pipeline.readings import Outcome
 from ..pipeline.recurrence.calls import Beliefs
+from ..pipeline.steps import Steps, finished
 from ..pipeline.views.explanation import CLASSES
 from ..pipeline.views.runways import Runways
 from ..pipeline.views.view import View
@@ -66,7 +67,15 @@ class BeliefCollector(Collector):
         self._last_tally = np.zeros(1, Tally.dtype)
         self._last_tallies: dict[str, np.void] = {}  # of the feeds that have series
 
-    def collect(self) -> Iterator[Metric]:
+    def collect(self) -> list[Metric]:
+        return finished(self.collect_in_steps())
+
+    def collect_in_steps(self) -> Steps[list[Metric]]:
+        scores = list(self._fleet_scores())
+        yield
+        return [*self._all_but_fleet_scores(), *scores]
+
+    def _all_but_fleet_scores(self) -> Iterator[Metric]:
         view, now = self._view, self._now()
         index, roles = AlertIndex(view, now), view.roles(now)
         yield from self._muted(index)
@@ -79,7 +88,6 @@ class BeliefCollector(Collector):
         causes = CauseMetrics(view, index, now)
         yield from _alerts(index, chosen, self._unsaid(index, causes, chosen))
         yield from causes.collect(chosen)
-        yield from self._fleet_scores()
         yield from self._beliefs(slots, feeds, beliefs)
         yield from self._explanations(slots, feeds)
         yield from _runways(view.runways(now, slots), feeds)

@@ -13,6 +13,7 @@ from msgspec.structs import astuple
 from ..pipeline.decisions.advice import USUAL_SPACING, USUAL_TOP, Advisor, DeadlinePlan, FleetAdvice
 from ..pipeline.decisions.schedule import Spending
 from ..pipeline.readings import EARLIEST_TIME, LATEST_TIME, InputError
+from ..pipeline.steps import Steps
 from ..pipeline.wording import duration, spoken
 
 KEYS = ("at", "top", "deadline", "spacing")
@@ -65,11 +66,13 @@ class AdviceQuery(NamedTuple):
         deadline = read_moment("deadline", words["deadline"]) if "deadline" in words else None
         return cls(read_moment("at", words.get("at", "+0")), int(top), deadline, spacing)
 
-    def answer(self, advisor: Advisor, now: float, pollers: dict[str, Spending]) -> Report:
+    def answer(self, advisor: Advisor, now: float, pollers: dict[str, Spending]) -> Steps[Report]:
         at, plan = self.at.after(now), None
         if self.deadline:
-            plan = advisor.before(self.deadline.after(at), at, self.spacing)
-        return Report(*astuple(advisor.advise(at, self.top)), deadline=plan, pollers=pollers)
+            plan = yield from advisor.plan_in_steps(self.deadline.after(at), at, self.spacing)
+            yield
+        advice = yield from advisor.advice_in_steps(at, self.top)
+        return Report(*astuple(advice), deadline=plan, pollers=pollers)
 
 
 def read_moments(key: str, text: str) -> list[Moment]:

@@ -19,6 +19,7 @@ from ..pipeline.decisions.advice import Advisor
 from ..pipeline.decisions.schedule import Answer, Saved, Schedule, Spending
 from ..pipeline.engine.core import Engine
 from ..pipeline.readings import LARGEST_VALUE, InputError, Outcome, picked
+from ..pipeline.steps import Steps
 from .advice_query import AdviceQuery, Report
 from .clock import Clock
 from .sources.budgets import budget_of
@@ -65,10 +66,10 @@ class Advising:
             self._spending[source] = self.schedules[source].spending()
         return {source: self._spending[source] for source in self.schedules}
 
-    def answer(self, query: AdviceQuery, now: float) -> Report:
+    def answer(self, query: AdviceQuery, now: float) -> Steps[Report]:
         if not query.at.relative:
             query.at.since(self._engine.latest_time, now)
-        return query.answer(self._advisor, now, self.spending())
+        return (yield from query.answer(self._advisor, now, self.spending()))
 
     def save(self) -> None:
         """No reading depends on these files, so a failure stops nothing."""

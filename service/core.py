@@ -23,6 +23,7 @@ from ..pipeline.engine.core import Ingested
 from ..pipeline.engine.playback import forecast_table
 from ..pipeline.engine.recording import RecordingEngine
 from ..pipeline.readings import Batch
+from ..pipeline.steps import Steps, take_step
 from ..pipeline.views.view import View
 from ..storage.alert_log import AlertLog, Episode
 from ..storage.alert_recorder import AlertRecorder
@@ -126,6 +127,12 @@ class Service:
     async def call(self, work: Callable[[], Result]) -> Result:
         """Run `work` with the engine to itself. Everything that touches it goes through here."""
         return await asyncio.get_running_loop().run_in_executor(self._thread, work)
+
+    async def call_in_steps(self, steps: Steps[Result]) -> Result:
+        """As `call`, with all that has queued meanwhile done between two steps."""
+        while not (result := await self.call(lambda: take_step(steps))):
+            pass
+        return result[0]
 
     def wait(self, work: Callable[[], Result]) -> Result:
         """As `call`, for a thread that may block."""

@@ -12,6 +12,7 @@ ALLOWED = {
     "pipeline": ["simd", "scoring"],
     "storage": ["simd", "scoring", "pipeline"],
     "connectors": [  # they make batches, and never see an engine
+        "simd.compiling",
         "pipeline.names",
         "pipeline.readings",
         "pipeline.settings",
@@ -27,6 +28,7 @@ ALLOWED = {
         "pipeline.readings",
         "pipeline.recurrence.calls.Beliefs",
         "pipeline.settings",
+        "pipeline.steps",
         "pipeline.views",
         "pipeline.wording",
     ],
@@ -44,7 +46,7 @@ ALLOWED = {
 }
 # A part of `pipeline` may import itself, and the parts on earlier lines.
 PIPELINE_LAYERS = [
-    ["names", "readings", "wording"],
+    ["names", "readings", "steps", "wording"],
     ["settings"],
     ["beliefs"],
     ["detectors"],

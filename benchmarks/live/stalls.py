@@ -20,6 +20,7 @@ QUESTIONS = (
     "/advice?deadline=1h",
     "/page/fleet",
     "/page/fleet?search=meter-7",
+    "/page/fleet?sort=-name",
     "/page/feed?name=site-00000/meter-00",
     "/feeds",
     "/feeds/no-such-feed",

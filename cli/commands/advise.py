@@ -18,6 +18,7 @@ from ...pipeline.decisions.advice import Advisor
 from ...pipeline.engine.core import Engine
 from ...pipeline.engine.playback import play
 from ...pipeline.readings import Batch, InputError
+from ...pipeline.steps import finished
 from ...service.advice_query import KEYS, AdviceQuery, Report
 from ...service.settings import Config, load_config
 from ..advice_tables import print_advice
@@ -60,7 +61,7 @@ def _from_files(args: Namespace, question: AdviceQuery) -> Report:
     if end == -math.inf or not engine.counts.accepted:
         by_then = "" if question.at.relative else " by that time"
         raise InputError(f"there is no usable reading{by_then}, and so nothing to advise on.")
-    return question.answer(Advisor(engine, _polled(config, engine.fleet.names)), end, {})
+    return finished(question.answer(Advisor(engine, _polled(config, engine.fleet.names)), end, {}))
 
 
 def _until(batches: Iterable[Batch], time: float) -> Iterator[Batch]:

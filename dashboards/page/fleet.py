@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...pipeline.steps import Steps
 from ...pipeline.views.traces import Traces
 from ...scoring.distribution import MEDIAN, Q05, Q95
 from ...scoring.scores import finite, overall_scores
@@ -22,14 +23,17 @@ _SPARK_READINGS = 32
 _CARD_READINGS = 400
 
 
-def describe_fleet(view: Traces, at: float, query: Query, context: PageContext) -> dict[str, Any]:
+def describe_fleet(
+    view: Traces, at: float, query: Query, context: PageContext
+) -> Steps[dict[str, Any]]:
     """A page past the last gives the last, as alerts may have cleared since it was asked for."""
     listing = Listing(view, at, context)
-    found = listing.matching(query)
+    found = yield from listing.matching(query)
     first = query.first if query.first < len(found) else last_page(len(found))
-    shown = listing.first_by(query.sort, found, first + query.size)[first:]
+    shown = (yield from listing.first_by(query.sort, found, first + query.size))[first:]
     rows = describe_rows(view, at, listing, shown, context)
     page = {"found": len(found), "first": first, "rows": rows}
+    yield
     return describe_overview(view, at, listing, context) | page
 
 
@@ -37,9 +41,10 @@ def describe_overview(
     view: Traces, at: float, listing: Listing, context: PageContext
 ) -> dict[str, Any]:
     """All that does not depend on a search."""
-    outages, apart = listing.split_outages()
+    outages, apart = listing.outages, listing.apart
     largest = heapq.nlargest(_MOST_OUTAGES, outages, key=lambda key: outages[key][1])
-    cards = (listing.name(row) for row in _most_urgent(apart))
+    urgent = map(listing.name, _most_urgent(apart))
+    cards = (describe_feed(view, at, name, context, _CARD_READINGS) for name in urgent)
     return {
         "time": at,
         "feeds": int(np.count_nonzero(view.readings)),
@@ -55,7 +60,7 @@ def describe_overview(
         "alerts": count_alerts(listing.bits),
         "outages": len(outages),
         "largest_outages": [_outage(key, *outages[key], context) for key in largest],
-        "cards": [describe_feed(view, at, name, context, _CARD_READINGS) for name in cards],
+        "cards": list(filter(None, cards)),
         # Ratios of sums need no feed's own scores, which would take ten times as long.
         "scores": overall_scores(np.array([view.fleet_tally()])).json(),
         "at_once": ROWS_AT_ONCE,
@@ -95,7 +100,8 @@ def describe_rows(
         listed.append(row)
         if role := listing.roles.get(name):
             row |= {"role": role["kind"], "z": role["z"], "last_time": role["last_time"]}
-        if not listing.heard[place]:
+        slot = view.slots.get(name)  # it may have been evicted or reset since it was listed
+        if not listing.heard[place] or slot is None or not (role or view.readings[slot]):
             row["unheard"] = describe_unheard(view, name, context)
         elif not role:
             feeds.append(row)

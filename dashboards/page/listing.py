@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import heapq
-from itertools import chain, filterfalse
+from itertools import chain, filterfalse, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from ...pipeline.alerts.alert import Severity
 from ...pipeline.alerts.table import ALERTS, SILENCES
 from ...pipeline.fleet.declarations import named_in
 from ...pipeline.names import as_seen
+from ...pipeline.steps import Steps
 from ...pipeline.views.traces import Traces
 from ...scoring.scores import ENOUGH_TO_RANK, ratio
 from ..alert_index import AlertIndex, ranks
@@ -29,6 +30,7 @@ SORTS = ("", *COLUMNS, *(f"-{column}" for column in COLUMNS))
 _MASKS = {alert.label: alert.mask for alert in ALERTS}
 _FAULTS = np.uint32(sum(each.mask for each in ALERTS if each.severity != Severity.NOTICE))
 _LOSSES = {"value": "absolute", "uncertainty": "pinball"}
+_ROWS_IN_A_STEP = 65_536
 _LAST = 4.0  # past any key of a score
 
 
@@ -48,15 +50,24 @@ def last_page(found: int) -> int:
     return max(found - 1, 0) // ROWS_AT_ONCE * ROWS_AT_ONCE
 
 
+def _parts(rows: int) -> list[slice]:
+    starts = range(0, rows, _ROWS_IN_A_STEP)
+    return [slice(start, min(start + _ROWS_IN_A_STEP, rows)) for start in starts]
+
+
 class Listing:
-    """A row for each slot, and then one for each name that has only been declared or dropped."""
+    """A row for each slot, and then one for each name that has only been declared or dropped.
+
+    The rows are those of the time when it is made, so the fleet may change between its steps.
+    Feeds that change slots then are at worst out of order.
+    """
 
     def __init__(self, view: Traces, at: float, context: PageContext) -> None:
         self._view, index = view, AlertIndex(view, at)
         known = chain(sorted(named_in(view.settings)), view.counts.drops, context.retained)
         others = filterfalse(view.slots.__contains__, known)
-        self._slotless = list(dict.fromkeys(chain(index.unslotted, others)))
-        self._slotted, self._size = index.slotted, index.slotted + len(self._slotless)
+        self._names = [*view.names, *dict.fromkeys(chain(index.unslotted, others))]
+        self._size = len(self._names)
         self.bits = self._padded(index.bits, 0)
         if is_muted := context.muting():
             index.mute(is_muted)
@@ -67,31 +78,44 @@ class Listing:
         for name, role in self.roles.items():
             if role["readings"]:
                 self.heard[view.slots[name]] = True
+        self.outages, self.apart = self._split_outages()
 
     def name(self, row: int) -> str:
-        return self._view.names[row] if row < self._slotted else self._slotless[row - self._slotted]
+        return self._names[row]
 
-    def matching(self, query: Query) -> Rows:
+    def matching(self, query: Query) -> Steps[Rows]:
         wanted = np.ones(self._size, np.bool_)
         if query.alert:
             wanted = ~self.heard if query.alert == UNHEARD else self.bits & _MASKS[query.alert] > 0
-        if text := search_text(query.search):
-            names = chain(self._view.names, self._slotless)
-            wanted &= np.array([text in name.lower() for name in names], np.bool_)
+        for part in _parts(self._size) if (text := search_text(query.search)) else ():
+            yield
+            wanted[part] &= [text in name.lower() for name in self._names[part]]
         return np.flatnonzero(wanted)
 
-    def first_by(self, sort: str, rows: Rows, count: int) -> Rows:
+    def first_by(self, sort: str, rows: Rows, count: int) -> Steps[Rows]:
         if sort.endswith("name"):
-            pick = heapq.nlargest if sort.startswith("-") else heapq.nsmallest
-            names = [*self._view.names, *self._slotless]
-            return np.array(pick(count, rows.tolist(), lambda row: names[row].lower()), np.intp)
-        keys = self._keys(sort)[rows]
+            return (yield from self._first_by_name(rows, count, sort.startswith("-")))
+        keys = (yield from self._keys(sort))[rows]
         if len(rows) > count:
             near = keys <= np.partition(keys, count)[count]
             rows, keys = rows[near], keys[near]
         return rows[np.argsort(keys, kind="stable")[:count]]
 
-    def split_outages(self) -> tuple[dict[str, tuple[str, int]], NDArray[np.uint32]]:
+    def _first_by_name(self, rows: Rows, count: int, reverse: bool) -> Steps[Rows]:
+        def key(row: int) -> str:
+            return self._names[row].lower()
+
+        runs, first = [], []
+        for part in _parts(len(rows)):
+            yield
+            runs.append(sorted(rows[part].tolist(), key=key, reverse=reverse)[:count])
+        merged = islice(heapq.merge(*runs, key=key, reverse=reverse), count)
+        while some := list(islice(merged, _ROWS_IN_A_STEP)):
+            first += some
+            yield
+        return np.array(first, np.intp)
+
+    def _split_outages(self) -> tuple[dict[str, tuple[str, int]], NDArray[np.uint32]]:
         """Each outage's words and silent feeds, and the urgent alerts that are part of none."""
         outages, apart = {}, self.urgent.copy()
         for key, (cause, slots) in self._view.shared_causes().items():
@@ -100,24 +124,36 @@ class Listing:
                 apart[slots] &= ~np.uint32(SILENCES)
         return outages, apart
 
-    def _keys(self, sort: str) -> NDArray[np.float64]:
+    def _keys(self, sort: str) -> Steps[NDArray[np.float64]]:
         """The lowest comes first."""
-        column, sign = sort.removeprefix("-"), -1.0 if sort.startswith("-") else 1.0
-        if column == "heard":
-            return np.where(self.heard, sign * self._padded(self._view.last_times, 0.0), np.inf)
-        if not column:
+        keys = np.full(self._size, _LAST)
+        for part in _parts(self._size):
+            yield
+            slots = np.arange(part.start, min(part.stop, len(self._view.names)))
+            keys[slots] = self._keys_of(sort or "uncertainty", slots)
+        yield
+        if sort.endswith("heard"):
+            keys[~self.heard] = np.inf
+        elif not sort:
             muted = self.bits & _FAULTS & ~self.urgent
             urgency = ranks(self.urgent).astype(np.float64) + (muted == 0) * (self.urgent == 0)
-            return 2 * _LAST * urgency + self._keys("uncertainty") + ~self.heard
+            keys += 2 * _LAST * urgency + ~self.heard
+        return keys
+
+    def _keys_of(self, sort: str, slots: Rows) -> NDArray[np.float64]:
+        column, sign = sort.removeprefix("-"), -1.0 if sort.startswith("-") else 1.0
+        if column == "heard":
+            return sign * self._view.last_times[slots]
         tallies = self._view.tallies()
+        scored = tallies["scored"][slots]
         if column == "coverage":
-            share = ratio(tallies["model"]["covered"], tallies["scored"])
+            share = ratio(tallies["model"]["covered"][slots], scored)
         else:
-            ours, theirs = (tallies[each][_LOSSES[column]] for each in ("model", "persistence"))
+            loss = _LOSSES[column]
+            ours, theirs = (tallies[each][loss][slots] for each in ("model", "persistence"))
             share = 1 / (1 + ratio(ours, theirs))
-            share[self._view.alternating()] = np.nan
-        keys = sign * share + 2.0 * (tallies["scored"] < ENOUGH_TO_RANK)
-        return self._padded(np.nan_to_num(keys, nan=_LAST), _LAST)
+            share[self._view.alternating(slots)] = np.nan
+        return np.nan_to_num(sign * share + 2.0 * (scored < ENOUGH_TO_RANK), nan=_LAST)
 
     def _padded(self, column: NDArray, value: float) -> NDArray:
         return np.pad(column, (0, self._size - len(column)), constant_values=value)

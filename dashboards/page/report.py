@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...pipeline.decisions.advice import Advisor
+from ...pipeline.steps import finished
 from ...pipeline.views.traces import Traces
 from ...storage.alert_log import AlertLog
 from .alerts import describe_alerts
@@ -30,19 +31,17 @@ def replay_report(
     """The most urgent feeds are listed, with a page from each end of each column."""
     context = PageContext(log)
     listing = Listing(view, at, context)
-    everything = listing.matching(Query())
+    everything = finished(listing.matching(Query()))
     advice = Advisor.behind(view).advise(at, MOST_LISTED)
     advised = [view.slots[each.feed] for each in (*advice.decisions, *advice.running_out)]
-    leading = [listing.first_by(sort, everything, MOST_LISTED).tolist() for sort in SORTS]
+    leading = [finished(listing.first_by(sort, everything, MOST_LISTED)).tolist() for sort in SORTS]
     pages = (rows[:ROWS_AT_ONCE] for rows in leading)
     listed = np.sort(np.array(_distinct(*pages, advised, leading[0])[:MOST_LISTED], np.intp))
+    orders = {sort: finished(listing.first_by(sort, listed, len(listed))) for sort in SORTS}
     fleet = describe_overview(view, at, listing, context) | {
         "total": len(everything),
         "rows": describe_rows(view, at, listing, listed, context),
-        "orders": {
-            sort: np.searchsorted(listed, listing.first_by(sort, listed, len(listed))).tolist()
-            for sort in SORTS
-        },
+        "orders": {sort: np.searchsorted(listed, rows).tolist() for sort, rows in orders.items()},
     }
     ends = (rows[:_ENDS_PLOTTED] for rows in leading)
     plotted = map(listing.name, _distinct(leading[0][:MOST_PLOTTED], *ends))

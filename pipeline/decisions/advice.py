@@ -2,6 +2,12 @@
 
 from __future__ import annotations
 
+import math
+from collections import Counter
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any, TypeVar
+
 import msgspec
 import numpy as np
 
@@ -9,6 +15,7 @@ from ...scoring.distribution import MEDIAN, Q05, Q95
 from ...scoring.scores import finite
 from ..engine.core import Engine, Floats, Indexes
 from ..readings import picked
+from ..steps import Steps, finished
 from ..views.runways import SCORES, runways
 from ..views.view import View
 from .appraisal import appraise, payoffs
@@ -20,9 +27,11 @@ USUAL_TOP = 20
 USUAL_SPACING = 60.0
 SHORTLIST = 10_000  # feeds that are weighed in full
 
-_FEEDS_AT_ONCE = 16_384
+_FEEDS_AT_ONCE = 8192
 _AGES = np.array([0.1, 0.45, 1.0])  # shares of a feed's age at which its loss is looked at
 _URGENT_FIRST = (Choice.ACT, Choice.CONSULT, Choice.WAIT)
+
+Row = TypeVar("Row", "Ranked", "Decision", "RunningOut")
 
 
 class Ranked(msgspec.Struct, frozen=True):
@@ -96,8 +105,48 @@ class Advisor:
         return cls(view._engine)
 
     def advise(self, at: float, top: int = USUAL_TOP) -> FleetAdvice:
-        slots, names = self._heard(), self.engine.fleet.names
-        pollable, shortlist = self.costs.pollable(slots), SHORTLIST + 2 * top
+        return finished(self.advice_in_steps(at, top))
+
+    def before(self, deadline: float, at: float, spacing: float = USUAL_SPACING) -> DeadlinePlan:
+        """The order in which to poll the feeds that can be, to know most at the deadline."""
+        return finished(self.plan_in_steps(deadline, at, spacing))
+
+    def advice_in_steps(self, at: float, top: int) -> Steps[FleetAdvice]:
+        parts = []
+        for slots in self._parts():
+            share = math.ceil(SHORTLIST * len(slots) / max(len(self.engine.fleet), 1))
+            parts.append(self._advise_on(slots, at, top, share + 2 * top))
+            yield
+        return _joined(parts, top)
+
+    def plan_in_steps(self, deadline: float, at: float, spacing: float) -> Steps[DeadlinePlan]:
+        fleet, names, losses = self.engine.fleet, list[str](), []
+        for slots in self._parts():
+            slots = slots[self.costs.pollable(slots)]
+            names += picked(fleet.names, slots)
+            losses.append(self._appraise(slots, deadline, _AGES[-1:])[1])
+            yield
+        chosen = fleet.find(
+            picked(names, _highest(np.hstack(losses), np.arange(len(names)), SHORTLIST))
+        )
+        order = order_polls(
+            self.engine, chosen[chosen >= 0], now=at, deadline=deadline, spacing=spacing
+        )
+        errors = order.error, order.naive_error, order.premium
+        return DeadlinePlan(
+            deadline, order.polls, len(names) - len(order.polls), *errors, order.exact
+        )
+
+    def _parts(self) -> Iterator[Indexes]:
+        """The feeds that have been heard, in one part at least. A role's row has no readings."""
+        fleet = self.engine.fleet
+        for first in count(0, _FEEDS_AT_ONCE):
+            yield first + np.flatnonzero(fleet.states["readings"][first:][:_FEEDS_AT_ONCE])
+            if first + _FEEDS_AT_ONCE >= len(fleet):
+                return
+
+    def _advise_on(self, slots: Indexes, at: float, top: int, shortlist: int) -> FleetAdvice:
+        pollable, names = self.costs.pollable(slots), self.engine.fleet.names
         figures = self._appraise(slots, at, _AGES if len(slots) <= shortlist else _AGES[-1:])
         ages, loss, value, chance, confidence, cost = figures
         if len(slots) > shortlist:  # one look at every feed, and the rest at those that may lead
@@ -127,30 +176,12 @@ class Advisor:
         lists = ranked, apart, decisions, self._running_out(slots, at, top)
         return FleetAdvice(at, len(slots), int(pollable.sum()), choices, *lists)
 
-    def before(self, deadline: float, at: float, spacing: float = USUAL_SPACING) -> DeadlinePlan:
-        """The order in which to poll the feeds that can be, to know most at the deadline."""
-        slots = self._heard()
-        slots = slots[self.costs.pollable(slots)]
-        candidates = len(slots)
-        if candidates > SHORTLIST:
-            _, loss, *_ = self._appraise(slots, deadline, _AGES[-1:])
-            slots = slots[_highest(loss, np.arange(candidates), SHORTLIST)]
-        order = order_polls(self.engine, slots, now=at, deadline=deadline, spacing=spacing)
-        errors = order.error, order.naive_error, order.premium
-        return DeadlinePlan(
-            deadline, order.polls, candidates - len(order.polls), *errors, order.exact
-        )
-
     def _appraise(self, slots: Indexes, at: float, shares: Floats) -> Floats:
         """Rows of age, loss, value, chance, confidence and cost."""
-        figures = np.empty((6, len(slots)))
-        for first in range(0, len(slots), _FEEDS_AT_ONCE):
-            some = slice(first, first + _FEEDS_AT_ONCE)
-            ages = np.maximum(at - self.engine.fleet.states["cadence"]["last_time"][slots[some]], 0)
-            found = appraise(self.engine, self.costs, slots[some], ages[:, None] * shares)
-            now = (each[:, -1] for each in (found.loss, found.value, found.chance))
-            figures[:, some] = ages, *now, found.confidence, found.cost
-        return figures
+        ages = np.maximum(at - self.engine.fleet.states["cadence"]["last_time"][slots], 0)
+        found = appraise(self.engine, self.costs, slots, ages[:, None] * shares)
+        now = (each[:, -1] for each in (found.loss, found.value, found.chance))
+        return np.array([ages, *now, found.confidence, found.cost])
 
     def _running_out(self, slots: Indexes, at: float, top: int) -> list[RunningOut]:
         slots = slots[self.engine.fleet.states["drain"]["burn"]["outflows"][slots] > 0]
@@ -166,10 +197,6 @@ class Advisor:
                 names, rows, values, strict=True
             )
         ]
-
-    def _heard(self) -> Indexes:
-        """A role's row has no readings."""
-        return np.flatnonzero(self.engine.fleet.states["readings"] > 0)
 
     def _decide(
         self, slots: Indexes, chance: Floats, consulting: Floats, top: int
@@ -188,6 +215,28 @@ class Advisor:
                 figures = float(chance[row]), act, wait, finite(consult), last
                 decisions.append(Decision(fleet.names[slot], choice.label, *limits, *figures))
         return {each.label: int((chosen == each).sum()) for each in _URGENT_FIRST}, decisions
+
+
+def _joined(parts: list[FleetAdvice], top: int) -> FleetAdvice:
+    """Each list is in the order that `_advise_on` gives it."""
+
+    def first(lists: Iterator[list[Row]], key: Callable[[Row], Any]) -> list[Row]:
+        rows = {row.feed: row for each in lists for row in each}  # a feed may have changed parts
+        return sorted(rows.values(), key=key)[:top]
+
+    labels, choices = [each.label for each in _URGENT_FIRST], Counter[str]()
+    for part in parts:
+        choices.update(part.choices)
+    return FleetAdvice(
+        parts[0].time,
+        sum(part.feeds for part in parts),
+        sum(part.pollable for part in parts),
+        dict(choices),
+        first((it.ranked for it in parts), lambda it: -it.score),
+        first((it.unpollable for it in parts), lambda it: -it.value * it.confidence),
+        first((it.decisions for it in parts), lambda it: (labels.index(it.choice), -it.wait_cost)),
+        first((it.running_out for it in parts), lambda it: math.inf if it.q50 is None else it.q50),
+    )
 
 
 def _highest(keys: Floats, rows: Indexes, count: int) -> Indexes:

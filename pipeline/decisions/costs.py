@@ -51,11 +51,11 @@ class FeedCosts:
         return cells[slots]
 
     def pollable(self, slots: Indexes) -> NDArray[np.bool_]:
-        usual = np.full(len(self._fleet), self._all_pollable)
-        brought = self._fleet.find(list(self._polled or ()))
-        usual[brought[brought >= 0]] = True
+        usual = self._all_pollable
+        if self._polled:
+            usual = [name in self._polled for name in picked(self._fleet.names, slots)]
         said = self.of(slots)["pollable"]
-        return np.where(said == _UNDECLARED, usual[slots], said > 0)
+        return np.where(said == _UNDECLARED, usual, said > 0).astype(np.bool_)
 
     def _read(self, cells: NDArray[np.void], names: Sequence[str]) -> NDArray[np.void]:
         places = {name: row for row, name in enumerate(names) if name in self._patterns}

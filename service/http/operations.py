@@ -11,6 +11,7 @@ import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from ...connectors.parsing.cells.arrays import compute, from_texts
 from ...dashboards.alert_index import AlertIndex, alerts_in
 from ...pipeline.fleet.declarations import named_in
 from ...pipeline.names import any_of, plain_name
@@ -83,8 +84,11 @@ class Operations:
         limit, offset = _page(query)
         wanted = any_of([query.get("feeds", "*")])
         names = await self._service.call(self._names)
-        names = await asyncio.to_thread(lambda: sorted(filter(wanted, set(names))))
-        rows = await self._service.call(lambda: self._feed_rows(names[offset : offset + limit]))
+        names = await asyncio.to_thread(lambda: list(filter(wanted, names)))
+        # Arrow lets other threads run while it sorts, which Python's own sort does not.
+        order = await asyncio.to_thread(lambda: compute.sort_indices(from_texts(names)))
+        shown = [names[place] for place in order[offset : offset + limit].to_pylist()]
+        rows = await self._service.call(lambda: self._feed_rows(shown))
         return {"total": len(names), "feeds": rows}
 
     async def forget(self, request: web.Request) -> object:
@@ -140,7 +144,7 @@ class Operations:
         silence = asked.silence(now := self._wall())
         await asyncio.to_thread(self._service.silences.add, silence, now)
         names = await self._service.call(self._names)
-        matched = await asyncio.to_thread(lambda: set(filter(any_of([silence.feeds]), names)))
+        matched = await asyncio.to_thread(lambda: list(filter(any_of([silence.feeds]), names)))
         return describe_silence(silence, now) | {"matches": len(matched)}
 
     async def lift(self, request: web.Request) -> object:
@@ -159,7 +163,7 @@ class Operations:
 
     def _names(self) -> list[str]:
         fleet = self._service.engine.fleet
-        return [*fleet.names, *named_in(fleet.settings)]
+        return [*fleet.names, *named_in(fleet.settings).difference(fleet.slots)]
 
     def _described(self, episodes: list[Episode]) -> list[dict[str, Any]]:
         covers = self._service.silences.at(self._wall())

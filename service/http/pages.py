@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import gzip
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import Any
@@ -54,8 +54,9 @@ class Pages:
     async def fleet(self, request: web.Request) -> object:
         alert, sort = _choice(request, "alert", _LABELS), _choice(request, "sort", SORTS)
         query = Query(_search(request), alert, sort, _first(request))
-        fleet = await self._ask(lambda now: describe_fleet(self._view, now, query, self._context()))
-        log = self._service.alert_log
+        service, log = self._service, self._service.alert_log
+        steps = describe_fleet(self._view, await service.call(service.now), query, self._context())
+        fleet = await service.call_in_steps(steps)
         return fleet | {"ended": await asyncio.to_thread(lambda: self._ended(log.changes))}
 
     async def feed(self, request: web.Request) -> object:
@@ -65,7 +66,7 @@ class Pages:
             found = describe_feed(view, now, name, self._context())
             return found or {"absent": why_absent(view), "similar": similar_names(view, name)}
 
-        return await self._ask(describe)
+        return await self._service.call(lambda: describe(self._service.now()))
 
     async def alerts(self, request: web.Request) -> object:
         filters: Filters = {}
@@ -78,9 +79,6 @@ class Pages:
         context, first = self._context(), _first(request)
         found = await asyncio.to_thread(describe_alerts, context, first, **filters)
         return found | {"time": self._service.clock.wall()}
-
-    async def _ask(self, describe: Callable[[float], dict[str, Any]]) -> dict[str, Any]:
-        return await self._service.call(lambda: describe(self._service.now()))
 
     def _lately_ended(self, _changes: int) -> dict[str, Any]:
         return describe_alerts(self._context(), size=_ENDED_SHOWN, active=False)

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
+from importlib import import_module
+
 import msgspec
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -55,7 +58,10 @@ def build_app(service: Service, token: str | None) -> web.Application:
     async def advice(request: web.Request) -> web.Response:
         try:
             query = AdviceQuery.read(request.query)
-            report = await service.call(lambda: service.advising.answer(query, service.now()))
+            if query.deadline:  # its solver is slow to import, and intake need not wait for that
+                await asyncio.to_thread(import_module, "scipy.optimize")
+            now = await service.call(service.now)
+            report = await service.call_in_steps(service.advising.answer(query, now))
         except InputError as error:
             return refusal(400, str(error))
         return web.json_response(body=msgspec.json.encode(report))

@@ -13,6 +13,7 @@ from ...dashboards.alert_index import IsMuted
 from ...dashboards.health import HealthCollector
 from ...dashboards.metrics import BeliefCollector
 from ...dashboards.polling import PollingCollector
+from ...pipeline.steps import Steps
 from ..core import Service
 
 
@@ -20,15 +21,12 @@ class Scrapes:
     def __init__(self, service: Service) -> None:
         self._service = service
         cap = service.settings.max_metric_feeds, service.settings.metric_feeds
-        self._collectors = (
-            BeliefCollector(service.view, service.now, *cap, self._muting),
-            HealthCollector(service.health),
-            ProcessCollector(registry=None),
-        )
+        self._beliefs = BeliefCollector(service.view, service.now, *cap, self._muting)
+        self._collectors = HealthCollector(service.health), ProcessCollector(registry=None)
 
     async def page(self) -> bytes:
         """The engine is held while figures are taken, but not while they are spelled out."""
-        metrics = await self._service.call(self._collect)
+        metrics = await self._service.call_in_steps(self._collect())
         collected: Any = SimpleNamespace(collect=lambda: metrics)
         return await asyncio.to_thread(generate_latest, collected)
 
@@ -36,7 +34,8 @@ class Scrapes:
         service = self._service
         return service.alert_log.muting(service.silences.at(service.clock.wall()))
 
-    def _collect(self) -> list[Metric]:
+    def _collect(self) -> Steps[list[Metric]]:
+        beliefs = yield from self._beliefs.collect_in_steps()
         spending = self._service.advising.spending()
         polling = [PollingCollector(spending)] if spending else []
-        return [metric for each in (*self._collectors, *polling) for metric in each.collect()]
+        return beliefs + [it for each in (*self._collectors, *polling) for it in each.collect()]
