@@ -128,6 +128,29 @@ def test_a_saturated_role_reaches_a_webhook_and_resolves(query, monitoring, push
     assert eventually(lambda: told("resolved"))[0]["fingerprint"] == firing["fingerprint"]
 
 
+@pytest.mark.slow
+def test_a_silence_stops_the_rules_for_its_feeds_alone(query, pushed, eventually):
+    def seen():
+        """The feeds that the rules for single feeds read, and whether their outage fires."""
+        active = query("job_feed_alert:stalewise_alert:active{job=~'.*pushed', alert='offline'}")
+        outage = query("ALERTS{job='stalewise-pushed', alertname='StalewiseOutage'}")
+        return sorted(each["metric"]["feed"] for each in active), bool(outage)
+
+    def silence(feeds):
+        body, headers = {"feeds": feeds, "for": "2h"}, {"Content-Type": "application/json"}
+        return pushed.request("POST", "/silences", json.dumps(body), headers).json()["id"]
+
+    plugs = [f"plug{number}/LWT" for number in range(3)]
+    eventually(lambda: seen() == (plugs, True))
+    keys = [silence("plug1/*")]
+    eventually(lambda: seen() == (plugs[::2], True))
+    keys.append(silence("plug*"))
+    eventually(lambda: seen() == ([], False))
+    for key in keys:
+        pushed.request("DELETE", f"/silences/{key}")
+    eventually(lambda: seen() == (plugs, True))
+
+
 @pytest.mark.parametrize("job", ["stalewise", "stalewise-demo"])
 @pytest.mark.slow
 def test_the_demos_faults_fire_and_nothing_else(query, eventually, job):
