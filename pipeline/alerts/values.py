@@ -2,13 +2,14 @@
 
 A jump also moves the level, and new noise also makes jumps. So whichever of `jumped`, `drifted` and
 `noisy` comes first stands for the whole episode, which ends once none of them has held for a while.
+Only a graver finding takes its place: a drift after noise, or a new or wild jump after either.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from ...simd.compiling import kernel
+from ...simd.compiling import kernel, subroutine
 from ..beliefs.clock import DAY
 from ..beliefs.numeric.trackers import ACCUMULATOR
 from ..detectors import durations, envelope
@@ -30,7 +31,9 @@ _SELDOM = 0.25  # a feed that moves at fewer than this share of its readings res
 @kernel
 def _is_a_total(feed: Feed) -> bool:
     """A declared total may go anywhere, and stays put when nothing happens."""
-    return feed.declared.counter == YES or feed.declared.feed_class == ACCUMULATOR
+    declared = feed.declared
+    wallet = declared.drains == YES or feed.summed
+    return wallet or declared.counter == YES or declared.feed_class == ACCUMULATOR
 
 
 @kernel
@@ -42,15 +45,19 @@ def _goes_both_ways(feed: Feed) -> bool:
 def note_number(feed: Feed, slot: int, last: float, expected: float, tail: float, log: Log) -> None:
     """`tail` is the chance that the forecast gave to a reading so far out."""
     health, time, move = feed.health, feed.cadence.last_time, feed.last_value - last
-    last_move = health.alternation.last_move
-    third_value = note_alternation(health.alternation, move)
+    pair = health.alternation
+    last_move, wavered_long = pair.last_move, frozen.has_wavered_long(feed)
+    third_value = note_alternation(pair, move)
     if move == 0.0:
         health.run_readings += 1
         if health.run_readings > frozen.FEWEST_REPEATS:
             _judge_run(feed, slot, log)
         return
     _end_run(feed, last)
-    if not third_value and frozen.wavers(feed):
+    if third_value and wavered_long:  # as a television does on standby
+        pair.wavered_at = last - 0.5 * last_move
+    at_rest = abs(last + 0.5 * move - pair.wavered_at) < 0.25 * abs(move)
+    if not third_value and frozen.wavers(feed) and not at_rest:
         raise_alert(health, slot, frozen.BIT, time, frozen.gather(feed, time), log)
     else:
         clear_alert(health, frozen.BIT)
@@ -62,8 +69,10 @@ def _end_run(feed: Feed, value: float) -> None:
     health = feed.health
     if not is_active(health, frozen.BIT):
         health.heard_off = health.heard_off or value == 0.0
-        if health.run_readings >= max(health.runs.longest[1], frozen.FEWEST_REPEATS):
-            health.alternation.rested_at = value
+        if health.run_readings >= frozen.FEWEST_REPEATS and value != 0.0:
+            at_top = envelope.offset(health.envelope, value) >= health.envelope.high  # a full valve
+            if at_top or health.run_readings >= health.runs.longest[1]:
+                health.alternation.rested_at = value
     clear_alert(health, idle.BIT)
     durations.note(health.runs, health.run_readings, health.run_readings)
     health.run_start, health.run_readings = feed.cadence.last_time, 1
@@ -86,7 +95,7 @@ def _is_at_rest(feed: Feed) -> bool:
     return _has_rested_here(feed) or seldom or one_way or declared
 
 
-@kernel
+@subroutine
 def _judge_run(feed: Feed, slot: int, log: Log) -> None:
     health, time = feed.health, feed.cadence.last_time
     if feed.readings - health.run_readings < HISTORY or health.runs.count < durations.KEPT:
@@ -109,14 +118,18 @@ def _judge_move(
     known, two_sided = health.envelope.moves >= _FEWEST_MOVES, _goes_both_ways(feed)
     begun = health.active & EPISODE != 0
     jump = known and jumped.holds(feed, tail, two_sided) and not _has_rested_here(feed)
-    if jump and not is_active(health, jumped.BIT) and (not begun or tail < _FAR_TAIL):
+    news = not begun or episode.calm_moves == _CALM_MOVES or tail < _FAR_TAIL
+    if jump and news and not is_active(health, jumped.BIT):
         health.active &= ~EPISODE
         jumped.keep_evidence(feed, expected)
         raise_alert(health, slot, jumped.BIT, time, jumped.gather(feed, time), log)
     envelope.note_move(health.envelope, feed.last_value, move, last_move)
+    drifted.note_tail(feed, tail)
     drift = known and two_sided and drifted.holds(feed, _EASE if begun else 1.0)
     noise = known and two_sided and noisy.holds(feed, _EASE if begun else 1.0)
-    if drift and not (begun or jump):
+    outgrown = is_active(health, noisy.BIT) and drift and drifted.holds(feed, 1.0)
+    if outgrown or (drift and not (begun or jump)):
+        clear_alert(health, noisy.BIT)
         drifted.keep_evidence(feed)
         raise_alert(health, slot, drifted.BIT, time, drifted.gather(feed, time), log)
     elif noise and not (begun or jump):

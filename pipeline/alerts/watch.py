@@ -6,10 +6,10 @@ the same alert whether a live service finds it on the spot, or a replay at the n
 
 from __future__ import annotations
 
-from ...simd.compiling import kernel
+from ...simd.compiling import kernel, subroutine
 from ...simd.records import clear
 from ..detectors import envelope
-from ..detectors.state import HISTORY, Log, clear_alert
+from ..detectors.state import HISTORY, Log, clear_alert, is_active
 from ..fleet.downtime import Outages, gap_to_learn, last_heard
 from ..fleet.row import Feed
 from . import values
@@ -74,7 +74,7 @@ def note_time(feed: Feed, slot: int, gap: float, missed: float, log: Log) -> Non
     The `missed` part of the gap counts toward no duration.
     """
     health, silence = feed.health, gap_to_learn(feed, gap, missed)
-    health.checks = 0
+    health.checks, was_stale = 0, is_active(health, stale.BIT)
     clear_alert(health, stale.BIT)
     if offline.is_availability(feed):
         return
@@ -82,9 +82,11 @@ def note_time(feed: Feed, slot: int, gap: float, missed: float, log: Log) -> Non
     if not feed.numeric:
         feed.model.on_off.runs.start += missed
     hours = envelope.pass_hours(health.envelope, feed.cadence.last_time)
-    health.episode.calm_hours = min(health.episode.calm_hours + hours, 255)
+    if hours > 0:
+        health.episode.calm_hours = min(health.episode.calm_hours + hours, 255)
+        health.doubt_hours = max(int(health.doubt_hours) - hours, 0)
     if silence > 0.0:
-        stale.note_gap(feed, silence)
+        stale.note_gap(feed, silence, was_stale)
         lossy.note_gap(feed, slot, silence, log)
 
 
@@ -102,7 +104,7 @@ def note_value(
         saturated.note_state(feed, slot, last, gap, log)
 
 
-@kernel
+@subroutine
 def note_text(feed: Feed, slot: int, time: float, outages: Outages, log: Log) -> None:
     """A thermostat that says "heat" is alive. A thermometer that says "error" is not."""
     if feed.readings and not feed.numeric and time > last_heard(feed):

@@ -3,7 +3,8 @@
 The limit is the largest of:
 
 - four times the longest, though one that is far longer than the rest barely raises the limit;
-- the third longest, times a factor that grows with the heaviness of the tail (Hill's estimator);
+- the third longest, times a factor that grows with the heaviness of the tail (Hill's estimator),
+  up to ten times the longest;
 - 1.5% of the feed's life, up to thirty mean gaps, so that a few missed readings wake nobody.
 """
 
@@ -14,7 +15,7 @@ from typing import Annotated
 
 import numpy as np
 
-from ...simd.compiling import kernel
+from ...simd.compiling import kernel, subroutine
 from ...simd.exponentials import log
 from ...simd.lanes import Lanes, constant, maximum, minimum, push_front, total
 from ...simd.records import Record, Small
@@ -45,7 +46,7 @@ def note(durations: Durations, length: float, elapsed: float) -> None:
     durations.count = min(durations.count + 1, 255)
 
 
-@kernel
+@subroutine
 def limit(durations: Durations, life: float, pace: float, grain: float) -> float:
     """`life` is how long the feed had been heard when the present one began.
 
@@ -59,6 +60,6 @@ def limit(durations: Durations, life: float, pace: float, grain: float) -> float
         heaviness = total(
             _TAIL * log(minimum((longest + grain) / (longest[KEPT - 1] + grain), 1e9))
         )
-        tail = longest[2] * min(math.exp(14.0 * heaviness), 100.0)
+        tail = min(longest[2] * min(math.exp(14.0 * heaviness), 100.0), 10.0 * longest[0])
         usual = max(usual, min(tail, max(0.25 * life, 100.0 * pace)))
     return max(usual, min(0.015 * life, 30.0 * pace))

@@ -18,7 +18,7 @@ from ...simd.records import Flag, Record, Short, Single, Small
 # Chosen on half of the public feeds, with faults put in.
 LEVEL_SPAN, PEAK_SPAN, TYPICAL_SPAN = 24, 32, 2000  # readings in a running mean
 _LAG_OF_AGE, _LONGEST_LAG, _FADING = 1 / 6, 20 * 24.0, 180 * 24.0  # hours
-_SETTLING = 48  # hours in which records are accepted at once
+SETTLING = 48  # hours in which records are accepted at once, as a feed shows its first days
 _YOUNG_HOURS, _YOUNG_MOVES = 34.0, 100.0  # at either, margins are doubled
 _STARTING = 8  # moves that are left out, since many devices start with a false reading
 _OUTER = 0.35  # of the level's band, at each end
@@ -71,7 +71,7 @@ def pass_hours(state: Envelope, time: float) -> int:
     hours = min((hour - state.hour) & 0xFFFF, 24) if state.hours else 1
     state.hour, state.hours = hour, min(state.hours + hours, 0xFFFF)
     lag = min(_LAG_OF_AGE * state.hours, _LONGEST_LAG)
-    accepted = 1.0 if state.hours <= _SETTLING else min(hours / lag, 0.2)
+    accepted = 1.0 if state.hours <= SETTLING else min(hours / lag, 0.2)
     faded, level = hours / _FADING, state.level
     state.low += faded * (level - state.low)
     state.high += faded * (level - state.high)

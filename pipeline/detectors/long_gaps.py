@@ -17,7 +17,7 @@ from typing import Annotated
 
 import numpy as np
 
-from ...simd.compiling import kernel
+from ...simd.compiling import kernel, subroutine
 from ...simd.lanes import Lanes, constant, count, maximum, minimum, push_back, push_front, where
 from ...simd.records import Record, Short, Small, cell
 from ..beliefs.cadence import Cadence, log_gap_at
@@ -61,7 +61,7 @@ def note(gaps: Durations, state: GapAges, gap: float, time: float) -> None:
         _forget(gaps, state)
 
 
-@kernel
+@subroutine
 def _forget(gaps: Durations, state: GapAges) -> None:
     """A gap a little under the shortest fills each free place, until a real one takes it."""
     filler = 0.8 * gaps.longest[KEPT - 1]

@@ -16,6 +16,7 @@ class Alternation(Record):
     longest: Short  # of the runs that have ended
     second_longest: Short
     rested_at: Single  # the value of the last long run of one value
+    wavered_at: Single  # and the middle of the last long run of two
 
 
 class StateRuns(Record):

@@ -35,6 +35,7 @@ class Episode(Record):
     high: Single
     calm_hours: Small  # since the feed was last out of character
     calm_moves: Small
+    surprised: Small  # moves for which the last surprising reading still counts
 
 
 class AlertState(Record, permanent=True):
@@ -50,6 +51,9 @@ class AlertState(Record, permanent=True):
     checks: Small  # of the declared limits, since the last reading
     active: Count  # a bit for each alert
     heard_off: Flag  # or for a number, it has been 0
+    wary_gaps: Small  # that are still to come, in which `stale` waits longer after a brief silence
+    doubt_hours: Small  # that are left of the week since the intervals last failed
+    relapsed: Flag  # they failed twice within such a week
     gap_ages: GapAges
     timetable: Timetable
     envelope: Envelope

@@ -13,7 +13,7 @@ from typing import Annotated
 
 import numpy as np
 
-from ...simd.compiling import kernel
+from ...simd.compiling import kernel, subroutine
 from ...simd.lanes import Lanes
 from ...simd.records import Record, Single, cell, set_cell
 
@@ -63,7 +63,7 @@ def missed(state: Timetable, last: float, time: float) -> int:
     return hours
 
 
-@kernel
+@subroutine
 def deadline(state: Timetable, last: float, until: float, fewest: float) -> float:
     """The end of the hour in which a silence passes its limit, or infinity if not by `until`."""
     left, first = _limit(state, fewest), _hour(last) + 1
@@ -77,9 +77,13 @@ def deadline(state: Timetable, last: float, until: float, fewest: float) -> floa
 @kernel
 def note(state: Timetable, last: float, time: float, fewest: float) -> None:
     """Take in a reading at `time`, after one at `last`."""
+    if _hour(time) > _hour(last):
+        _note_hours(state, last, time, fewest)
+
+
+@subroutine
+def _note_hours(state: Timetable, last: float, time: float, fewest: float) -> None:
     first, now = _hour(last) + 1, _hour(time)
-    if now < first:
-        return
     hours = float(missed(state, last, time))
     if hours > fewest:  # an outage counts for no more than the limit that it passed
         hours = min(hours, _limit(state, fewest))

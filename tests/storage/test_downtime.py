@@ -68,7 +68,7 @@ def test_the_time_for_which_readings_are_refused_is_no_silence(host, monkeypatch
 
 
 def test_downtime_raises_no_threshold_before_the_feed_could_report(host):
-    settings = "feeds.tank.below = 300"
+    settings = "feeds.tank = { below = 300, probability = 0.5 }"
     host.start(settings)
     for step in range(40):
         host.run(PACE)

@@ -63,6 +63,8 @@ def note_spending(feed: Feed, slot: int, spent: float, gap: float, log: Log) -> 
     rate, limit = usual_rate(burn), math.inf
     if watched and draining.direction(feed) == FALLS:
         limit = outflows.run_limit(state, rate, burn.observed, burn.outflows)
+    # A noisy gauge's first fall after a top-up is counted late and all at once, which is no leap.
+    spent = min(spent, abs(feed.drain.flow.last_move))
     outflows.note_spending(state, spent, gap, rate, limit)
     if state.excess > limit:
         raise_alert(feed.health, slot, BIT, time, gather(feed, time), log)

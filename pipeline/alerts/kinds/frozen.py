@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from ....simd.compiling import kernel
+from ...detectors.envelope import SETTLING
 from ...detectors.state import is_active
 from ...fleet.row import Feed
 from ..alert import Alert, Severity
@@ -13,8 +14,9 @@ from . import idle
 BIT = 2
 REMEDY = "Check the sensor, and whether something on the way is serving a cached value."
 
-FEWEST_REPEATS, _FEWEST_OF_TWO = 8, 20  # readings
+FEWEST_REPEATS, FEWEST_OF_TWO = 8, 20  # readings
 _OVER_LONGEST, _OVER_SECOND = 1.2, 2.0  # times the longest run that has ended, and the next
+_COARSE = 2.0  # times the limit, for a sensor that has often kept still: its runs vary far more
 _YOUNG_RUNS, _YOUNG_MOVES = 20.0, 50  # with so many, the second of those factors is doubled
 _FEWEST_TURNS, _LEAST_TURNING = 8, 0.1  # between two values: a number, and a share of readings
 
@@ -58,9 +60,13 @@ ALERT = Alert(
 @kernel
 def repeats(feed: Feed) -> bool:
     """Whether the present run of one number is far beyond those that have ended."""
-    runs = feed.health.runs
+    health, runs = feed.health, feed.health.runs
+    coarse = feed.model.levels.moves < 0.5 * (feed.readings - health.run_readings)
+    if coarse and health.envelope.hours <= SETTLING:
+        return False
     second = _OVER_SECOND * (1.0 + _YOUNG_RUNS / min(runs.count, 200)) * runs.longest[1] + 2.0
-    return feed.health.run_readings > max(FEWEST_REPEATS, _OVER_LONGEST * runs.longest[0], second)
+    limit = max(_OVER_LONGEST * runs.longest[0], second) * (_COARSE if coarse else 1.0)
+    return health.run_readings > max(FEWEST_REPEATS, limit)
 
 
 @kernel
@@ -68,11 +74,22 @@ def wavers(feed: Feed) -> bool:
     """The same for two values, which are no further apart than a usual move."""
     pair, shown = feed.health.alternation, feed.health.envelope
     before = shown.moves - pair.moves
-    if pair.readings <= _FEWEST_OF_TWO or before < _YOUNG_MOVES or pair.moves < _FEWEST_TURNS:
+    if pair.readings <= FEWEST_OF_TWO or before < _YOUNG_MOVES or pair.moves < _FEWEST_TURNS:
+        return False
+    if shown.hours <= SETTLING:  # it has yet to show how it rests at night
         return False
     second = _OVER_SECOND * (1.0 + _YOUNG_MOVES / before) * pair.second_longest
+    coarse = pair.second_longest > FEWEST_OF_TWO
     return (
-        pair.readings > max(_OVER_LONGEST * pair.longest, second)
+        pair.readings > max(_OVER_LONGEST * pair.longest, second) * (_COARSE if coarse else 1.0)
         and (pair.moves >= _LEAST_TURNING * pair.readings or is_active(feed.health, BIT))
         and abs(pair.last_move) <= 1.5 * shown.step
     )
+
+
+@kernel
+def has_wavered_long(feed: Feed) -> bool:
+    """Whether the present run of two values is one of the longest, though not too long."""
+    pair = feed.health.alternation
+    long = pair.readings > max(FEWEST_OF_TWO, pair.second_longest)
+    return long and pair.moves >= _FEWEST_TURNS and not is_active(feed.health, BIT)

@@ -5,9 +5,11 @@ That is a spike, a new offset or a change of unit. The first reading cannot tell
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from ....simd.compiling import kernel
+from ...beliefs.numeric.lattice import step_of
 from ...detectors import envelope
 from ...fleet.row import Feed
 from ...wording import rounded
@@ -18,6 +20,8 @@ REMEDY = "If nothing happened there, check its wiring, its unit and its calibrat
 TAIL = 0.02  # the forecast's chance of a reading so far out
 
 _MARGIN = 0.15  # of the range
+_FIRST_MARGIN = 3.0  # at least, until the feed has shown two whole days
+_FEWEST_STEPS = 1.5  # of its resolution; a battery's next percent is a record, but no jump
 _METER_MARGIN = 10.0  # for a feed that only rises, and so leaves its range with every move
 
 
@@ -29,12 +33,19 @@ class Jump(NamedTuple):
     last_value: float
 
     def describe(self) -> str:
-        value, expected, low, high, last = (rounded(figure, 6) for figure in self)
-        since = "" if last == value else f" It now reads {last}."
+        width = self.high - self.low
+        expected, low, high = (_about(it, width) for it in (self.expected, self.low, self.high))
+        since = "" if self.last_value == self.value else f" It now reads {self.last_value:,.7g}."
         return (
-            f"jumped: it read {value} where {expected} was expected, "
-            f"and it had stayed between {low} and {high}.{since} {REMEDY}"
+            f"jumped: it read {self.value:,.7g} where {expected} was expected, "
+            f"and its usual range is {low} to {high}.{since} {REMEDY}"
         )
+
+
+def _about(value: float, width: float) -> str:
+    """To three digits of the range's width."""
+    places = 2 - math.floor(math.log10(width)) if 0.0 < width < math.inf else 6
+    return rounded(round(value, places) + 0.0, 12)
 
 
 @kernel
@@ -63,10 +74,12 @@ def holds(feed: Feed, tail: float, two_sided: bool) -> bool:
     if tail > TAIL:
         return False
     seen = envelope.offset(shown, feed.last_value)
-    margin = envelope.youth(shown, shown.moves) * (shown.high - shown.low)
-    if two_sided:
-        return max(seen - shown.high, shown.low - seen) > _MARGIN * margin
-    return shown.rising > 0.5 and seen - shown.high > _METER_MARGIN * margin
+    youth, width = envelope.youth(shown, shown.moves), shown.high - shown.low
+    if not two_sided:
+        return shown.rising > 0.5 and seen - shown.high > _METER_MARGIN * youth * width
+    margin = max(_MARGIN * youth, _FIRST_MARGIN * (shown.hours <= envelope.SETTLING))
+    least = _FEWEST_STEPS * step_of(feed.lattice, 0.0)[0]
+    return max(seen - shown.high, shown.low - seen) > max(margin * width, least)
 
 
 @kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ....simd.compiling import kernel
 from ...detectors import e_detector
-from ...detectors.state import Log, clear_alert, raise_alert
+from ...detectors.state import Log, clear_alert, is_active, raise_alert
 from ...fleet.row import Feed
 from ..alert import Alert, Severity
 
@@ -14,6 +14,7 @@ BIT = 5
 TOLERANCE = 0.125  # the interval may miss this often
 # Outlooks are scored hours apart, so a few of their misses must not hold the alert for days.
 _OUTLOOKS_CLEAR = e_detector.ODDS**0.5
+_WEEK = 168  # hours; an alert that returns within one stays until a whole one passes without cause
 
 
 class Misses(NamedTuple):
@@ -66,6 +67,11 @@ def note_rank(feed: Feed, slot: int, below: float, at_or_below: float, log: Log)
     _note_miss(health.misses, missed)
     stake = max(health.misses.stake, health.outlook_misses.stake)
     if stake >= e_detector.ODDS:
+        if not is_active(health, BIT):
+            health.relapsed = health.doubt_hours > 0
+        health.doubt_hours = _WEEK
         raise_alert(health, slot, BIT, time, gather(feed, time), log)
+    elif health.relapsed and health.doubt_hours:
+        return
     elif health.misses.stake <= 1.0 and stake < _OUTLOOKS_CLEAR:
         clear_alert(health, BIT)

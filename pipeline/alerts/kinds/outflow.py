@@ -55,7 +55,10 @@ def _is_idle(feed: Feed) -> bool:
     flow, life = feed.drain.flow, feed.cadence.last_time - feed.health.first_time
     quiet = flow.falls == 0.0 or feed.readings > _IDLE_READINGS * flow.moves
     plain = feed.declared.drains == INFER and feed.declared.counter != YES and not flow.overdrawn
-    return plain and quiet and life > _IDLE_SECONDS * (flow.moves + 1)
+    switched_on = (
+        feed.health.heard_off and flow.since < DAY
+    )  # an appliance, which rose from 0 today
+    return plain and quiet and not switched_on and life > _IDLE_SECONDS * (flow.moves + 1)
 
 
 @subroutine

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from ....simd.compiling import kernel
+from ....simd.compiling import kernel, subroutine
 from ...detectors import durations, rearm
 from ...detectors.state import HISTORY, Log, clear_alert, raise_alert
 from ...fleet.downtime import Outages, postponed
@@ -76,7 +76,7 @@ ALERT = Alert(
 )
 
 
-@kernel
+@subroutine
 def raise_at(feed: Feed, slot: int, time: float, log: Log) -> None:
     raise_alert(feed.health, slot, BIT, time, gather(feed, time), log)
 

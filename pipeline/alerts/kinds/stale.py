@@ -5,16 +5,17 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from ....simd.compiling import kernel
+from ....simd.compiling import kernel, subroutine
 from ....simd.lanes import count
 from ...beliefs.cadence import hold
 from ...beliefs.clock import DAY
 from ...detectors import long_gaps, timetable
+from ...detectors.envelope import SETTLING
 from ...detectors.state import HISTORY, Log, is_active, raise_alert
 from ...detectors.timetable import HOUR
 from ...fleet.downtime import Outages, last_heard, postponed
 from ...fleet.row import Feed
-from ...wording import counted, spoken
+from ...wording import spoken
 from .. import wrong_dates
 from ..alert import Alert, Severity
 from . import lossy
@@ -28,7 +29,11 @@ NIGHT = 4 * HOUR  # the shortest pause that is taken for one
 _FEWEST_EVEN_GAPS = 10
 _SLOWEST_BY_HOUR = 6 * HOUR  # the pace beyond which a timetable of hours says nothing
 _FEWEST_HOURS, _FEWEST_HOURS_ON_OFF = 3.0, 12.0  # people stay away for a day, and a clock does not
-_WHILE_LOSSY = 3.0  # times the limit, since `lossy` has told of the lost readings
+# A link that loses readings is told once. While it is `lossy`, and for some gaps after a brief
+# silence that was `stale`, the limit is longer.
+_WHILE_LOSSY = 3.0
+_WARY_GAPS, _WARY_GAPS_IF_YOUNG = 24, 250  # a young feed has yet to show how often that happens
+_BRIEF = 16.0  # mean gaps
 
 
 class Silence(NamedTuple):
@@ -44,9 +49,10 @@ class Silence(NamedTuple):
             against = f"stale_after is {spoken(self.stale_after)}"
         elif not self.usual_gap:
             against = "past twice its hold"
-        elif self.due_hours and self.seconds < self.longest_before:
-            hours = counted(int(self.due_hours), "hour")
-            against = f"a week ago it was heard in {hours} of this time"
+        elif self.due_hours >= _FEWEST_HOURS and self.seconds < self.longest_before:
+            against = f"a week ago it reported in {self.due_hours:.0f} of these hours"
+        elif self.seconds < self.longest_before:
+            against = f"usual gap: {gap}"
         else:
             against = f"usual gap: {gap}, longest before: {longest}"
         return f"is stale: nothing has come for {spoken(self.seconds)} ({against}). {REMEDY}"
@@ -100,9 +106,19 @@ def _longest_allowed(feed: Feed) -> float:
     # A feed that pauses most nights may pause for a weekend. One of events has yet to show either.
     nights = count(gaps.longest >= max(NIGHT, 8.0 * long_gaps.median(gaps, cadence)))
     first_day = not (feed.numeric or even) and life < DAY
+    if is_active(feed.health, lossy.BIT) or feed.health.wary_gaps:
+        limit *= _WHILE_LOSSY
     if first_day or nights >= max(min(0.5 * life / DAY, 4.0), 1.0):
         limit = max(limit, _weekend(gaps.longest[0], life))
-    return max(limit * (_WHILE_LOSSY if is_active(feed.health, lossy.BIT) else 1.0), hold(cadence))
+    return max(limit, hold(cadence), LONG_WEEKEND if _rests_in_silence(feed) else 0.0)
+
+
+@kernel
+def _rests_in_silence(feed: Feed) -> bool:
+    """A number that is back at 0 and has never been sent twice in a row reports only changes."""
+    health = feed.health
+    at_rest = feed.numeric and feed.last_value == 0.0 and health.heard_off
+    return at_rest and max(health.runs.longest[0], health.run_readings) == 1
 
 
 @kernel
@@ -114,12 +130,13 @@ def _due(feed: Feed, until: float, outages: Outages, coming: float) -> float:
     if until - last > health.silences.longest[long_gaps.HABIT]:
         due = last + _longest_allowed(feed)
         due = postponed(feed, outages, due, coming) if due < until else due
-    if until - last > _FEWEST_HOURS * HOUR and feed.cadence.pace <= _SLOWEST_BY_HOUR:
-        by_hour = timetable.deadline(health.timetable, last, min(due, until), _fewest_hours(feed))
+    by_hour = feed.cadence.pace <= _SLOWEST_BY_HOUR and not _rests_in_silence(feed)
+    if by_hour and until - last > _FEWEST_HOURS * HOUR:
+        missed = timetable.deadline(health.timetable, last, min(due, until), _fewest_hours(feed))
         # Due hours in which nobody listened prove nothing, and nor do those of a declared hold.
-        in_hold = by_hour < last + feed.cadence.declared_hold
-        if by_hour < until and not in_hold and postponed(feed, outages, by_hour, coming) == by_hour:
-            due = by_hour
+        in_hold = missed < last + feed.cadence.declared_hold
+        if missed < until and not in_hold and postponed(feed, outages, missed, coming) == missed:
+            due = missed
     return due
 
 
@@ -127,15 +144,26 @@ def _due(feed: Feed, until: float, outages: Outages, coming: float) -> float:
 def pass_time(
     feed: Feed, slot: int, until: float, outages: Outages, coming: float, log: Log
 ) -> None:
-    due = math.inf if is_active(feed.health, BIT) else _due(feed, until, outages, coming)
+    silence, habit = until - last_heard(feed), feed.health.silences.longest[long_gaps.HABIT]
+    ordinary = silence <= (feed.declared.stale_after or min(habit, _FEWEST_HOURS * HOUR))
+    if not (ordinary or is_active(feed.health, BIT)):
+        _judge(feed, slot, until, outages, coming, log)
+
+
+@subroutine
+def _judge(feed: Feed, slot: int, until: float, outages: Outages, coming: float, log: Log) -> None:
+    due = _due(feed, until, outages, coming)
     if due < until:
         raise_alert(feed.health, slot, BIT, due, gather(feed, due), log)
 
 
 @kernel
-def note_gap(feed: Feed, gap: float) -> None:
+def note_gap(feed: Feed, gap: float, was_stale: bool) -> None:
     """Learn a gap that was listened to throughout."""
     health, time = feed.health, feed.cadence.last_time
+    brief = was_stale and gap < _BRIEF * feed.cadence.pace
+    wary = _WARY_GAPS if health.envelope.hours > SETTLING else _WARY_GAPS_IF_YOUNG
+    health.wary_gaps = wary if brief else max(int(health.wary_gaps) - 1, 0)
     long_gaps.note(health.silences, health.gap_ages, gap, time)
     wrong_dates.discount(feed)
     if feed.cadence.pace <= _SLOWEST_BY_HOUR:

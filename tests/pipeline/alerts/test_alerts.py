@@ -169,6 +169,15 @@ def test_intervals_that_keep_missing_are_miscalibrated_until_they_stop():
     assert "miscalibrated" not in set(tracker.alerts(at=tracker.last_time("f")).alert)
 
 
+def test_intervals_that_fail_again_and_again_are_told_twice():
+    tracker, told = Tracker(), []
+    tracker.update_many(sensor(300))
+    for _ in range(4):
+        told += contrary(tracker, lambda f: f.q95 + 0.05 * (f.q95 - f.q05), 20)
+        told += contrary(tracker, lambda f: f.q50 + 0.01, 150)
+    assert told.count("miscalibrated") == 2
+
+
 def test_a_belief_that_keeps_losing_to_persistence_is_unskilled_until_it_stops():
     # Each gap is far longer than any before, so the belief expects far more than the usual step.
     gaps = np.r_[np.full(100, 1e-6), 1e-3 * 1.6 ** np.arange(55)]
@@ -200,15 +209,16 @@ def healthy(kind, random, readings=10_000):
     return gaps.cumsum(), values
 
 
-def test_fewer_than_one_healthy_feed_in_a_hundred_raises_anything_but_a_real_record_jump():
+def test_fewer_than_one_healthy_feed_in_a_hundred_raises_anything_but_a_real_leap():
     random, alerting = np.random.default_rng(0), set()
     for kind in ("wiener", "reverting", "regime", "wallet", "detector", "polled"):
         feeds = [table(*healthy(kind, random), f"{kind}{n}") for n in range(50)]
         ends = {feed.feed[0]: feed.time.iloc[-1] for feed in feeds}
         alerts = replay(pd.concat(feeds, ignore_index=True)).alerts
         if kind in ("regime", "wallet"):  # these do leap outside all that they have shown
-            assert (alerts.alert == "jumped").sum() < len(feeds) / 2
-            alerts = alerts[alerts.alert != "jumped"]
+            leaps = alerts.alert.isin(["jumped", "drifted"])
+            assert leaps.sum() < len(feeds) / 5
+            alerts = alerts[~leaps]
         alerts = alerts[alerts.time <= alerts.feed.map(ends)]
         alerting |= set(alerts.feed)
     assert len(alerting) < 3, alerting
@@ -241,4 +251,5 @@ def test_live_and_replay_raise_the_same_alerts_at_the_same_times(seed):
         (each.time, each.feed, each.alert.label, each.message)
         for each in sorted(found + tracker.watch(now))
     ]
-    assert live == list(replayed.itertuples(index=False, name=None))
+    columns = replayed[["time", "feed", "alert", "message"]]
+    assert live == list(columns.itertuples(index=False, name=None))

@@ -119,3 +119,14 @@ def test_a_threshold_fires_after_five_minutes_if_the_second_reading_never_comes(
 
 def test_a_leak_fires_its_threshold_at_its_first_on(told):
     assert told([0, 5 * DAY, 5 * DAY + 600], [0, 1, 0], above=0.5) == [("threshold", 5 * DAY)]
+
+
+def test_noise_hides_no_drift_that_follows_it(told):
+    values = ROOM + AFTER * (0.25 * NOISE[1] + 2 * np.maximum(DAYS - 1, 0))
+    assert [alert for alert, _ in told(TIMES, values)][:2] == ["noisy", "drifted"]
+
+
+def test_in_its_first_two_days_only_a_gross_jump_counts(told):
+    times, later = TIMES[:280], TIMES[:280] > 1.8 * DAY
+    assert told(times, ROOM[:280] + 5 * later) == []
+    assert told(times, np.where(later, 1.8 * ROOM[:280] + 32, ROOM[:280]))[0][0] == "jumped"

@@ -4,6 +4,7 @@ import pytest
 
 from stalewise.api import RoleInput, RoleSettings, Settings, replay
 from stalewise.cli.main import main
+from tests.helpers.messages import readings
 
 MINUTE, HOUR, DAY = 60.0, 3600.0, 86400.0
 TIMES = 10 * MINUTE * np.arange(36 * 144)
@@ -35,6 +36,36 @@ def test_a_known_detector_that_stays_off_is_frozen(told):
 def test_nights_and_weekends_at_zero_raise_nothing_from_the_first(told):
     at_work = BY_DAY & (TIMES % (7 * DAY) < 5 * DAY)
     assert told(TIMES, np.where(at_work, 60 + 30 * NOISE, 0)) == []
+
+
+def test_a_television_that_wavers_on_standby_is_not_frozen(told):
+    watts = np.where(IN_USE & BY_DAY, 80 + 20 * NOISE, 0.4 + 0.1 * (NOISE < 0.5)).round(1)
+    assert "frozen" not in dict(told(TIMES, watts))
+
+
+def test_a_plug_that_reports_only_changes_is_not_stale_when_it_is_first_off_for_a_day(told):
+    watts = np.where(TIMES % HOUR, 60 + 30 * NOISE, 0)
+    on = (TIMES <= 5 * DAY) | (TIMES > 6 * DAY)
+    assert told(TIMES[on], watts[on]) == []
+    assert list(dict(told(TIMES[on], watts[on] + 1))) == ["stale"]
+
+
+def test_an_appliances_first_use_is_no_outflow(told):
+    watts = np.zeros(1500)
+    watts[1400:1403] = 2000, 150, 300
+    assert "outflow" not in dict(told(TIMES[:1500], watts))
+
+
+def test_a_battery_that_loses_a_percent_at_a_time_raises_nothing(told):
+    assert told(TIMES, (100 - 0.4 * TIMES / DAY + 1.5 * NOISE).round()) == []
+
+
+def test_weeks_of_a_plugs_unchanging_state_raise_nothing():
+    state = {"POWER": "ON", "Heap": 24, "SleepMode": "Dynamic", "Wifi": {"AP": 1, "Channel": 1}}
+    feeds = readings("kettle", state)
+    frame = pd.DataFrame({"time": TIMES} | feeds)
+    assert len(feeds) == 4
+    assert replay(frame).alerts.empty
 
 
 def test_a_notice_does_not_fail_an_audit(tmp_path, capsys):

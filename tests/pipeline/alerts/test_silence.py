@@ -74,3 +74,8 @@ def test_a_feed_that_loses_most_readings_is_lossy_and_does_not_flap(told):
     [time] = [time for alert, time in alerts if alert == "lossy"]
     assert 10 * DAY < time < 10.5 * DAY
     assert len(alerts) <= 4
+
+
+def test_a_link_that_drops_out_twice_in_a_row_is_told_once(told):
+    times = 5 * MINUTE * np.delete(np.arange(3000), [*range(2000, 2005), *range(2010, 2016)])
+    assert [alert for alert, _ in told(times, wobble(times))] == ["stale"]

@@ -137,9 +137,11 @@ def test_a_limit_on_a_polled_detector_fires_on_each_first_on():
     assert heard(times, on, above=0.5)[1] == list(times[np.diff(1 * on, prepend=0) > 0])
 
 
-def test_a_likely_glitch_is_believed_at_first_but_passes_no_limit():
+def test_a_likely_glitch_is_believed_at_first_and_passes_a_limit_only_if_the_feed_is_slow():
     values = values_of("glitches", 500, np.random.default_rng(0))
     tracker, fired = heard(HOUR * np.arange(500), values, above=100)
     assert tracker.belief("f", HOUR * 499 + 1).q50 == pytest.approx(212, abs=0.01)
     assert tracker.belief("f", HOUR * 500).q50 == pytest.approx(21, abs=1)
-    assert [time for time in fired if time > 100 * HOUR] == []
+    assert fired[-1] == 499 * HOUR
+    _, fired = heard(60 * np.arange(500), values, above=100)
+    assert [time for time in fired if time > 100 * 60] == []
