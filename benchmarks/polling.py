@@ -104,33 +104,36 @@ def advised(world: World, turn: float, share: float, decisions: bool, carry_over
     return polls
 
 
-def errors(world: World, polls: Polls, decisions: bool) -> Floats:
-    """By feed and round: 1 for a wrong decision, or the median's error in standard deviations."""
+def errors(world: World, polls: Polls) -> Floats:
+    """By feed and round: first the median's error in standard deviations, then wrong decisions."""
     engine, truth = Engine(threads=1), world.values[:, WARM_UP:]
     ticks = np.arange(WARM_UP, ROUNDS, dtype=np.float64) * world.every
     ingested = engine.ingest(world.readings(polls), ticks=ticks)
     medians = ingested.beliefs.quantiles[np.argsort(ingested.looked_at), :, 3]
     medians = np.where(polls[:, WARM_UP:], truth, medians)
-    if decisions:
-        limits = world.thresholds[:, None]
-        return ((medians > limits) != (truth > limits)).astype(np.float64)
-    return abs(medians - truth) / truth.std(axis=1, keepdims=True)
+    limits, deviations = world.thresholds[:, None], truth.std(axis=1, keepdims=True)
+    return np.array([abs(medians - truth) / deviations, (medians > limits) != (truth > limits)])
+
+
+def errors_by_wait(world: World) -> Floats:
+    """Each is a mean over phases, so that hindsight cannot time a poll to a jump."""
+    polls, rounds = round_robin(world, TURNS[1], 1.0), np.arange(WARM_UP - 1, ROUNDS)
+    by_wait = np.zeros((2, len(WAITS), len(polls), ROUNDS - WARM_UP))
+    for (row, wait), phase in product(enumerate(WAITS), range(PHASES)):
+        polls[:, WARM_UP:] = np.diff(np.floor(rounds / wait + phase / PHASES)) > 0
+        by_wait[:, row] += errors(world, polls) / PHASES
+    return by_wait
 
 
 def hindsight(
-    world: World, turns: Sequence[float], share: float, decisions: bool
+    world: World, by_wait: Floats, turns: Sequence[float], share: float
 ) -> dict[str, float]:
     """The errors left by the best rate for each feed, and for each feed and hour of the day.
 
-    Each wait's error is a mean over phases, so that hindsight cannot time a poll to a jump.
     Every hour gets the same polls, as it does without carry-over.
     """
-    polls, rounds = round_robin(world, TURNS[1], 1.0), np.arange(WARM_UP - 1, ROUNDS)
-    by_wait = np.zeros((len(WAITS), len(polls), ROUNDS - WARM_UP))
-    for (row, wait), phase in product(enumerate(WAITS), range(PHASES)):
-        polls[:, WARM_UP:] = np.diff(np.floor(rounds / wait + phase / PHASES)) > 0
-        by_wait[row] += errors(world, polls, decisions) / PHASES
-    hours, rates = rounds[1:] * world.every // 3600 % 24, share * len(polls) / np.array(turns)
+    hours = np.arange(WARM_UP, ROUNDS) * world.every // 3600 % 24
+    rates = share * len(world.values) / np.array(turns)
     hourly = [by_wait[..., hours == hour] for hour in np.unique(hours)]
     return {
         "best rates": sum(least_error(by_wait, rate) for rate in rates),
@@ -139,7 +142,7 @@ def hindsight(
 
 
 def compare(
-    world: World, turns: Sequence[float], share: float, decisions: bool
+    world: World, by_wait: Floats, turns: Sequence[float], share: float, decisions: bool
 ) -> dict[str, float]:
     """Errors over that of round robin with all its polls, each summed over the turns."""
     carry_over = min(86400.0, (ROUNDS - WARM_UP) * world.every / 10)
@@ -150,12 +153,13 @@ def compare(
         "with carry-over": [advised(world, turn, share, decisions, carry_over) for turn in turns],
     }
     totals = {
-        name: sum(errors(world, run, decisions).sum() for run in its) for name, its in runs.items()
+        name: sum(errors(world, run)[int(decisions)].sum() for run in its)
+        for name, its in runs.items()
     }
     spent = {name: sum(run[:, WARM_UP:].sum() for run in its) for name, its in runs.items()}
     ratios = {name: totals[name] / totals["full"] for name in list(runs)[1:]}
     ratios["its polls"] = spent["with carry-over"] / spent["full"]
-    best = hindsight(world, turns, share, decisions)
+    best = hindsight(world, by_wait[int(decisions)], turns, share)
     return ratios | {name: total / totals["full"] for name, total in best.items()}
 
 
@@ -166,10 +170,13 @@ def main() -> None:
     args = parser.parse_args()
     turns = np.linspace(4.15, 7.95, args.turns).tolist() if args.turns else TURNS
     worlds = {name: world for name in args.sources or source_names() if (world := world_of(name))}
+    by_wait = {name: errors_by_wait(world) for name, world in worlds.items()}
     for basis, share in SHARES.items():
         print(f"{basis.capitalize()}, with {share:.0%} of the polls. 1 is round robin with all.\n")
         rows = {
-            f"{name} ({len(world.values)})": compare(world, turns, share, basis != "plain error")
+            f"{name} ({len(world.values)})": compare(
+                world, by_wait[name], turns, share, basis != "plain error"
+            )
             for name, world in worlds.items()
         }
         table = pd.DataFrame(rows).T

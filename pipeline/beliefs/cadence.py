@@ -96,6 +96,16 @@ def usual_gap(cadence: Cadence) -> float:
     return min(float(_OCTAVES[count(_shorter(cadence) < _USUAL_LEVEL)]), cadence.pace)
 
 
+@kernel
+def share_within(cadence: Cadence, seconds: float) -> float:
+    """The share of the gaps that are no longer, spread evenly over each octave."""
+    shorter, octave = _shorter(cadence), min(count(seconds > _OCTAVES), _KEPT - 1)
+    if octave == 0:
+        return shorter[0] * seconds / _OCTAVES[0]
+    beyond = min(seconds / _OCTAVES[octave - 1] - 1.0, 1.0)
+    return shorter[octave - 1] + beyond * (shorter[octave] - shorter[octave - 1])
+
+
 def are_overdue(cadences: NDArray[np.void], now: float) -> NDArray[np.bool_]:
     """Whether each reports steadily, and has been silent for longer than 99% of its gaps."""
     ages, rows = now - cadences["last_time"], np.arange(len(cadences))

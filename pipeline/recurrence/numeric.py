@@ -9,12 +9,13 @@ from ...scoring.persistence import MOVES_KEPT, PLACES, remember, usual_moves
 from ...simd.compiling import kernel
 from ...simd.lanes import Lanes, count, smallest, where
 from ...simd.records import clear
-from ..beliefs.cadence import short_gap
+from ..beliefs.cadence import share_within, short_gap
 from ..beliefs.counters import RESET_BELOW
 from ..beliefs.families import Family, uses
 from ..beliefs.numeric import analogues, glitches, horizon, levels, resets, trackers
 from ..beliefs.numeric.lattice import note_move, step_of
-from ..beliefs.question import FORECAST, LIMIT_CHECK, Question
+from ..beliefs.question import FORECAST, LIMIT_CHECK, OUTLOOK, Question
+from ..fleet.draining import is_ledger
 from ..fleet.row import NO, YES, Feed
 
 _PROPORTION = 1e12  # moves are held this far above or below the unit, and squared in 32 bits
@@ -77,7 +78,10 @@ def step(
     modelled = question if asked_for == FORECAST else _no_sooner_than_usual(feed, question)
     forecast = levels.predict(model, past, usual, modelled)
     stay, moves = forecast.stretch.stay, forecast.moves
-    if question.gap < modelled.gap:
+    if asked_for == OUTLOOK and is_ledger(feed):  # it moves by whole transfers, or not at all
+        share = share_within(feed.cadence, question.gap)
+        stay = 1.0 - (1.0 - stay) * share
+    elif question.gap < modelled.gap:
         share, lattice = question.gap / modelled.gap, _moving(feed, stay, moves).step
         stay, moves = horizon.part_way(stay, moves, lattice / feed.unit, share)
     reset = resets.chance(feed.resets, question.time, question.gap)

@@ -11,6 +11,7 @@ from ...simd.compiling import kernel, subroutine
 from ...simd.lanes import constant, pack, part
 from ...simd.lookup import interpolate
 from ...simd.records import cell, set_cell
+from ..beliefs.cadence import short_gap, usual_gap
 from ..beliefs.outlook.belief import Outlook
 from ..beliefs.zones import local_time
 from ..fleet.row import Feed
@@ -25,7 +26,7 @@ _SCORED = len(SCORED_QUANTILES)
 _SHARE_BETWEEN, _MOST_BETWEEN = 0.25, 320.0
 _PAUSE = 0.19  # of the age, between outlooks, so that they start at every time of day
 _LEAST_LIFE = 2.0  # ages, before persistence has anything to go on
-_SLOWEST = 1.5  # ages: with longer gaps, a sampled feed seldom shows its value then
+_SLOWEST, _SLOWEST_IF_IRREGULAR = 1.5, 0.6  # ages, is the longest usual gap of a sampled feed
 _WARM_UP = 30  # readings. Outlooks are taken most often at first, which would overweight them.
 _NEAR = 0.125  # of the age: a reading this near to the time stands for the value then
 
@@ -48,7 +49,10 @@ def age_to_take(feed: Feed) -> int:
 
 @kernel
 def _shows_its_value(feed: Feed, age: float) -> bool:
-    return feed.readings >= _WARM_UP and feed.cadence.pace <= _SLOWEST * age
+    """Where readings are few and irregular, one near the time is itself a sign of a move."""
+    cadence = feed.cadence
+    slowest = _SLOWEST if short_gap(cadence) >= 0.5 * cadence.pace else _SLOWEST_IF_IRREGULAR
+    return feed.readings >= _WARM_UP and usual_gap(cadence) <= slowest * age
 
 
 @subroutine
@@ -73,6 +77,8 @@ def settle(feed: Feed, time: float, value: float) -> tuple[int, int]:
     pending, scored, missed = feed.pending, 0, 0
     for age in range(len(AGES)):
         due = cell(pending, "due", age)
+        if time + AGES[age] == due:  # it was made amid readings of one instant, as of one date
+            set_cell(pending, "waiting", age, 0.0)
         if time < due or not cell(pending, "waiting", age):
             continue
         set_cell(pending, "waiting", age, 0.0)

@@ -37,6 +37,15 @@ def test_a_silent_ledger_has_not_moved_but_its_outlook_has_tomorrows_spending():
     assert outlook.mean[0, 0] == pytest.approx(last - 0.2 * 144, abs=1.5)
 
 
+def test_a_ledger_with_weekly_transfers_is_not_expected_to_move_within_the_hour():
+    random = np.random.default_rng(0)
+    times = 1.7e9 + random.exponential(7 * DAY, 200).cumsum()
+    engine = heard(times, 1e4 + random.normal(0, 100, 200).cumsum(), reports="on_change")
+    hour, month = engine.beliefs(times[-1] + np.array([HOUR, 30 * DAY]), outlook=True).quantiles[0]
+    assert (hour == engine.fleet.states["last_value"][0]).all()
+    assert np.ptp(month) > 300
+
+
 def test_the_outlook_of_a_sampled_feed_is_its_belief():
     engine, at = heard(TIMES, NOISE.cumsum()), TIMES[-1] + np.array([1, 600, HOUR, DAY])
     assert np.array_equal(engine.beliefs(at).quantiles, engine.beliefs(at, outlook=True).quantiles)
