@@ -374,6 +374,8 @@ class Tracker:
     def _feed_as_of(self, feed: str, at: Time | None) -> tuple[Tracker, int, float]:
         """The tracker as of that time for this feed, the feed's slot in it, and the time."""
         slot, time, last = self._slot(feed), self._moment(at), self._single.last_time(str(feed))
+        if self._past and time < self._past.known_until and feed in self._engine.groups.inputs:
+            last = self._engine.groups.latest_time  # its neighbours' later readings must not count
         if at is None or last is None or time >= last:
             return self, slot, time
         then = self._earlier(time, last, f'"{feed}" was last heard')

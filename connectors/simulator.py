@@ -195,7 +195,7 @@ _FEEDS: dict[str, Callable[[Random, float], Series]] = {
     "upstairs/landing": partial(_upstairs, level=19.5),
     "upstairs/guest-room": partial(_upstairs, level=18),
     "upstairs/nursery": partial(_upstairs, level=20.5, silent=9 * HOUR),
-    "upstairs/attic": partial(_upstairs, level=17, drift=0.4),
+    "upstairs/attic": partial(_upstairs, level=17, drift=0.8),
 }
 # A fortnight of the one fast feed would drown the others in the scores.
 _HISTORY = dict.fromkeys(_FEEDS, FORTNIGHT) | {"market/price": HOUR}

@@ -26,6 +26,7 @@ class Taken(NamedTuple):
     slots: NDArray[np.intp]  # of the feeds in `by_feed`; negative if refused or evicted
     current: NDArray[np.bool_]  # for each row: it was accepted as its feed's latest reading
     columns: RowColumns
+    raised: list[Finding]  # by the recurrence. A stage may withdraw some.
     cleared: list[Cleared]  # a stage may add to it, where it knows when an alert ended
 
     def rows_of(self, feed: int) -> NDArray[np.intp]:

@@ -21,7 +21,13 @@ from tests.helpers.product import batch_of
 
 from .silence import CHRONOS_PYTHON, CONTEXT, STEPS, Case, cases_of, chronos, naive, on_grid
 
-SOURCES = ("sensor-house", "sensor-airquality", "sensor-occupancy", "wallet-parking")
+SOURCES = (
+    "sensor-house",
+    "sensor-airquality",
+    "sensor-occupancy",
+    "wallet-meters",
+    "wallet-parking",
+)
 COVARIATES = 5
 GROUPED = Settings(groups={"site": GroupSettings(feeds="*")})
 
@@ -61,7 +67,9 @@ def compare(
         own = np.array([[case.context] for case in cases])
         others = np.array([covariates(feeds, case) for case in cases])
         made["Chronos-2 alone"] = chronos(own)
-        made["with covariates"] = chronos(own, others)
+        made["with covariates"] = chronos(
+            np.concatenate([own, others[..., :CONTEXT]], axis=1), others[..., CONTEXT:]
+        )
     values, numbers = np.array([case.values for case in cases]), [case.feed for case in cases]
 
     def by_feed(forecasts: Floats) -> Floats:
@@ -81,6 +89,9 @@ def main() -> None:
     parser.add_argument("--cuts", type=int, default=4, help="in each feed's life")
     parser.add_argument("--chronos", action="store_true", help=f"needs {CHRONOS_PYTHON}")
     args, rows = parser.parse_args(), {}
+    warm = Engine(GROUPED)  # so that loading the kernels is not timed
+    warm.ingest(batch_of([Feed(np.zeros(1), np.zeros(1))]))
+    warm.beliefs(0.0)
     for source in SOURCES:
         [path] = data_folder().glob(f"*/{source}.csv.gz")
         feeds = list(read(path).values())

@@ -90,11 +90,15 @@ def naive(case: Case, season: float) -> Floats:
     return np.array(answers)
 
 
-def chronos(contexts: Floats) -> tuple[Floats, float]:
-    """Contexts are indexed by case, series and time. The first series of each is the target."""
+def chronos(contexts: Floats, futures: Floats | None = None) -> tuple[Floats, float]:
+    """Contexts are indexed by case, series and time. The first series of each is the target.
+
+    `futures` continues the other series through the silence.
+    """
+    futures = np.empty((len(contexts), 0, STEPS)) if futures is None else futures
     with tempfile.TemporaryDirectory() as folder:
         given, answer = Path(folder, "given.npz"), Path(folder, "answer.npz")
-        np.savez(given, contexts=contexts, steps=STEPS, levels=LEVELS)
+        np.savez(given, contexts=contexts, futures=futures, steps=STEPS, levels=LEVELS)
         worker = Path(__file__).with_name("chronos_worker.py")
         subprocess.run([CHRONOS_PYTHON, "-P", worker, given, answer], check=True)
         with np.load(answer) as made:

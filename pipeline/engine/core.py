@@ -132,7 +132,7 @@ class Engine:
         if self.stages:
             if fleet.removals != removals:
                 slots = np.where(slots >= 0, fleet.find(names), slots)
-            taken = Taken(batch, by_feed, slots, current, rows, admission.cleared)
+            taken = Taken(batch, by_feed, slots, current, rows, admission.alerts, admission.cleared)
             admission.alerts += [found for stage in self.stages for found in stage.take(taken)]
             self.groups.inform(fleet.find(admission.looked_at), query, beliefs.looks)
         admission.alerts += self.never_usable.take(batch, outcomes)

@@ -105,6 +105,7 @@ class Feed(Record, permanent=True, shares=("history", "fusion")):
     said_on_off: Flag  # by declaration or by its words
     summed: Flag  # its last reading was a sum of transfers
     is_role: Flag  # the row is a declared role's, and has no readings of its own
+    drift_excused: Flag  # `drifted` holds, but is not shown, as the feed's group accounts for it
     pending: Pending
     history: PathHistory  # last, and not prefetched, as a reading touches little of it
     fusion: Fusion  # a role has this in its place

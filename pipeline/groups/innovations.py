@@ -40,7 +40,7 @@ from ...simd.records import Record, cell, set_cell
 from ..beliefs.outlook.belief import changes_of, with_repeats
 from .member import LINKS, WATCHED, Links, Member, Peers, peer
 
-# Chosen on half of the public sources, and on simulated groups.
+# Chosen on the public sources, and on simulated groups.
 _OUTLYING = 3.0  # standard deviations, at which innovations and features are clipped
 _MEMORY, _ADVANTAGE_MEMORY = 512.0, 128.0  # readings
 _SOLVE_EVERY, _REVIEW_EVERY = 4, 32

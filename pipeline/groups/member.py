@@ -80,6 +80,7 @@ class Member(Record):
     group: Count
     ordinal: Short  # its number in the group
     parted: Flag
+    drifted: Flag  # by its own past, and its neighbours do not account for that
     links: Links
     cells: CellMeans
     parting: Parting

@@ -5,7 +5,8 @@ level is regressed on theirs, leaving out the last two days so that a drift is n
 cell ends, its residual goes into a running mean, which is held against that mean's own past size.
 
 A wrong neighbour also gives a large residual. So a second regression, on other neighbours, must
-agree. Where there is none, the member must itself be outside its usual range.
+agree, and the member must itself have moved that way. Where there is no second regression, it must
+be outside its usual range.
 """
 
 from __future__ import annotations
@@ -24,21 +25,27 @@ from .regression import SAMPLES, Pool, centred, known_mean, offer, select
 
 CELL = 3 * 3600.0
 
-# Chosen on half of the public sources, and on simulated groups. Lengths are in cells.
-_NEIGHBOURS = 4  # in each regression
-_MUCH_WORSE = 3.0  # times the first regression's scatter
+# Chosen on drifts put into the public sources, and on simulated groups. Lengths are in cells, and a
+# spread is the standard deviation of the member's own cells.
+_NEIGHBOURS = 7  # in each regression
+_MUCH_WORSE = 6.0  # times the first regression's scatter
 _LEAST_OVERLAP = 0.7  # of the member's cells
 _LEFT_OUT, _REFIT_EVERY, _REFIT_AT_LEAST_EVERY = 16, 16, 128
+_SUSPECT = 2.0  # usual sizes of the residual, from which a refit waits
 _FEWEST_CELLS, _FEWEST_TESTS = 16, 16
 _CELLS_PER_SAMPLE = 3.0  # that counts as independent
-_INTERCEPT_MEMORY, _SMOOTHING, _SIZE_MEMORY = 100.0, 8.0, 500
-_USUAL_SIZES, _SCATTERS, _SPREADS = 4.0, 2.0, 0.15  # the residual must pass all three
+_INTERCEPT_MEMORY, _SMOOTHING, _SIZE_MEMORY = 200.0, 10.0, 1000
+_FIRST_SIZE, _FIRST_SIZE_TESTS = 0.7, 16  # in scatters, and what that guess is worth
+_USUAL_SIZES, _SCATTERS, _SPREADS = 3.0, 2.8, 0.45  # the residual must pass all three
+_LOOSEST_FIT = 0.7  # spreads of scatter, beyond which the neighbours have no say
 # Of the neighbours' common move beyond so many spreads, this share may be the regression's error.
-_SEEN_MOVES, _EXTRAPOLATION = 1.5, 0.4
-_YOUTH = 20.0  # tests, at which the limit is still twice its final size
+_SEEN_MOVES, _EXTRAPOLATION = 1.5, 0.8
+_YOUTH = 12.0  # tests, at which the limit is still twice its final size
 _ALL_MOVED = 3.0  # spreads, beyond which a move the same way as the neighbours' is never parting
-_ALONE = 2.5  # spreads from its own mean, for a member with no second regression
-_REJOINED = 0.4  # of the limit
+_SECONDED, _OWN_MOVE = 0.7, 0.2  # of the residual: the second one, and the member's own move
+_ALONE = 3.0  # spreads from its own mean, for a member with no second regression
+_REJOINED, _CLEARED_BY_SECOND = 0.5, 0.3  # of each residual's limit
+_SHARED = 2.0  # times the residual: so large a common move explains the member's
 _FRESH_FOR = 3.0  # mean gaps
 
 _PLACES = constant(np.arange(SAMPLES))
@@ -132,10 +139,8 @@ def _end_cell(member: Member, peers: Peers, pool: Pool) -> None:
         member.parted = False  # all its cells are from since, so this is now its usual level
         clear(state)
     if not member.parted:
-        if _leans_on_parted(state.first, peers) or _leans_on_parted(state.second, peers):
-            state.residual = state.second_residual = 0.0
-            _refit(member, peers, pool)
-        elif _is_refit_due(member, peers):
+        misled = _leans_on_parted(state.first, peers) or _leans_on_parted(state.second, peers)
+        if misled or _is_refit_due(member, peers):
             _refit(member, peers, pool)
     if state.first.fit.chosen:
         _test(member, peers)
@@ -148,7 +153,9 @@ def _is_refit_due(member: Member, peers: Peers) -> bool:
     cells, readings = number - state.fitted_cell, member.readings - state.fitted_readings
     if math.isnan(_implied(state.first, peers, number) + _implied(state.second, peers, number)):
         return 4 * readings >= peers.size  # a neighbour has fallen silent
-    return cells >= _REFIT_AT_LEAST_EVERY or (cells >= _REFIT_EVERY and readings >= peers.size)
+    calm = state.residual**2 <= _SUSPECT**2 * state.usual_square
+    due = cells >= _REFIT_EVERY and readings >= peers.size and calm
+    return due or cells >= _REFIT_AT_LEAST_EVERY
 
 
 @kernel
@@ -180,7 +187,7 @@ def _fit_both(member: Member, peers: Peers, pool: Pool, own: Lanes, most: int) -
         if ordinal != member.ordinal and not math.isnan(_mean_in(other, number)):
             theirs = _aligned(other, number, ages) + 0.0 * own
             if count(theirs == theirs) > _LEAST_OVERLAP * known:
-                offered = offer(pool, offered, ordinal, centred(theirs))
+                offered = offer(pool, offered, ordinal, centred(theirs), 0.0)
     samples = known / max(_CELLS_PER_SAMPLE, member.pace / CELL)
     for level in (state.first, state.second):
         select(level.fit, pool, offered, centred(own), samples, most)
@@ -211,33 +218,45 @@ def _test(member: Member, peers: Peers) -> None:
     implied_too = _implied(second, peers, number) if second.fit.chosen else state.mean
     if math.isnan(level - implied) or (math.isnan(implied_too) and not member.parted):
         return
+    if not state.tests:
+        state.usual_square = (_FIRST_SIZE * first.scatter) ** 2
     state.tests += 1
     state.value = cells.origin + cells.unit * level
     state.expected = cells.origin + cells.unit * implied
-    state.common_move += (implied - state.mean - state.common_move) / _SMOOTHING
-    usual = math.sqrt(state.usual_square)
+    common, usual = implied - state.mean, math.sqrt(state.usual_square)
+    state.common_move += (common - state.common_move) / _SMOOTHING
     limit = max(_USUAL_SIZES * usual, _SCATTERS * first.scatter, _SPREADS * state.spread)
+    second_limit = second.scatter if second.fit.chosen else _ALONE * state.spread
     # One wild cell cannot raise the alert, and a member that was far out soon clears it.
     state.residual += (_within(level - implied, 3.0 * limit) - state.residual) / _SMOOTHING
+    if not math.isnan(implied_too):
+        other = _within(level - implied_too, 3.0 * max(limit, second_limit))
+        state.second_residual += (other - state.second_residual) / _SMOOTHING
     unseen = max(abs(state.common_move) - _SEEN_MOVES * state.spread, 0.0)
     limit = math.hypot(limit, _EXTRAPOLATION * unseen) * (1.0 + _YOUTH / state.tests)
+
+    size, side = abs(state.residual), math.copysign(1.0, state.residual)
+    seconded, own_move = state.second_residual * side, state.common_move * side + size
     if member.parted:
-        if abs(state.residual) < _REJOINED * limit:
+        if size < _REJOINED * limit or seconded < _CLEARED_BY_SECOND * second_limit:
             _rejoin(member)
         return
-
-    least = second.scatter if second.fit.chosen else _ALONE * state.spread
-    other = _within(level - implied_too, 3.0 * max(limit, least))
-    state.second_residual += (other - state.second_residual) / _SMOOTHING
-    seconded = state.second_residual * math.copysign(1.0, state.residual)
-    common = implied - state.mean
     all_moved = abs(common) > _ALL_MOVED * state.spread and common * (level - state.mean) > 0.0
-    if state.tests > _FEWEST_TESTS and abs(state.residual) > limit and not all_moved:
-        member.parted = seconded > max(0.5 * abs(state.residual), least)
+    known = state.tests > _FEWEST_TESTS and first.scatter < _LOOSEST_FIT * state.spread
+    if known and size > limit and own_move > _OWN_MOVE * size and not all_moved:
+        member.parted = seconded > max(_SECONDED * size, second_limit)
         state.parted_cell = number
-    square = state.residual**2
-    square = square if state.tests < 2 * _FEWEST_TESTS else min(square, 4.0 * state.usual_square)
-    state.usual_square += (square - state.usual_square) / min(state.tests, _SIZE_MEMORY)
+    square = min(size**2, 4.0 * max(state.usual_square, (0.1 * limit) ** 2))
+    memory = min(state.tests + _FIRST_SIZE_TESTS, _SIZE_MEMORY)
+    state.usual_square += (square - state.usual_square) / memory
+
+
+@kernel
+def moves_with_others(member: Member, side: float) -> bool:
+    """Whether the neighbours explain most of a rise (1) or a fall (-1) of its level."""
+    state = member.parting
+    shared = state.common_move * side > _SHARED * max(state.residual * side, 0.0)
+    return shared and state.first.fit.chosen > 0
 
 
 @kernel

@@ -23,8 +23,8 @@ from ...simd.lanes import Lanes, clip, count, total, where
 from ...simd.records import Flag, Record, Short, Single, Small, cell, clear, reader, set_cell
 
 SAMPLES, MOST_CHOSEN = 256, 8
-# Chosen on half of the public sources, and on simulated groups.
-_FIRST_T2, _FURTHER_T2 = 9.0, 1.5
+# Chosen on the public sources, and on simulated groups.
+_FIRST_T2, _FURTHER_T2 = 12.0, 1.5
 _RIDGE = 4.0  # samples' worth
 _OUTLYING = 4.0  # mean absolute deviations, at which a sample is clipped
 _CONCENTRATED = 4.0  # times the usual variance of a covariance, from which it is believed less
@@ -43,6 +43,7 @@ class _Candidate(Record):
     sample: Annotated[Lanes, SAMPLES]  # of length 1
     loadings: Annotated[Lanes, MOST_CHOSEN]  # on the chosen ones
     norm: Single
+    noise: Single  # the variance of the error with which it will be known, as a share of its own
     covariance: Single  # with the residual
     variance: Single  # that the chosen ones leave
     key: Short
@@ -77,14 +78,14 @@ def centred(values: Lanes) -> Lanes:
 
 
 @kernel
-def offer(pool: Pool, offered: int, key: int, sample: Lanes) -> int:
+def offer(pool: Pool, offered: int, key: int, sample: Lanes, noise: float) -> int:
     """Add a centred sample to the pool, unless it is constant. Returns the pool's new size."""
     norm = math.sqrt(total(sample * sample))
     if not 0.0 < norm < math.inf:
         return offered
     candidate = _candidate_at(pool, offered)
     candidate.sample, candidate.norm = sample * (1.0 / norm), norm
-    candidate.key, candidate.used = key, False
+    candidate.key, candidate.noise, candidate.used = key, noise, False
     return offered + 1
 
 
@@ -95,11 +96,11 @@ def select(fit: Fit, pool: Pool, offered: int, target: Lanes, samples: float, mo
     norm, steps = math.sqrt(total(target * target)), _new_steps()
     if not 0.0 < norm < math.inf:
         return
-    residual = target * (1.0 / norm)
+    residual, known = target * (1.0 / norm), count(target != 0.0)
     for place in range(offered):
         candidate = _candidate_at(pool, place)
         candidate.covariance = total(candidate.sample * residual)
-        candidate.variance = 1.0 + _RIDGE / samples
+        candidate.variance = 1.0 + candidate.noise + _RIDGE / samples
     while fit.chosen < most:
         place = _best(pool, offered)
         if place < 0:
@@ -116,7 +117,7 @@ def select(fit: Fit, pool: Pool, offered: int, target: Lanes, samples: float, mo
         direction *= 1.0 / math.sqrt(best.variance)
         # A covariance that rests on a few samples, such as two spikes that met, may be chance.
         products = direction * residual
-        doubt = SAMPLES * total(products * products) / _CONCENTRATED
+        doubt = known * total(products * products) / _CONCENTRATED
         if gain * gain * (samples - chosen) < least * doubt:
             continue
         best.sample, residual = direction, residual - gain * direction

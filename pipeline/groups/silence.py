@@ -7,8 +7,8 @@ spans, as long as the silence and shorter. Then
 
 where s is the time of its last reading. The residual r = y - sum of weight[k] * x[k] has a path of
 its own, so its change is forecast just as a lone feed's is, with its cycles and its reversion. The
-result and the feed's own belief are averaged, quantile by quantile, by the fourth power of their
-precisions.
+result and the feed's own belief are averaged, quantile by quantile, each weighted by the inverse
+cube of its width.
 """
 
 from __future__ import annotations
@@ -38,12 +38,14 @@ from ..recurrence.belief import reports_changes
 from ..recurrence.outlook import look_at
 from .regression import MOST_CHOSEN, SAMPLES, Fit, Pool, centred, offer, select
 
-# Chosen on half of the public sources, and on simulated groups.
+# Chosen on the public sources, and on simulated groups.
 _SHORTER_BY = 3.0  # each length of span, against the one before
-_FEWEST_SPANS, _MOST_SPANS = 8.0, 48.0  # end to end, in the stretch of the past that is sampled
+_FEWEST_SPANS, _MOST_SPANS = 24.0, 72.0  # end to end, in the stretch of the past that is sampled
+_DAILY_CELLS_FROM = 8 * DAY
 _SAMPLES_PER_SPAN = 1.5  # that count as independent
 _FEWEST_SAMPLES = 8.0
-_FULL_TRUST = 1 / 3  # the share of the variance from which the regression is not discounted
+_OPTIMISM = 1.1  # a fit looks this much narrower than it proves to be
+_FULL_TRUST = 0.5  # the share of the variance from which the regression is not discounted
 _UNHEARD = 0.9  # a neighbour that was silent for this share of the silence's end is left out
 _UNPRECEDENTED = 3.0  # times a neighbour's largest change in the samples
 _FRESH_FOR = 3.0  # mean gaps
@@ -102,8 +104,8 @@ def inform(fit: Fit, pool: Pool, silence: Silence, own: Distribution) -> Distrib
     offsets = sqrt(offsets * offsets + (unheard * _NORMAL) * (unheard * _NORMAL))
     middle = centre if silence.go_on else _median(residual) + shift
     together = middle + where(_NORMAL < 0.0, -offsets, offsets)
-    ratio = _width(together) / _width(alone)
-    weight = min((1.0 - left) / _FULL_TRUST, 1.0) / (1.0 + ratio**4)
+    ratio = _OPTIMISM * _width(together) / _width(alone)
+    weight = min((1.0 - left) / _FULL_TRUST, 1.0) / (1.0 + ratio**3)
     if not (weight > 0.0 and abs(shift) < math.inf):
         fit.chosen = 0
         return own
@@ -175,7 +177,7 @@ def _lay_out(design: _Design, path: Path, age: float, pace: float) -> float:
     for scale in range(_SCALES):
         length = max(longest / _SHORTER_BY**scale, min(pace, longest))
         # Daily cells are too coarse for spans of a few days, as each feed's fall at its own hour.
-        detail = length / 2.0 if length >= _FEWEST_SPANS * DAY else min(length / 2.0, DAY / 2.0)
+        detail = length / 2.0 if length >= _DAILY_CELLS_FROM else min(length / 2.0, DAY / 2.0)
         stretch = max(min(_MOST_SPANS * length, paths.reach(path, detail) - length), 0.0)
         worth = min(_SAMPLES_PER_SPAN * stretch / (length * _WIDTH), 1.0)
         set_cell(design, "lengths", scale, length)
@@ -200,7 +202,8 @@ def _offer_all(pool: Pool, silence: Silence, design: _Design, samples: float) ->
         other, shared = feed_at(silence.table, slot), 0.0
         decode(path, other.history, look_at(other, 0.0))
         ahead = other.cadence.last_time - feed.cadence.last_time
-        if not silence.go_on and math.isnan(_value(path, ahead)):
+        missing = _unheard(silence, feed, other)
+        if math.isnan(_move(path, silence, ahead, missing)):
             continue
         for scale in range(_SCALES):
             weights = cells(design, "weights", scale * _WIDTH, _WIDTH)
@@ -208,13 +211,22 @@ def _offer_all(pool: Pool, silence: Silence, design: _Design, samples: float) ->
             set_cells(design, "sample", scale * _WIDTH, centred(changes))
             shared += cell(design, "worths", scale) * count(changes == changes)
         if shared >= 0.5 * samples:
-            offered = offer(pool, offered, key, design.sample)
+            offered = offer(pool, offered, key, design.sample, missing / silence.age)
     return offered
 
 
 @kernel
 def _value(path: Path, ago: float) -> float:
     return read(path, PLACES * 0.0 + max(ago, 0.0))[1][0]
+
+
+@kernel
+def _move(path: Path, silence: Silence, ahead: float, missing: float) -> float:
+    """A neighbour's change over the part of the silence that it speaks of, or NaN."""
+    if silence.go_on:
+        return 0.0
+    end = _value(path, ahead - silence.age + missing) if ahead > silence.age else 0.0
+    return end - _value(path, ahead)
 
 
 @kernel
@@ -236,9 +248,9 @@ def _subtract_neighbours(
         start, changes = _value(path, ahead), _changes(design, path, 0, ahead)
         known = where(changes == changes, changes, 0.0)
         limit = _UNPRECEDENTED * largest(abs(known)) * silence.age / longest
-        end = _value(path, ahead - silence.age + missing) if ahead > silence.age else 0.0
-        shift += 0.0 if silence.go_on else weight * min(max(end - start, -limit), limit)
-        unheard += weight * math.sqrt(missing / longest) * known
+        shift += weight * min(max(_move(path, silence, ahead, missing), -limit), limit)
+        unusual = max(missing - other.cadence.pace, 0.0)  # the residual's past has the usual lag
+        unheard += weight * math.sqrt(unusual / longest) * known
         for ring in range(residual.finest, RINGS):
             newest, lag = cell(residual, "newest", ring), cell(residual, "lags", ring)
             for first in range(STARTS[ring] * BLOCK, (STARTS[ring] + LENGTHS[ring]) * BLOCK, BLOCK):

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+from itertools import filterfalse
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..alerts.findings import Cleared, Finding
-from ..alerts.kinds import parted
+from ..alerts.kinds import drifted, parted
 from ..fleet.table import UNKNOWN, Fleet, Indexes
 from ..readings import Outcome
 from ..recurrence.arguments import LOOK_WIDTH, BeliefQuery, Floats
 from ..recurrence.calls import predict
+from ..recurrence.predictions import Prediction
 from ..stages import Stage, Taken
 from ..wording import listing
 from .member import MOST_MEMBERS
@@ -72,23 +74,43 @@ class Groups(Stage):
         rows, places = rows[places != NO_PLACE], places[places != NO_PLACE]
         times = batch.times[rows]
         readings = MemberReadings(rows, places, taken.current[rows], times, batch.values[rows])
-        raised, given = list[Finding](), (self.roster.groups, readings, columns, self._pool)
-        stop = -1
-        while (stop := advance_members(*given, stop + 1)) < len(rows):
-            found = self._finding(places.item(stop), times.item(stop))
-            if self.roster.members["parted"][places[stop]]:
-                raised.append(found)
-            else:
-                taken.cleared.append(Cleared(found.time, found.feed, found.alert))
-        self._show_scores(slots[grouped])
+        for told in (taken.raised, taken.cleared):
+            told[:] = filterfalse(self._is_own_drift, told)  # pyright: ignore
+        raised = self._advance(readings, taken)
+        slots = slots[grouped]
+        self._update_rows(slots[self.roster.places(slots) != NO_PLACE])
         return raised
 
-    def _show_scores(self, slots: Indexes) -> None:
-        """A member's row has scored its own forecasts, and gets the scores of those it gave."""
-        slots, own = slots[self.roster.places(slots) != NO_PLACE], self._fleet.states["tally"]
-        tallies = self.roster.members["tally"][self.roster.places(slots)]
-        tallies["by_age"] = own["by_age"][slots]  # an outlook has heard nothing from neighbours
-        own[slots] = tallies
+    def _is_own_drift(self, told: Finding | Cleared) -> bool:
+        """The group has the last word on those of its members."""
+        return told.alert == drifted.ALERT and told.feed in self.roster
+
+    def _advance(self, readings: MemberReadings, taken: Taken) -> list[Finding]:
+        given, stop, raised = (self.roster.groups, readings, taken.columns, self._pool), -1, []
+        while True:
+            stop, changed = advance_members(*given, stop + 1)
+            if not changed:
+                return raised
+            place = readings.places.item(stop)
+            member, parting = self.roster.members[place], self._finding(place, readings.times[stop])
+            kept = taken.columns.predictions[readings.rows[stop]].view(Prediction.dtype)
+            evidence = drifted.Drift(*kept[["level", "usual_low", "usual_high"]].item())
+            for found in (parting, parting._replace(alert=drifted.ALERT, evidence=evidence)):
+                if changed & found.alert.mask and member[found.alert.label]:
+                    raised.append(found)
+                elif changed & found.alert.mask:
+                    taken.cleared.append(Cleared(found.time, found.feed, found.alert))
+
+    def _update_rows(self, slots: Indexes) -> None:
+        """A row shows the scores of the informed forecasts, and no drift that is excused."""
+        states, members = self._fleet.states, self.roster.members
+        places, active = self.roster.places(slots), states["health"]["active"]
+        tallies = members["tally"][places]
+        tallies["by_age"] = states["tally"]["by_age"][slots]  # outlooks are the feed's own
+        states["tally"][slots] = tallies
+        excused = slots[(active[slots] & drifted.ALERT.mask > 0) & ~members["drifted"][places]]
+        active[excused] &= ~np.uint32(drifted.ALERT.mask)
+        states["drift_excused"][excused] = True
 
     def active_alerts(self, at: float) -> list[Finding]:
         present = self.roster.groups.slots != UNKNOWN
@@ -104,7 +126,7 @@ class Groups(Stage):
             float(state["first"]["scatter"] * member["cells"]["unit"]),
             tuple(self._shares(member, state["first"]["fit"])),
         )
-        return Finding(time, self._fleet.names[slot], parted.ALERT, evidence)
+        return Finding(float(time), self._fleet.names[slot], parted.ALERT, evidence)
 
     def inform(
         self, slots: Indexes, query: BeliefQuery, looks: Floats, neighbours: Neighbours = "heard"

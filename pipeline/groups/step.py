@@ -12,10 +12,11 @@ from ...scoring.tally import count_pit, score
 from ...simd.compiling import entry, kernel
 from ...simd.lanes import Lanes, count, first, maximum, part
 from ...simd.records import cell, reader, set_cell
+from ..alerts.kinds import drifted, parted
 from ..fleet.row import feed_at
 from ..recurrence.arguments import BeliefQuery, Floats, RowColumns
 from ..recurrence.belief import reports_changes
-from ..recurrence.predictions import distribution, prediction_at
+from ..recurrence.predictions import Prediction, distribution, prediction_at
 from ..recurrence.step import as_lanes, write_forecast, write_tails
 from . import innovations, parting, silence
 from .member import LINKS, WATCHED, Member, Peers, member_at, peer
@@ -27,6 +28,7 @@ Table = NDArray[np.uint8]
 SHORTLIST = WATCHED + 2 * MOST_CHOSEN  # a look tries every neighbour in a group up to this size
 _SILENT_AFTER = 1.5  # mean gaps
 _PACE_MEMORY = 64
+_PARTED, _DRIFTED = parted.ALERT.mask, drifted.ALERT.mask
 
 
 class AllGroups(NamedTuple):
@@ -55,10 +57,10 @@ def _peers(groups: AllGroups, member: Member) -> Peers:
 @entry
 def advance_members(
     groups: AllGroups, readings: MemberReadings, columns: RowColumns, pool: Pool, start: int
-) -> int:
+) -> tuple[int, int]:
     """Inform and score each forecast, and then learn from the reading.
 
-    It stops at a reading with which a member parts or rejoins. Returns how far it got.
+    It stops at a reading that changes a member's alerts. Returns how far it got, and their bits.
     """
     rows, places, current, times, values = readings
     for reading in range(start, len(rows)):
@@ -78,11 +80,25 @@ def advance_members(
             if len(columns.forecasts):
                 write_forecast(columns.forecasts[row], expected, predicted)
         if current[reading]:
-            was_parted = member.parted
+            before = _alerts(member)
             _take_in(groups, member, pool, time, value)
-            if member.parted != was_parted:
-                return reading
-    return len(rows)
+            if kept.unit > 0.0:
+                member.drifted = kept.drifting and (member.drifted or _drifts_alone(member, kept))
+            if _alerts(member) != before:
+                return reading, _alerts(member) ^ before
+    return len(rows), 0
+
+
+@kernel
+def _alerts(member: Member) -> int:
+    return member.parted * _PARTED + member.drifted * _DRIFTED
+
+
+@kernel
+def _drifts_alone(member: Member, kept: Prediction) -> bool:
+    """One that has parted has been reported already."""
+    side = 1.0 if kept.level > 0.5 * (kept.usual_low + kept.usual_high) else -1.0
+    return not (member.parted or parting.moves_with_others(member, side))
 
 
 @kernel

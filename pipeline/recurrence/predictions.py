@@ -25,6 +25,11 @@ class Prediction(Record):
     low: float
     high: float
     informative: Flag  # as `scoring.tally.score` takes it
+    # After the reading, the evidence of `drifted` if that holds.
+    drifting: Flag
+    level: float
+    usual_low: float
+    usual_high: float
 
 
 prediction_at = reader(Prediction)

@@ -22,12 +22,12 @@ from ...simd.compiling import entry, kernel
 from ...simd.lanes import Lanes, pack
 from ...simd.records import prefetch
 from ..alerts import watch
-from ..alerts.kinds import approaching, miscalibrated, offline, saturated
+from ..alerts.kinds import approaching, drifted, miscalibrated, offline, saturated
 from ..alerts.kinds import threshold as limits
 from ..beliefs.cadence import hold
 from ..beliefs.on_off import role, switch
 from ..beliefs.question import BELIEF, FORECAST, LIMIT_CHECK, OUTLOOK
-from ..detectors.state import Log, log_cleared
+from ..detectors.state import Log, is_active, log_cleared
 from ..fleet.downtime import UNDATED, Outages, after_a_chance, unheard
 from ..fleet.draining import is_ledger
 from ..fleet.row import NO, YES, Feed, feed_at
@@ -182,6 +182,9 @@ def advance(
             prefetch(feed_at(table, slots[min(place + 1, len(slots) - 1)]), "history")
         origin = feed.cadence.last_time + ages[place] if len(ages) else 0.0
         heard, tail, age = False, math.nan, pending.NO_AGE
+        if feed.drift_excused and end > position:  # the detectors go on as if it had been raised
+            feed.health.active |= 1 << drifted.BIT
+            feed.drift_excused = False
         was_active, had_rows, changed_at = int(feed.health.active), log[0, 0], 0.0
         foresee_from = math.nan  # the time of a check that still needs the outlook
         while True:
@@ -288,6 +291,10 @@ def advance(
                 watch.become_numeric(feed)
             watch.note_time(feed, slot, gap, missed, log)
             watch.note_value(feed, slot, dist.last, gap - missed, expected, tail, log)
+            if len(predictions) and feed.declared.grouped and is_active(feed.health, drifted.BIT):
+                kept = prediction_at(predictions, row)
+                kept.level, kept.usual_low, kept.usual_high = drifted.gather(feed, time)
+                kept.drifting = True
             drain.note_reading(feed, slot, dist.last, gap, log)
             age = pending.age_to_take(feed)
         if not math.isnan(tail):  # only the last reading's is kept

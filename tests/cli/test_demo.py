@@ -37,6 +37,7 @@ def test_it_ends_by_itself(stalewise):
         ("stale", "upstairs/nursery"),
         ("approaching", "wallet/relayer"),
     ]
+    assert re.search(r"^parted +upstairs/attic has parted", printed, re.MULTILINE)
     assert re.search(r"garden/temperature said .* The belief is now", printed)
     assert printed.splitlines()[-1].startswith("Stopped after")
 

@@ -8,6 +8,7 @@ from stalewise.pipeline.readings import InputError
 T = 1_700_000_000
 GROUP = 'groups.home.feeds = "*"'
 WALK = np.random.default_rng(0).normal(size=400).cumsum()
+NOISE = np.random.default_rng(1).random(800)
 
 
 def twins(steps, names="ab"):
@@ -68,3 +69,15 @@ def test_a_group_moves_with_its_partition_and_is_refused_if_it_is_split(reopen, 
     with pytest.raises(InputError, match='group "home" has members on several partitions'):
         rows = twins([201], "c")
         send(claimed("t-0", "t-1"), *rows, source="kafka.k", partition="t-1", position="1")
+
+
+def test_a_silent_members_belief_does_not_depend_on_the_order_of_arrival(reopen, another, send):
+    rows = twins(range(380)) + twins(range(380, 400), "a")
+    shuffled = [rows[row] for row in np.argsort(np.arange(len(rows)) + 20 * NOISE[: len(rows)])]
+    in_order, out_of_order = another(GROUP), reopen(GROUP)
+    for service, given in ((in_order, rows), (out_of_order, shuffled)):
+        assert set(send(service, *given)) == {"accepted"}
+    belief = described(in_order)["b"]["belief"]
+    assert described(out_of_order)["b"]["belief"] == belief
+    assert belief["q50"] == pytest.approx(WALK[-1], abs=0.5)
+    assert abs(WALK[-1] - WALK[379]) > 1

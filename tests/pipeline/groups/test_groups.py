@@ -109,9 +109,9 @@ def test_feeds_outside_the_group_are_untouched(house):
 
 
 @pytest.mark.parametrize(("size", "threads"), [(37, 1), (5000, 3)])
-@pytest.mark.xfail(reason="the detector is being reworked")
 def test_nothing_depends_on_batch_size_or_threads(house, size, threads):
     table = drifting(house(days=14), ["house/1"], since=10, per_day=1.0)
+    table = drifting(table, table.feed.unique(), since=12, per_day=4.0)
     batch = batch_of(table[(table.feed != "house/2") | (table.day % 4 < 3)])
 
     def results(size, threads):
@@ -121,10 +121,10 @@ def test_nothing_depends_on_batch_size_or_threads(house, size, threads):
             engine, batches, forecasts=forecasts.append, beliefs=beliefs.append, every=7200.0
         )
         rows = [[row for each in made for row in each.to_pylist()] for made in (forecasts, beliefs)]
-        return played.alerts, rows, View(engine).tallies().tobytes()
+        return played.alerts, sorted(played.cleared), rows, View(engine).tallies().tobytes()
 
     whole = results(len(batch), 1)
-    assert "parted" in [each.alert.label for each in whole[0]]
+    assert {"parted", "drifted"} <= {each.alert.label for each in whole[0]}
     assert results(size, threads) == whole
 
 
@@ -180,7 +180,6 @@ def test_of_two_members_the_one_that_left_its_own_range_is_named(house):
     assert list(parted(table).feed) == ["house/1"]
 
 
-@pytest.mark.xfail(reason="the detector is being reworked")
 def test_the_alert_clears_when_the_member_is_mended(house):
     table = house()
     wrong = (table.feed == "house/3") & table.day.between(14, 17)
@@ -190,11 +189,38 @@ def test_the_alert_clears_when_the_member_is_mended(house):
 
 
 @pytest.mark.parametrize("per_day", [0.0, 1.0, 50.0])
-@pytest.mark.xfail(reason="the detector is being reworked")
 def test_all_moving_together_is_no_parting(house, per_day):
     table = house()
     error = (per_day * (table.day - 16)).clip(0, 8) * (table.feed != "shed")
     assert parted(table.assign(value=table.value + error)).empty
+
+
+def test_a_drift_that_all_share_is_excused_and_one_of_its_own_is_not(house):
+    table = house()
+    table = drifting(table, table.feed.unique(), since=18, per_day=2.0)
+    alone, together = (run(table, each) for each in (None, GROUPED))
+    assert alone.alerts.query("alert == 'drifted'").feed.str.startswith("house").sum() >= 3
+    for alerts in (together.alerts, together.tracker.alerts()):
+        assert list(alerts.query("alert in ['drifted', 'parted']").feed) == ["shed"]
+    messages = [each.alerts.query("feed == 'shed'").message.item() for each in (alone, together)]
+    assert messages[0] == messages[1]
+
+
+def test_a_replays_tracker_answers_as_of_a_time_in_a_members_silence(house):
+    table = house(days=12)
+    table = table[(table.feed != "house/0") | (table.day < 11)]
+    at = table.time[table.day < 11.5].max()
+    then, later = run(table[table.time <= at]).tracker, run(table).tracker
+    assert later.belief("house/0", at) == then.belief("house/0", at)
+
+
+def test_a_group_is_not_run_unless_it_is_declared(house, monkeypatch):
+    """Its kernels would have to be compiled."""
+    for kernel in ("advance_members", "look_at_members"):
+        monkeypatch.delattr(f"stalewise.pipeline.groups.stage.{kernel}")
+    tracker = run(house(days=2), None, every="1h").tracker
+    assert "group" not in tracker.describe("house/0")
+    assert tracker.advise().ranked is not None
 
 
 def test_wild_values_and_times_leave_every_belief_finite_and_ordered(house):
