@@ -49,9 +49,9 @@ function gist({ feed, role, on_off, unheard }) {
   if (unheard) return "";
   const told = (figure, note) => [element("b", figure), " ", element("span.note", note)];
   if (role) return told(`z ${signed(role.z)}`, "belief now");
-  if (hasTimeLeft(feed.drain)) return told(timeLeft(feed.drain.time_to_limit), feed.drain.limit ? `until ${figure(feed.drain.limit)}` : "to empty");
+  if (hasTimeLeft(feed.drain)) return told(timeLeft(feed.drain.time_to_limit), feed.drain.limit ? "until it reaches its limit" : "until it is empty");
   const { q05, q95 } = feed.belief;
-  return told(bestGuess(feed.belief, on_off), `belief now${on_off || q05 === q95 ? "" : `; 90% in ${interval(q05, q95)}`}`);
+  return told(bestGuess(feed.belief, on_off), `belief now${on_off || q05 === q95 ? "" : `; 90% interval ${interval(q05, q95)}`}`);
 }
 
 function spotlight() {

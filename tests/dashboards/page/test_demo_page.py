@@ -18,7 +18,7 @@ def test_the_demo_shows_its_faults_first(visit, demo, width, scheme):
     page = visit(home(demo), width, color_scheme=scheme)
     cards = {
         "greenhouse/temperature": "jumped",
-        "wallet/relayer": " h until 20",
+        "wallet/relayer": " h until it reaches its limit",
         "study/occupied": "saturated",
         "garden/temperature": "silent for",
     }
