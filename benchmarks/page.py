@@ -21,6 +21,8 @@ from stalewise.pipeline.engine.recent import RecentReadings
 from stalewise.pipeline.readings import Batch
 from stalewise.pipeline.steps import finished
 from stalewise.pipeline.views.traces import Traces
+from stalewise.storage.alert_log import AlertLog
+from stalewise.storage.database import Database
 
 BATCH, READINGS = 10_000, 4_000_000
 
@@ -42,13 +44,14 @@ def measure(feeds: int) -> None:
         recording += time.perf_counter() - between
     view, now = Traces(engine, history), engine.latest_time
     collector = BeliefCollector(view, lambda: now, 1000, ["*"])
+    context = PageContext(AlertLog(Database()))
     print(f"{feeds:,} feeds")
     for name, seconds in (("engine", ingesting), ("history", recording)):
         print(f"  {name:8}{1e9 * seconds / READINGS:7.0f} ns a reading")
     for name, work in (
-        ("fleet", lambda: finished(describe_fleet(view, now, Query(), PageContext()))),
-        ("search", lambda: finished(describe_fleet(view, now, Query("sensor-7"), PageContext()))),
-        ("feed", partial(describe_feed, view, now, names[-1], PageContext())),
+        ("fleet", lambda: finished(describe_fleet(view, now, Query(), context))),
+        ("search", lambda: finished(describe_fleet(view, now, Query("sensor-7"), context))),
+        ("feed", partial(describe_feed, view, now, names[-1], context)),
         ("scrape", lambda: list(collector.collect())),
     ):
         print(f"  {name:8}{1e3 * min(timeit.repeat(work, number=1, repeat=5)):7.1f} ms")

@@ -14,7 +14,8 @@ from msgspec.structs import asdict
 from ..connectors.files import History
 from ..connectors.overlap import behind
 from ..connectors.sinks.tables import TableWriter, replacing
-from ..dashboards.page.report import replay_report
+from ..dashboards.page.report import MOST_LISTED, replay_report
+from ..pipeline.decisions.advice import Advisor
 from ..pipeline.engine.backtest import OUTLOOKS, Backtest, HorizonScore
 from ..pipeline.engine.core import Engine
 from ..pipeline.engine.playback import ALERTS, BELIEFS, FORECASTS, Played, Sink, alert_table, play
@@ -99,9 +100,10 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
             alerts(alert_table(played.alerts))
         notes = [*_idle_patterns(settings.feeds, engine.fleet.names), *history.notes]
         if report and isinstance(engine, RecordingEngine):
+            advice = Advisor(engine).advise(played.end, MOST_LISTED)
             view = Traces(engine, engine.history)
             with replayed_alerts(engine, played) as past:
-                report.write(replay_report(view, played.end, past, history.inputs, notes))
+                report.write(replay_report(view, played.end, advice, past, history.inputs, notes))
             report.flush()
     return Replayed(View(engine), played, notes, backtest.scores() if backtest else [])
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...storage.alert_log import AlertLog, Episode
-from ...storage.database import Database
-from ...storage.silences import Covers
 from ..alert_index import IsMuted
 
 
@@ -16,8 +14,8 @@ from ..alert_index import IsMuted
 class PageContext:
     """A report has only the log."""
 
-    log: AlertLog = field(default_factory=lambda: AlertLog(Database()))
-    silenced: Covers | None = None
+    log: AlertLog
+    silenced: IsMuted | None = None
     failing_source: Callable[[str], str | None] = lambda _: None  # of a feed, if it is down
     retained: Mapping[str, float] = field(default_factory=dict)  # a broker's values, by feed
 

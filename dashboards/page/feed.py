@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from ...pipeline.engine.recent import LONG_RING
-from ...pipeline.fleet.declarations import named_in
 from ...pipeline.views.traces import FeedTrace, RoleTrace, RunwayTrace, Traces
 from .context import PageContext
 
@@ -13,11 +11,11 @@ _RAISED_SHOWN = 20
 
 
 def describe_feed(
-    view: Traces, at: float, name: str, context: PageContext, readings: int = LONG_RING
+    view: Traces, at: float, name: str, context: PageContext, readings: int | None = None
 ) -> dict[str, Any] | None:
     """None if nothing has this name. `feed` and `role` are the JSON of `GET /feeds/NAME`."""
     slot, roles = view.slots.get(name), view.settings.roles
-    known = view.slots, view.counts.drops, context.retained, named_in(view.settings)
+    known = view.slots, view.counts.drops, context.retained, view.declared_names
     if not any(name in names for names in known):
         return None
     total, raised = context.log.find(_RAISED_SHOWN, feed=name)

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from ...pipeline.alerts.alert import Severity
 from ...pipeline.alerts.table import ALERTS, SILENCES
-from ...pipeline.fleet.declarations import named_in
 from ...pipeline.names import as_seen
 from ...pipeline.steps import Steps
 from ...pipeline.views.traces import Traces
@@ -64,7 +63,7 @@ class Listing:
 
     def __init__(self, view: Traces, at: float, context: PageContext) -> None:
         self._view, index = view, AlertIndex(view, at)
-        known = chain(sorted(named_in(view.settings)), view.counts.drops, context.retained)
+        known = chain(sorted(view.declared_names), view.counts.drops, context.retained)
         others = filterfalse(view.slots.__contains__, known)
         self._names = [*view.names, *dict.fromkeys(chain(index.unslotted, others))]
         self._size = len(self._names)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ...pipeline.decisions.advice import Advisor
+from ...pipeline.decisions.advice import FleetAdvice
 from ...pipeline.steps import finished
 from ...pipeline.views.traces import Traces
 from ...storage.alert_log import AlertLog
@@ -26,17 +26,23 @@ _ENDS_PLOTTED = 10  # at each end of each column
 
 
 def replay_report(
-    view: Traces, at: float, log: AlertLog, inputs: Sequence[str], notes: Sequence[str]
+    view: Traces,
+    at: float,
+    advice: FleetAdvice,
+    log: AlertLog,
+    inputs: Sequence[str],
+    notes: Sequence[str],
 ) -> bytes:
     """The most urgent feeds are listed, with a page from each end of each column."""
     context = PageContext(log)
     listing = Listing(view, at, context)
     everything = finished(listing.matching(Query()))
-    advice = Advisor.behind(view).advise(at, MOST_LISTED)
-    advised = [view.slots[each.feed] for each in (*advice.decisions, *advice.running_out)]
+    called_for = *advice.running_out[:ROWS_AT_ONCE], *advice.decisions
+    advised = [view.slots[each.feed] for each in called_for]
     leading = [finished(listing.first_by(sort, everything, MOST_LISTED)).tolist() for sort in SORTS]
     pages = (rows[:ROWS_AT_ONCE] for rows in leading)
-    listed = np.sort(np.array(_distinct(*pages, advised, leading[0])[:MOST_LISTED], np.intp))
+    wanted = _distinct(leading[0][:MOST_PLOTTED], *pages, advised, leading[0])
+    listed = np.sort(np.array(wanted[:MOST_LISTED], np.intp))
     orders = {sort: finished(listing.first_by(sort, listed, len(listed))) for sort in SORTS}
     fleet = describe_overview(view, at, listing, context) | {
         "total": len(everything),

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 from ...scoring.distribution import QUANTILES
 from ..detectors.state import new_log
 from ..engine.core import Engine
-from ..engine.recent import LONG_RING, RecentReadings
+from ..engine.recent import RecentReadings
+from ..fleet.declarations import named_in
 from ..fleet.downtime import FLAG_BITS
 from ..recurrence.arguments import NO_OUTAGES
 from ..roles.step import ROWS_A_VOTE, Votes, advance_roles, look_at_roles
@@ -54,6 +55,11 @@ class Traces(View):
         super().__init__(engine)
         self.history, self.settings = history, engine.fleet.settings
 
+    @property
+    def declared_names(self) -> set[str]:
+        """The feeds and roles that the settings name in full, heard or not."""
+        return named_in(self.settings)
+
     def on_off(self, slots: ArrayLike) -> NDArray[np.bool_]:
         """Those that have only ever said ON too, once that makes them a role."""
         return self._field(slots, "known_on_off") | np.isfinite(self.beliefs(0.0, slots).role[:, 0])
@@ -74,9 +80,9 @@ class Traces(View):
             forecasts = np.vstack([forecasts[kept], np.full(3, np.nan)])
         return times, values, forecasts
 
-    def feed_trace(self, name: str, at: float, readings: int = LONG_RING) -> FeedTrace:
-        """For a feed that has had a reading."""
-        times, values, forecasts = (column[-readings:] for column in self.readings_of(name))
+    def feed_trace(self, name: str, at: float, readings: int | None = None) -> FeedTrace:
+        """For a feed that has had a reading: its last so many, or all that are kept."""
+        times, values, forecasts = (column[-(readings or 0) :] for column in self.readings_of(name))
         silence = times[-1] + _STEPS * (_end(times, at) - times[-1])
         beliefs = self.beliefs(silence, [self.slots[name]])
         band = beliefs.quantiles[0][:, _BAND_LEVELS]

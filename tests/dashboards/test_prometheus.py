@@ -15,6 +15,7 @@ FAULTS = {
     ("garden/temperature", "stale"),
     ("greenhouse/temperature", "jumped"),
     ("study/occupied", "saturated"),
+    ("upstairs/attic", "parted"),
     ("upstairs/nursery", "stale"),
     ("wallet/relayer", "approaching"),
 }
@@ -158,7 +159,8 @@ def test_the_demos_faults_fire_and_nothing_else(query, eventually, job):
         alerts = query(f"ALERTS{{job='{job}', alertstate='firing'}}")
         return {(each["metric"].get("feed"), each["metric"].get("alert")) for each in alerts}
 
-    eventually(lambda: firing() == FAULTS)
+    # At some hours of the day, the attic's drift also shows against its own past.
+    eventually(lambda: firing() - {("upstairs/attic", "drifted")} == FAULTS)
     assert not query(f"stalewise_readings_total{{job='{job}', outcome!='accepted'}} > 0")
 
 

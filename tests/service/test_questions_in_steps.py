@@ -13,6 +13,8 @@ from stalewise.pipeline.readings import Batch
 from stalewise.pipeline.settings import FeedSettings, Settings
 from stalewise.pipeline.steps import take_step
 from stalewise.pipeline.views.traces import Traces
+from stalewise.storage.alert_log import AlertLog
+from stalewise.storage.database import Database
 
 AT = 50 * 3600.0
 NAMES = [f"{kind}/{number}" for number in range(8) for kind in ("Tank", "far", "wallet")]
@@ -39,7 +41,7 @@ def questions(engine):
     return [
         advisor.advice_in_steps(AT, 6),
         advisor.plan_in_steps(AT + 600, AT, 60.0),
-        *(describe_fleet(view, AT, query, PageContext()) for query in pages),
+        *(describe_fleet(view, AT, query, PageContext(AlertLog(Database()))) for query in pages),
     ]
 
 
