@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 
 from .caching import Cache
-from .linking import EntryCompiler, KernelCompiler
+from .linking import EntryCompiler, Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,17 +22,17 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"contract"},
     "no_cfunc_wrapper": True,
 }
-_INNER = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": KernelCompiler}
+_INNER = _OPTIONS | {"no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """A step that only other kernels call."""
-    return _njit(forceinline=True, **_INNER)(function)
+    return cast(Any, Kernel(function, _INNER | {"forceinline": True}))
 
 
 def subroutine(function: Function) -> Function:
     """A long kernel that is called from many places, or seldom, and so is not copied into each."""
-    return _njit(forceinline=False, **_INNER)(function)  # or else it would inherit its caller's
+    return cast(Any, Kernel(function, _INNER | {"forceinline": False}))  # the default is inherited
 
 
 def entry(function: Function) -> Function:

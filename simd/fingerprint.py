@@ -20,6 +20,8 @@ from numba.core import types
 from numba.core.dispatcher import Dispatcher
 from numba.core.extending import _Intrinsic
 
+from .linking import Kernel
+
 _PRODUCT = __name__.partition(".")[0]
 _PLAIN = {str, int, float, bool, type(None)}
 _LAYOUT = ("_fields", "_field_defaults", "dtype")
@@ -57,7 +59,7 @@ class _Walk:
             case CodeType():
                 constants = self.describe(value.co_consts)
                 return value.co_code, value.co_names, value.co_varnames, constants
-            case Dispatcher():
+            case Kernel() | Dispatcher():
                 self.kernels.add(value.py_func)
                 return self.describe(value.py_func)
             case _Intrinsic():

@@ -6,11 +6,14 @@ Code that lies six calls deep would be compiled seven times, and only the last c
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NoReturn
 
+import numba
 from llvmlite import binding as llvm
 from llvmlite import ir
-from numba.core import typed_passes, untyped_passes
+from numba.core import typed_passes, types, untyped_passes
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import CompilerBase, DefaultPassBuilder
 
@@ -80,8 +83,8 @@ class _EntryLibrary(_Unoptimised):
         super().finalize()
 
     def _optimize_final_module(self) -> None:
-        """Without numba's first round, which is there to prune reference counts."""
-        passes, builder = self._codegen._module_pass_manager()
+        """Without numba's first round, which prunes reference counts. Lanes are vectors already."""
+        passes, builder = self._codegen._module_pass_manager(opt=2, loop_vectorize=False)
         passes.run(self._final_module, builder)
 
     def serialize_using_object_code(self) -> Any:
@@ -114,15 +117,38 @@ class EntryCompiler(_Compiler):
     library_class = _EntryLibrary
 
 
-class KernelCompiler(_Compiler):
+class _KernelCompiler(_Compiler):
     library_class = _KernelLibrary
 
     def compile_extra(self, func: Any) -> Any:
         self.state.flags.no_compile = True
         result: Any = super().compile_extra(func)
         result.library.symbol = result.fndesc.mangled_name
-        # numba knows compiled code by a built-in function. If Python calls the kernel, this one
-        # raises a KeyError that says why not.
-        handle = f"{{only compiled code can call {func.__name__}}}".format
+        handle = [].clear  # numba keeps compiled code under a built-in function, of any kind
         result.target_context.insert_user_function(handle, result.fndesc, [result.library])
         return result._replace(entry_point=handle)
+
+
+class Kernel:
+    """A function for compiled code to call. numba hears of it only if a caller is compiled."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
+        self.py_func, self._options = function, options
+
+    def __call__(self, *_: object) -> NoReturn:
+        raise TypeError(f"only compiled code can call {self.py_func.__name__}")
+
+    @cached_property
+    def _numba_type_(self) -> Any:
+        njit: Any = numba.njit
+        # The type refers to it only weakly.
+        self._dispatcher = njit(pipeline_class=_KernelCompiler, **self._options)(self.py_func)
+        for_types = self._dispatcher.get_call_template
+        self._dispatcher.get_call_template = lambda args, kws: for_types(_widened(args), kws)
+        return self._dispatcher._numba_type_
+
+
+def _widened(arguments: Any) -> tuple[Any, ...]:
+    """Otherwise a kernel is compiled anew for each constant that it is given."""
+    numbers = types.IntegerLiteral, types.BooleanLiteral
+    return tuple(types.unliteral(it) if isinstance(it, numbers) else it for it in arguments)

@@ -29,7 +29,7 @@ def test_a_plain_numba_function_can_call_kernels():
 
 
 def test_python_cannot_call_a_kernel():
-    with pytest.raises(KeyError, match="only compiled code can call cube"):
+    with pytest.raises(TypeError, match="only compiled code can call cube"):
         cube(2.0)
 
 
