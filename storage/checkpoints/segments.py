@@ -8,6 +8,7 @@ from typing import IO, Any
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
@@ -22,10 +23,12 @@ ROWS_AT_ONCE = 4096  # in a segment, which bounds the memory for saving and rest
 PLACE_BITS = 16  # a row's address is its segment's number, and then its place in that segment
 PLACES = (1 << PLACE_BITS) - 1
 
-# Units, reorder buffers and members of groups. Format 2 has units alone.
-_ByName: Any = (
-    tuple[dict[str, str], dict[str, StoredBuffer], dict[str, StoredMember]] | dict[str, str]
+# Units, reorder buffers, members of groups, and the bytes of the table before it was compressed.
+# Format 2 has units alone, and its table is as it was in memory.
+_Extras: Any = (
+    tuple[dict[str, str], dict[str, StoredBuffer], dict[str, StoredMember], int] | dict[str, str]
 )
+_CODEC = "lz4"  # a young feed's row is mostly zeros and priors, and this is faster than a disk
 
 
 class Index(msgspec.Struct):
@@ -65,14 +68,17 @@ def read_index(file: IO[bytes], place: str) -> tuple[FormatHeader, Index]:
 
 
 def rows_parts(rows: StoredRows) -> Parts:
-    records = framed_record(rows.names) + framed_record((rows.units, rows.buffers, rows.members))
-    return records + framed(rows.uses.view(np.uint8).data) + framed(rows.table.reshape(-1).data)
+    extras = rows.units, rows.buffers, rows.members, rows.table.nbytes
+    table = pa.compress(rows.table.reshape(-1).data, _CODEC, asbytes=True)
+    records = framed_record(rows.names) + framed_record(extras)
+    return records + framed(rows.uses.view(np.uint8).data) + framed(table)
 
 
 def read_rows(file: IO[bytes]) -> StoredRows:
-    names, by_name = read_record(file, list[str]), read_record(file, _ByName)
-    units, buffers, members = (by_name, {}, {}) if isinstance(by_name, dict) else by_name
-    uses, table = np.frombuffer(read_frame(file), USE), np.frombuffer(read_frame(file), np.uint8)
+    names, extras = read_record(file, list[str]), read_record(file, _Extras)
+    units, buffers, members, size = (extras, {}, {}, 0) if isinstance(extras, dict) else extras
+    uses, stored = np.frombuffer(read_frame(file), USE), read_frame(file)
+    table = np.frombuffer(pa.decompress(stored, size, _CODEC, True) if size else stored, np.uint8)
     return StoredRows(names, table.reshape(len(names), -1), uses, units, buffers, members)
 
 

@@ -1,6 +1,7 @@
 """Checkpoints in segments, with readings, crashes and other workers between any two files."""
 
 import errno
+import io
 import random
 import shutil
 import tempfile
@@ -10,7 +11,7 @@ import pytest
 
 from stalewise.connectors.parsing.messages import MessageMapping
 from stalewise.pipeline.fleet.row import Feed
-from stalewise.storage.checkpoints import manifest, snapshot
+from stalewise.storage.checkpoints import manifest, segments, snapshot
 from stalewise.storage.filesystem import FileSystem
 from stalewise.storage.shards import keyed_state
 
@@ -74,7 +75,18 @@ def each(feeds, time):
 
 
 def sizes(folder):
-    return {path: path.stat().st_size for path in folder.rglob("*.rows")}
+    """The rows in each file."""
+    files = {path: io.BytesIO(path.read_bytes()) for path in folder.rglob("*.rows")}
+    return {path: len(segments.read_rows(file).names) for path, file in files.items()}
+
+
+def test_feeds_heard_a_few_times_take_a_third_of_their_rows_on_disk(reopen, send):
+    service = reopen()
+    for time in range(3):
+        send(service, *each(range(64), time))
+    service.checkpoints.save()
+    assert sum(path.stat().st_size for path in reopen.folder.rglob("*.rows")) < 64 * ROW / 3
+    assert everything(service) == everything(reopen())
 
 
 def test_a_crash_anywhere_in_a_checkpoint_under_a_flood_loses_nothing(
@@ -116,7 +128,7 @@ def test_only_what_changed_is_written_and_the_files_stay_few_and_small(reopen, s
     send(service, *each([5, 50, 150], 1))
     service.checkpoints.save()
     [added] = sizes(reopen.folder).items() - before.items()
-    assert added[1] // ROW == 3
+    assert added[1] == 3
     files = set(reopen.folder.rglob("*"))
     service.checkpoints.save()
     assert set(reopen.folder.rglob("*")) == files
@@ -126,8 +138,8 @@ def test_only_what_changed_is_written_and_the_files_stay_few_and_small(reopen, s
         send(service, *each(chance.sample(range(200), 3), time), (0, 0, {"feed": "f5"}))
         service.checkpoints.save()
         written |= (stored := sizes(reopen.folder))
-        assert sum(stored.values()) < 2 * 200 * ROW
-    assert sum(written.values()) < (200 + 3 * 300) * ROW
+        assert sum(stored.values()) < 2 * 200
+    assert sum(written.values()) < 200 + 3 * 300
     assert len(stored) < 200 / 4 + manifest.MOST_SMALL
     assert len(list(reopen.folder.rglob("*.page"))) <= manifest.MOST_SPARE_PAGES + 1
     assert everything(service) == everything(reopen())
