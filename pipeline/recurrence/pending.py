@@ -12,6 +12,7 @@ from ...simd.lanes import constant, pack, part
 from ...simd.lookup import interpolate
 from ...simd.records import cell, set_cell
 from ..beliefs.cadence import short_gap, usual_gap
+from ..beliefs.clock import DAY
 from ..beliefs.outlook.belief import Outlook
 from ..beliefs.zones import local_time
 from ..fleet.row import Feed
@@ -21,9 +22,9 @@ NO_AGE = -1
 
 _LEVELS, _WIDE_LEVELS = constant(SCORED_QUANTILES * 2), constant(SCORED_QUANTILES * 4)
 _SCORED = len(SCORED_QUANTILES)
-# An outlook costs as much as 12 readings. Between two of one age come this share of the feed's
-# readings so far, and at most this many.
-_SHARE_BETWEEN, _MOST_BETWEEN = 0.25, 320.0
+# An outlook costs as much as 8 readings. Between two of one age come this share of the feed's
+# readings so far, or those of this long if they are more, and at most this many.
+_SHARE_BETWEEN, _TIME_BETWEEN, _MOST_BETWEEN = 0.25, 3 * DAY, 320.0
 _PAUSE = 0.19  # of the age, between outlooks, so that they start at every time of day
 _LEAST_LIFE = 2.0  # ages, before persistence has anything to go on
 _SLOWEST, _SLOWEST_IF_IRREGULAR = 1.5, 0.6  # ages, is the longest usual gap of a sampled feed
@@ -57,8 +58,8 @@ def _shows_its_value(feed: Feed, age: float) -> bool:
 
 @subroutine
 def take(feed: Feed, age: int, outlook: Outlook) -> None:
-    wait = min(_SHARE_BETWEEN * feed.readings, _MOST_BETWEEN)
-    set_cell(feed.pending, "next_reading", age, feed.readings + wait)
+    wait = max(_SHARE_BETWEEN * feed.readings, _TIME_BETWEEN / max(feed.cadence.pace, 1.0))
+    set_cell(feed.pending, "next_reading", age, feed.readings + min(wait, _MOST_BETWEEN))
     dist, time = outlook.value, feed.cadence.last_time
     if math.isnan(outlook.persistence[0]):
         return

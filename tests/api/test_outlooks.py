@@ -111,6 +111,7 @@ def test_a_backtest_does_not_score_a_value_that_nobody_read(room):
 
 
 def test_scores_by_age_agree_with_a_backtest(room):
+    room = pd.concat([room, room[: 10 * 144].assign(time=lambda rows: rows["time"] + 40 * DAY)])
     noise = np.random.default_rng(1).normal(0, 0.2, (20, len(room)))
     rooms = (room.assign(feed=f"t{n}", value=room["value"] + it) for n, it in enumerate(noise))
     result = replay(pd.concat(rooms), horizon="1h", every="5h")

@@ -55,7 +55,7 @@ def cell_at(history: PathHistory, ring: int, time: float) -> int:
 def start(history: PathHistory, time: float, value: float) -> None:
     history.origin, history.rises, history.has_fallen = time, 0, False
     for block in range(BLOCKS):
-        _fill_block(history, block, math.nan)
+        _start_block(history, block, _PLACES >= 0, math.nan)
     for ring in range(RINGS):
         _write(history, ring, 0, 0, value)
         set_cell(history, "shares_on", ring, 0.0)
@@ -126,23 +126,21 @@ def _write(history: PathHistory, ring: int, first: int, last: int, value: float)
     for number in range(oldest, last // BLOCK + 1):
         block, begin, end = STARTS[ring] + place, first - number * BLOCK, last - number * BLOCK
         place = place + 1 if place + 1 < length else 0
-        if begin <= 0 and end >= BLOCK - 1:
-            _fill_block(history, block, value)
-            continue
+        chosen = (max(begin, 0) <= _PLACES) & (min(end, BLOCK) >= _PLACES)
         if begin <= 0:
-            _fill_block(history, block, math.nan)
-        if not math.isnan(value):
-            _fill_cells(
-                history, block, (max(begin, 0) <= _PLACES) & (min(end, BLOCK) >= _PLACES), value
-            )
+            _start_block(history, block, chosen, value)
+        elif not math.isnan(value):
+            _fill_cells(history, block, chosen, value)
 
 
 @kernel
-def _fill_block(history: PathHistory, block: int, value: float) -> None:
+def _start_block(history: PathHistory, block: int, chosen: Lanes, value: float) -> None:
+    """The other cells are missing."""
     missing = math.isnan(value)
     set_cell(history, "lows", block, _BEYOND if missing else value)
     set_cell(history, "highs", block, -_BEYOND if missing else value)
-    set_cells(history, "codes", block * BLOCK, _EMPTY + int(MISSING if missing else LOWEST_CODE))
+    code = int(MISSING if missing else LOWEST_CODE)
+    set_cells(history, "codes", block * BLOCK, where(chosen, code, _EMPTY))
 
 
 @kernel
