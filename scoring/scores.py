@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .by_age import AGE_NAMES
+from .columns import by_row
 from .tally import GAP_EDGES, Tally
 
 Floats = NDArray[np.float64]
@@ -46,35 +48,43 @@ class Scores:
         ratios = ("mae_ratio", "rmse_ratio", "pinball_ratio", "width_ratio")
         return replace(self, **{it: np.where(rows, np.nan, getattr(self, it)) for it in ratios})
 
-    def json(self, row: int = 0) -> dict[str, Any]:
-        """One entry with the two jobs apart. NaN becomes None."""
+    def json(self) -> dict[str, Any]:
+        """Of the only entry."""
+        [entry] = self.entries()
+        return entry
 
-        def numbers(*names: str) -> dict[str, float | None]:
-            return {name: finite(getattr(self, name).item(row)) for name in names}
+    def entries(self) -> list[dict[str, Any]]:
+        """Each as JSON, with the two jobs apart."""
 
-        counts, coverages = self.scored_by_gap[row].tolist(), self.coverage_by_gap[row].tolist()
-        by_age = self.scored_by_age, self.loss_ratio_by_age, self.coverage_by_age
-        by_age = [each[row].tolist() for each in by_age]
-        return {
-            "scored": int(self.scored[row]),
-            "value": numbers("mae_ratio", "rmse_ratio"),
-            "uncertainty": {
-                **numbers("pinball_ratio", "coverage", "persistence_coverage"),
-                **numbers("width", "width_ratio"),
-                **numbers("staleness_correlation", "persistence_staleness_correlation"),
-                "pit": list(map(finite, self.pit[row].tolist())),
-                "coverage_by_gap": {
-                    label: {"scored": scored, "coverage": coverage}
-                    for label, scored, coverage in zip(GAP_LABELS, counts, coverages, strict=True)
-                    if scored
-                },
-            },
-            "by_age": {
-                name: {"scored": scored, "loss_ratio": finite(loss), "coverage": coverage}
-                for name, scored, loss, coverage in zip(AGE_NAMES, *by_age, strict=True)
-                if scored
-            },
+        def named(*names: str) -> dict[str, Any]:
+            return {name: getattr(self, name) for name in names}
+
+        uncertainty = {
+            **named("pinball_ratio", "coverage", "persistence_coverage", "width", "width_ratio"),
+            **named("staleness_correlation", "persistence_staleness_correlation", "pit"),
+            "coverage_by_gap": _bins(GAP_LABELS, self.scored_by_gap, coverage=self.coverage_by_gap),
         }
+        by_age = {"loss_ratio": self.loss_ratio_by_age, "coverage": self.coverage_by_age}
+        return by_row(
+            {
+                "scored": self.scored,
+                "value": by_row(named("mae_ratio", "rmse_ratio")),
+                "uncertainty": by_row(uncertainty),
+                "by_age": _bins(AGE_NAMES, self.scored_by_age, **by_age),
+            }
+        )
+
+
+def _bins(
+    labels: Sequence[str], scored: NDArray[np.int64], **figures: Floats
+) -> list[dict[str, Any]]:
+    """For each entry, the bins in which anything was scored."""
+    found: list[dict[str, Any]] = [{} for _ in range(len(scored))]
+    rows, bins = used = scored.nonzero()
+    cells = by_row({name: it[used] for name, it in {"scored": scored, **figures}.items()})
+    for row, place, cell in zip(rows.tolist(), bins.tolist(), cells, strict=True):
+        found[row][labels[place]] = cell
+    return found
 
 
 def finite(number: float) -> float | None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
@@ -14,7 +13,7 @@ from typing import Self
 from ...pipeline.readings import Batch, InputError
 from ...pipeline.wording import listing
 from ...storage.wallets.transfers import TransferIds
-from ..overlap import ahead
+from ..overlap import ahead, brief_turns
 from .balances import settled
 from .finding import InputFile, find_files
 from .options import FileOptions
@@ -65,9 +64,7 @@ class History:
             # Both pandas and numba import these, and two threads should not do so at once.
             for package in ("numpy.ma", "numpy.random"):
                 import_module(package)
-            # Reading needs the interpreter often and briefly, and would wait 5 ms each time.
-            self._stages.callback(sys.setswitchinterval, sys.getswitchinterval())
-            sys.setswitchinterval(2e-4)
+            self._stages.enter_context(brief_turns())
             self._loading = self._stages.enter_context(ThreadPoolExecutor(1)).submit(self._load)
 
     @property

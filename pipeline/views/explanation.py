@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...scoring.columns import by_row
 from ...scoring.persistence import MOVES_KEPT
-from ...scoring.scores import finite
 from ..beliefs.numeric.trackers import ANY_CLASS, EVENT, REGIME
 from ..engine.core import Engine
 from ..groups.stage import Leaning
@@ -43,23 +44,31 @@ class Explanations:
         return _leading(self.classes[row].tolist())
 
     def hypothesis(self, row: int) -> str:
-        own, leaning = (
-            narrate(self.states[row], self.feed_class(row), self.slopes.item(row)),
-            self.leanings[row],
-        )
-        return f"{own}; {leaning.describe()}" if leaning else own
+        return self._hypothesis(row, self.feed_class(row))
 
-    def json(self, row: int = 0) -> dict[str, Any]:
-        shares = self.classes[row].tolist()
-        return {
-            "class": _leading(shares),
-            "class_probabilities": dict(zip(CLASSES, map(finite, shares), strict=True)),
-            "hypothesis": self.hypothesis(row),
-            "entropy_bits": finite(self.entropy.item(row)),
-            "confidence_half_life": finite(self.half_life.item(row)),
-            "surprise_bits": finite(self.surprise.item(row)),
-            "changed_at": finite(self.changed_at.item(row)),
-        }
+    def json(self) -> dict[str, Any]:
+        """Of the only entry."""
+        [entry] = self.entries()
+        return entry
+
+    def entries(self) -> list[dict[str, Any]]:
+        """Each as JSON."""
+        classes = list(map(_leading, self.classes.tolist()))
+        return by_row(
+            {
+                "class": classes,
+                "class_probabilities": by_row(dict(zip(CLASSES, self.classes.T, strict=True))),
+                "hypothesis": starmap(self._hypothesis, enumerate(classes)),
+                "entropy_bits": self.entropy,
+                "confidence_half_life": self.half_life,
+                "surprise_bits": self.surprise,
+                "changed_at": self.changed_at,
+            }
+        )
+
+    def _hypothesis(self, row: int, feed_class: str | None) -> str:
+        own = narrate(self.states[row], feed_class, self.slopes.item(row))
+        return f"{own}; {leaning.describe()}" if (leaning := self.leanings[row]) else own
 
 
 def _leading(shares: list[float]) -> str | None:
@@ -121,7 +130,8 @@ def _half_life(engine: Engine, slots: NDArray[np.intp], states: States) -> Float
     ends = np.take_along_axis(values, np.rint(past["kept"][:, None] * [0.1, 0.9]).astype(int), 1)
 
     def mean_and_width(silence: Floats, rows: Any = slice(None)) -> tuple[Floats, Floats]:
-        beliefs = engine.beliefs(0.0, slots[rows], levels=(0.1, 0.9), ages=silence[rows])
+        ages, levels = silence[rows], (0.1, 0.9)
+        beliefs = engine.beliefs(0.0, slots[rows], levels=levels, ages=ages, neighbours="ignored")
         return beliefs.mean[:, 0], beliefs.quantiles[:, 0, 1] - beliefs.quantiles[:, 0, 0]
 
     # A few correlated values understate the range, which a belief that levels off has in full.

@@ -121,7 +121,8 @@ def _against_the_trend(state: np.void, slope: float) -> str | None:
     """
     history, last = state["history"], float(state["last_value"])
     kept = last - float(state["unit"]) * state["persistence"]["recent"].cumsum(dtype=np.float64)
-    start = np.r_[history["highs"], kept].max() if slope > 0 else np.r_[history["lows"], kept].min()
+    extreme, ends = (np.max, "highs") if slope > 0 else (np.min, "lows")
+    start = float(extreme(np.concatenate([history[ends], kept])))
     if (start - last) * math.copysign(1.0, slope) <= 0.5 * abs(slope) * _life(state):
         return None
     digits = 3 + min(max(int(math.log10(abs(last / (start - last)) or 1)), 0), 10)

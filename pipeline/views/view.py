@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ...scoring.scores import Scores, added_up, feed_scores, finite, overall_scores
+from ...scoring.scores import Scores, added_up, feed_scores, overall_scores
 from ..alerts.findings import Finding
 from ..causes.devices import Cause
 from ..detectors.rearm import suggested_delay
 from ..detectors.state import HISTORY
 from ..engine.challengers import Challenger
 from ..engine.core import Engine
-from ..fleet.row import YES
 from ..groups.suggestion import Suggestion, suggest_groups
 from ..readings import picked
-from ..recurrence.arguments import FORECAST_COLUMNS
 from ..recurrence.calls import Beliefs
 from ..retention.evicted import Counts
 from ..roles.report import describe_role
 from ..roles.routing import Roles
+from .descriptions import Descriptions
 from .explanation import Explanations, explain
 from .reaching import times_to_reach
 from .runways import Runways, runways
@@ -173,53 +173,26 @@ class View:
         self, at: float, slots: ArrayLike | None = None
     ) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each feed's name and its JSON, with the belief as it stands at this time."""
+        return chain.from_iterable(self.descriptions(at, slots))
+
+    def descriptions(self, at: float, slots: ArrayLike | None = None) -> Iterator[Descriptions]:
+        """The same in parts, which no longer need the engine."""
         chosen = self.feed_slots if slots is None else self._engine.slots(slots)
         for first in range(0, len(chosen), _FEEDS_AT_ONCE):
-            yield from self._describe(at, chosen[first : first + _FEEDS_AT_ONCE])
-
-    def _describe(self, at: float, slots: NDArray[np.intp]) -> Iterator[tuple[str, dict[str, Any]]]:
-        beliefs, scores = self.beliefs(at, slots), self.scores(slots)
-        explained, alerts = self.explanations(slots, at), _by_feed(self._engine.alerts(at, slots))
-        states, looks = explained.states, beliefs.looks[:, 0, : len(FORECAST_COLUMNS)].tolist()
-        readings, times = states["readings"].tolist(), states["cadence"]["last_time"].tolist()
-        values, counters = states["last_value"].tolist(), states["declared"]["counter"].tolist()
-        ages, held, roles = (it[:, 0].tolist() for it in (beliefs.age, beliefs.held, beliefs.role))
-        outlooks = self._engine.beliefs(at, slots, outlook=True).looks[:, 0].tolist()
-        delays, names, time = suggested_delay(states), self.names, finite(at)
-        draining = self.runways(at, slots)
-        drains = draining.known.tolist()
-        for row, name in enumerate(picked(names, slots)):
-            described = {
-                "readings": int(readings[row]),
-                "dropped": dict(self.counts.drops.get(name, {})),
-                "last_time": times[row] if readings[row] else None,
-                "last_value": values[row] if readings[row] else None,
-                "belief": {
-                    "time": time,
-                    "age": finite(ages[row]),
-                    "held": finite(held[row]),
-                    **dict(zip(FORECAST_COLUMNS, map(finite, looks[row]), strict=True)),
-                },
-                "outlook": dict(zip(FORECAST_COLUMNS, map(finite, outlooks[row]), strict=False)),
-                "explanation": explained.json(row),
-                "scores": scores.json(row),
-                "alerts": alerts.get(name, []),
-            }
-            if (z := finite(roles[row])) is not None:
-                described["role"] = {"z": z, "suggested_rearm": finite(delays[row])}
-            if self.challengers and (standings := self.standings(name)):
-                described["challengers"] = standings
-            if leaning := explained.leanings[row]:
-                described["group"] = leaning.json()
-            if drains[row]:
-                described["drain"] = draining.json(row, states[row])
-            if counters[row] == YES:
-                counter = states["counter"][row]
-                described["counter"] = {
-                    "increase": float(counter["increase"]),
-                    "resets": int(counter["resets"]),
-                }
-            yield name, described
+            some = chosen[first : first + _FEEDS_AT_ONCE]
+            names = picked(self.names, some)
+            yield Descriptions(
+                at=at,
+                names=names,
+                dropped=[dict(self.counts.drops.get(name, ())) for name in names],
+                beliefs=self.beliefs(at, some),
+                outlooks=self._engine.beliefs(at, some, outlook=True),
+                explained=self.explanations(some, at),
+                scores=self.scores(some),
+                alerts=_by_feed(self._engine.alerts(at, some)),
+                standings=[self.standings(name) if self.challengers else {} for name in names],
+                runways=self.runways(at, some),
+            )
 
     def _field(self, slots: ArrayLike | None, *path: str) -> NDArray[Any]:
         column = self._engine.fleet.states
