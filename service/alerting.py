@@ -14,7 +14,7 @@ from ..connectors.sinks.sink import Publish
 from ..pipeline.alerts.findings import Finding
 from ..pipeline.engine.core import Engine, Ingested
 from ..pipeline.engine.playback import alert_table
-from ..pipeline.readings import Batch, Outcome
+from ..pipeline.readings import EARLIEST_TIME, Batch, Outcome
 from ..storage.alert_recorder import AlertRecorder
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,8 @@ class Alerting:
             self._last_old = time.monotonic()
             slots = ingested.slots[batch.feeds[old]]
             self._filled_at.values[slots[slots >= 0]] = self._last_old
-        raised = self._engine.causes.explain(ingested.alerts)
+        heard_until = EARLIEST_TIME if old.any() else now  # other feeds' history may be yet to come
+        raised = self._engine.causes.explain(ingested.alerts, heard_until=heard_until)
         self._announce(raised)
         if self.recorder:
             self.recorder.note(raised, ingested.cleared)

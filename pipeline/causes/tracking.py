@@ -37,10 +37,12 @@ class Causes:
         raised: Sequence[Finding],
         ends: Mapping[Finding, float] | None = None,
         fleet_size: int = 0,
+        heard_until: float = math.inf,
     ) -> list[Finding]:
         """The findings, with their causes. `ends` has the ends of those that are over.
 
         A fleet that holds only the `suspects` of a larger one needs that one's size.
+        Readings after `heard_until` may still come, so no feed is overdue for lack of those.
         """
         ends = ends or {}
         news = {
@@ -55,7 +57,7 @@ class Causes:
             self._room = 2 * len(self._described) + _MOST_RECALLED
         keys = {each: each.key for each in news.values()}
         if unknown := {each for each, key in keys.items() if key not in self._described}:
-            silent = [*unknown, *self._near(unknown)]
+            silent = [*unknown, *self._near(unknown, heard_until)]
             for members in by_cause(silent, fleet_size or len(self._fleet)):
                 if not unknown.isdisjoint(members):
                     keys |= dict.fromkeys(members, self._name(members))
@@ -128,9 +130,9 @@ class Causes:
         missed = min(since + (_MISSED * evidence.usual_gap or math.inf), finding.time)
         return SilentFeed(finding.feed, since, missed, finding.time, ended, key)
 
-    def _near(self, news: set[SilentFeed]) -> list[SilentFeed]:
+    def _near(self, news: set[SilentFeed], heard_until: float) -> list[SilentFeed]:
         """Others that have been silent since about then. The overdue will soon be stale too."""
-        states, now = self._fleet.states, max(each.raised for each in news)
+        states, now = self._fleet.states, min(max(each.raised for each in news), heard_until)
         earliest = min(each.since - (2 * DAY if each.offline else LAST_WILL_DELAY) for each in news)
         cadence, alerting = states["cadence"], states["health"]["active"] & SILENCES > 0
         slots = self._fleet.find([each.name for each in news])
