@@ -122,9 +122,10 @@ function timeMarks(detail, { heard, now }, [from, until], width) {
   const shapes = inSight.map(([time, , tone]) => ({ type: "line", yref: "paper", y0: 0, y1: 1, x0: time, x1: time, line: { color: colour(tone), width: 1 }, opacity: 0.6 }));
   const annotations = inSight.map(([x, text, tone, xanchor]) => caption(text, tone, { x, xanchor, y: 1, yref: "paper", yanchor: "bottom" }));
   const [x0, x1] = [Math.max(heard, from), Math.min(now, until)];
-  if (pixels(x1 - x0) > 70) {
+  const room = pixels(x1 - x0);
+  if (room > 36) {
     shapes.push({ type: "rect", layer: "below", yref: "paper", y0: 0, y1: 1, x0, x1, line: { width: 0 }, fillcolor: colour("silence") });
-    annotations.push(caption(`silent for ${spoken(now - heard)}${now > until ? " →" : ""}`, "muted", { x: (x0 + x1) / 2, y: 0, yref: "paper", yanchor: "bottom" }));
+    annotations.push(caption(room < 70 ? "silent" : `silent for ${spoken(now - heard)}${now > until ? " →" : ""}`, "muted", { x: (x0 + x1) / 2, y: 0, yref: "paper", yanchor: "bottom" }));
   }
   return { shapes, annotations };
 }
