@@ -10,10 +10,12 @@ from ..beliefs.outlook.belief import Outlook
 from ..beliefs.outlook.path import Look
 from ..beliefs.question import OUTLOOK
 from ..beliefs.zones import local_time
+from ..fleet.draining import is_ledger
 from ..fleet.row import YES, Feed
 from . import drain
 from .belief import age_of, reports_changes
 
+_ONE_TRANSFER = 0.25  # usual gaps; a ledger may make several transfers in any longer time
 _FAR_OUT = 5.0  # times the range of the history
 
 
@@ -23,6 +25,8 @@ def at_age(feed: Feed, gap: float, forecast: Distribution, asked_for: int) -> Ou
     held = asked_for != OUTLOOK and reports_changes(feed)
     look = look_at(feed, age_of(feed, gap) if held else gap)
     gap, scored = usual_gap(feed.cadence), asked_for == OUTLOOK
+    if scored and is_ledger(feed):
+        gap *= _ONE_TRANSFER
     if feed.known_on_off and not held:
         return belief.of_switch(feed.history, look, gap, forecast, scored)
     if not feed.numeric or feed.unit == 0.0 or _is_unprecedented(feed):
