@@ -74,7 +74,7 @@ def main() -> None:
         rates[source] = len(feeds), silent / months, raised.total() / months
     by_fault = pd.DataFrame(waited, columns=["fault", "wait"]).groupby("fault", sort=False).wait
     found = by_fault.agg(feeds="size", found=lambda wait: wait.notna().mean(), delay="median")
-    show(found, "fault", 2)
+    show(pd.DataFrame(found), "fault", 2)
     columns = ["feeds", "stale", "other alerts"]
     show(pd.DataFrame.from_dict(rates, "index", columns=columns), "source", 2)
 

@@ -50,7 +50,7 @@ def note_number(feed: Feed, slot: int, last: float, expected: float, tail: float
     third_value = note_alternation(pair, move)
     if move == 0.0:
         health.run_readings += 1
-        if health.run_readings > frozen.FEWEST_REPEATS:
+        if health.run_readings > frozen.FEWEST_IF_RESTLESS:
             _judge_run(feed, slot, log)
         return
     _end_run(feed, last)
@@ -123,7 +123,7 @@ def _judge_move(
         health.active &= ~EPISODE
         jumped.keep_evidence(feed, expected)
         raise_alert(health, slot, jumped.BIT, time, jumped.gather(feed, time), log)
-    envelope.note_move(health.envelope, feed.last_value, move, last_move)
+    envelope.note_move(health.envelope, feed.last_value, move, last_move, feed.cadence.pace)
     drifted.note_tail(feed, tail)
     drift = known and two_sided and drifted.holds(feed, _EASE if begun else 1.0)
     noise = known and two_sided and noisy.holds(feed, _EASE if begun else 1.0)

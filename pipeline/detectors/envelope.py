@@ -15,8 +15,10 @@ import math
 from ...simd.compiling import kernel
 from ...simd.records import Flag, Record, Short, Single, Small
 
-# Chosen on half of the public feeds, with faults put in.
+# Chosen on the public feeds, with faults put in.
 LEVEL_SPAN, PEAK_SPAN, TYPICAL_SPAN = 24, 32, 2000  # readings in a running mean
+# Half an hour of passing clouds is no fault, so a fast feed's roughness spans more readings.
+_ROUGHNESS_SECONDS, _LONGEST_SPAN = 9600.0, 160.0
 _LAG_OF_AGE, _LONGEST_LAG, _FADING = 1 / 6, 20 * 24.0, 180 * 24.0  # hours
 SETTLING = 48  # hours in which records are accepted at once, as a feed shows its first days
 _YOUNG_HOURS, _YOUNG_MOVES = 34.0, 100.0  # at either, margins are doubled
@@ -86,12 +88,12 @@ def pass_hours(state: Envelope, time: float) -> int:
 
 
 @kernel
-def note_peak(peak: Peak, observed: float, count: int) -> None:
+def note_peak(peak: Peak, observed: float, count: int, span: float) -> None:
     """`count` includes this one."""
-    peak.recent += (observed - peak.recent) / min(count, PEAK_SPAN)
+    peak.recent += (observed - peak.recent) / min(count, span)
     peak.typical += (observed - peak.typical) / min(count, TYPICAL_SPAN)
     peak.highest = max(peak.highest, peak.recent)
-    if count < PEAK_SPAN:
+    if count < span:
         peak.highest = peak.accepted = peak.recent
 
 
@@ -101,7 +103,7 @@ def offset(state: Envelope, value: float) -> float:
 
 
 @kernel
-def note_move(state: Envelope, value: float, move: float, last_move: float) -> None:
+def note_move(state: Envelope, value: float, move: float, last_move: float, pace: float) -> None:
     """Take in a reading that differs from the last."""
     state.moves = moves = min(state.moves + 1, 0xFFFF)
     state.rising += ((move > 0.0) - state.rising) / min(moves, TYPICAL_SPAN)
@@ -118,7 +120,8 @@ def note_move(state: Envelope, value: float, move: float, last_move: float) -> N
     size = min(abs(move), state.high - state.low)
     undone = min(size, abs(last_move)) if (move > 0.0) != (last_move > 0.0) else 0.0
     state.step += (size - state.step) / min(moves, TYPICAL_SPAN)
-    note_peak(state.roughness, math.log(undone + 0.25 * state.step + 1e-37), moves)
+    span = min(max(_ROUGHNESS_SECONDS / max(pace, 1.0), PEAK_SPAN), _LONGEST_SPAN)
+    note_peak(state.roughness, math.log(undone + 0.25 * state.step + 1e-37), moves, span)
 
 
 @kernel

@@ -34,6 +34,7 @@ _FEWEST_MISSED = 3.5  # usual gaps, so that two readings may be lost in a row
 _HICCUP, _HICCUP_OF_LIFE = 120.0, 0.015  # seconds that any network may lose, and less when young
 _MOST_BEYOND_A_DAY = 3.0  # times the third longest; bursts make the median too short to go by
 _YOUNG_GAPS = 30.0  # with this many, that factor is doubled
+_MOST_MISSED = 100.0  # mean gaps that the tail may allow beyond a week
 _DOUBT = 10.0  # with this many gaps the exponent is doubled, as so few show the tail poorly
 _ALIKE = 1.3  # gaps within this ratio of each other come from a clock, and have no tail
 
@@ -96,4 +97,4 @@ def limit(gaps: Durations, cadence: Cadence, life: float) -> float:
     power = (1.0 + _DOUBT / kept) * _deviations(odds) / _deviations(max(kept / 2.6, 4.0))
     tail = middle * (habit / middle) ** power
     most = max(_MOST_BEYOND_A_DAY * (1.0 + _YOUNG_GAPS / cadence.gaps) * habit, DAY)
-    return max(least, min(tail, most))
+    return max(least, min(tail, most, max(_WEEK, _MOST_MISSED * pace)))

@@ -15,6 +15,7 @@ BIT = 2
 REMEDY = "Check the sensor, and whether something on the way is serving a cached value."
 
 FEWEST_REPEATS, FEWEST_OF_TWO = 8, 20  # readings
+FEWEST_IF_RESTLESS, _MANY_RUNS = 5, 200  # if it has never sent one value thrice in a row
 _OVER_LONGEST, _OVER_SECOND = 1.2, 2.0  # times the longest run that has ended, and the next
 _COARSE = 2.0  # times the limit, for a sensor that has often kept still: its runs vary far more
 _YOUNG_RUNS, _YOUNG_MOVES = 20.0, 50  # with so many, the second of those factors is doubled
@@ -64,9 +65,12 @@ def repeats(feed: Feed) -> bool:
     coarse = feed.model.levels.moves < 0.5 * (feed.readings - health.run_readings)
     if coarse and health.envelope.hours <= SETTLING:
         return False
-    second = _OVER_SECOND * (1.0 + _YOUNG_RUNS / min(runs.count, 200)) * runs.longest[1] + 2.0
+    second = (
+        _OVER_SECOND * (1.0 + _YOUNG_RUNS / min(runs.count, _MANY_RUNS)) * runs.longest[1] + 2.0
+    )
     limit = max(_OVER_LONGEST * runs.longest[0], second) * (_COARSE if coarse else 1.0)
-    return health.run_readings > max(FEWEST_REPEATS, limit)
+    restless = runs.count >= _MANY_RUNS and runs.longest[0] < 3.0
+    return health.run_readings > max(FEWEST_IF_RESTLESS if restless else FEWEST_REPEATS, limit)
 
 
 @kernel

@@ -57,7 +57,8 @@ def note_gap(feed: Feed, slot: int, gap: float, log: Log) -> None:
     shown, gaps = health.envelope, health.envelope.gaps
     shown.gap_count = seen = min(shown.gap_count + 1, 0xFFFF)
     length = math.log(gap)
-    envelope.note_peak(gaps, min(length, gaps.typical + _LONGEST) if seen > 20 else length, seen)
+    counted = min(length, gaps.typical + _LONGEST) if seen > 20 else length
+    envelope.note_peak(gaps, counted, seen, envelope.PEAK_SPAN)
     excess = gaps.recent - gaps.accepted
     if excess < _CLEARS_WITHIN:
         clear_alert(health, BIT)

@@ -18,7 +18,7 @@ REMEDY = "Look for a loose contact, a weak supply or interference."
 
 # Margins are shares of the distance from the typical figure to the record.
 _MARGIN, _LEAST_DISTANCE = 0.45, 0.4
-_LEAST_RISE = math.log(1.5)  # over the typical figure
+_LEAST_RISE = math.log(2.0)  # over the typical figure
 _FLIP_MARGIN, _EVENT_MARGIN = 0.5, 8.0  # a feed of events has far busier days than a polled one
 _FLIP_SPAN = DAY / 2  # over which flips are counted
 _FEWEST_FLIPS = 100.0  # in a day

@@ -95,3 +95,19 @@ def test_what_a_reference_taught_outlasts_it_and_still_fades_in_silence(office):
         tracker.update("useless", True, time)
     assert z(tracker, 10 * DAY + 3600) < -0.85
     assert abs(z(tracker, 11 * DAY)) < 0.01
+
+
+def test_co2_does_not_spoil_the_light_in_a_real_office(data):
+    parts = (data / f"feeds/{kind}-occupancy.csv.gz" for kind in ("sensor", "event"))
+    history = pd.concat(map(pd.read_csv, parts), ignore_index=True)
+    light = {"light": RoleInput(above=300)}
+    roles = {
+        f"co2 over {limit}": RoleSettings(
+            feeds=light | {"co2": RoleInput(above=limit)}, reference="occupancy"
+        )
+        for limit in (600, 800, 1000)
+    }
+    roles["alone"] = RoleSettings(feeds=light, reference="occupancy")
+    scored = replay(history, settings=Settings(roles=roles)).tracker.roles()
+    briers = {name: role["scores"]["brier"] for name, role in scored.items()}
+    assert max(briers.values()) == briers["alone"] < 0.03, briers
