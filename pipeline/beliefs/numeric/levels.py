@@ -46,7 +46,6 @@ _LONG_GAP = 1.1  # mean gaps, beyond which the second calibration applies
 _UNCALIBRATED_MOVES = 3.0
 _SIZE_GAIN = 0.02
 _DIRECTION_PRIOR, _DIRECTION_MEMORY = 5.0, 1000.0  # moves
-_CERTAIN = 0.95  # a belief in a trend never quite reaches 1, and the rest would bias its slope
 _LARGEST_LAST_ERROR, _LARGEST_ERROR = 3.0, 100.0  # in expected errors, and in moves
 _BLEND_USUAL, _BLEND_NOW = 0.7, 0.3  # the blend's losses are in this mix of expected errors
 
@@ -238,7 +237,7 @@ def _go_beyond(
     ahead = trackers.advance(bank, min(gap / pace, 1e9), reach)
     # Only a feed that has always moved one way, or has a plain trend, is believed to go on so.
     sure = trackers.sure_of_trend(bank, ahead)
-    lasts = min(max(state.direction**2 / _CERTAIN, sure / _CERTAIN, 1.0 / reach), 1.0)
+    lasts = max(state.direction**2, sure, min(1.0 / reach, 1.0))
     pull, width = trackers.pool(bank, ahead, _near(state, usual), lasts, leap, sure)
     widest = max(2.0 * math.sqrt(reach), lasts * reach, 1.0) + leap / smooth.width
     # A plain trend's moves are alike, and if narrowed about any other centre they turn back.
