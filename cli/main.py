@@ -24,7 +24,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Nothing here multiplies matrices, and a pool of BLAS threads only slows the start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Imports make many objects and no garbage. Searching them, also at exit, slows a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     # Unwinding removes half-written outputs, which being killed would leave behind.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))

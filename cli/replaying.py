@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,10 +13,8 @@ import pyarrow as pa
 from msgspec.structs import asdict
 
 from ..connectors.files import History
-from ..connectors.overlap import behind
+from ..connectors.overlap import ahead, behind, brief_turns
 from ..connectors.sinks.tables import TableWriter, replacing
-from ..dashboards.page.report import MOST_LISTED, replay_report
-from ..pipeline.decisions.advice import Advisor
 from ..pipeline.engine.backtest import OUTLOOKS, Backtest, HorizonScore
 from ..pipeline.engine.core import Engine
 from ..pipeline.engine.playback import ALERTS, BELIEFS, FORECASTS, Played, Sink, alert_table, play
@@ -23,10 +22,7 @@ from ..pipeline.engine.recording import RecordingEngine
 from ..pipeline.readings import Batch
 from ..pipeline.retention.table import EVICTIONS, evictions_table
 from ..pipeline.settings import Settings, matches
-from ..pipeline.views.traces import Traces
 from ..pipeline.views.view import View
-from ..service.warming import warming
-from ..storage.alert_recorder import replayed_alerts
 from .audit_report import case_json, shared_causes
 from .summary import print_alert_counts, print_backtest, print_roles, print_summary
 from .terminal import plain_console, print_json
@@ -51,7 +47,8 @@ class Replayed(NamedTuple):
         }
         if self.backtest:
             head["backtest"] = [horizon._asdict() for horizon in self.backtest]
-        print_json(head, view.describe(end))
+        with brief_turns(), closing(ahead(view.descriptions(end))) as parts:
+            print_json(head, chain.from_iterable(parts))
 
     def print_summary(self, *, stderr: bool) -> None:
         console = plain_console(stderr=stderr)
@@ -74,6 +71,8 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
 
         batches: Iterable[Batch] = history
         if args.state:
+            from ..service.warming import warming  # a plain replay starts sooner without it
+
             state = warming(Path(args.state), engine, args.relearn, wallets)
             batches = stack.enter_context(state)(history)
         forecasts = sink(args.forecasts, OUTLOOKS if args.horizon else FORECASTS)
@@ -100,12 +99,21 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
             alerts(alert_table(played.alerts))
         notes = [*_idle_patterns(settings.feeds, engine.fleet.names), *history.notes]
         if report and isinstance(engine, RecordingEngine):
-            advice = Advisor(engine).advise(played.end, MOST_LISTED)
-            view = Traces(engine, engine.history)
-            with replayed_alerts(engine, played) as past:
-                report.write(replay_report(view, played.end, advice, past, history.inputs, notes))
+            report.write(_report(engine, played, history, notes))
             report.flush()
     return Replayed(View(engine), played, notes, backtest.scores() if backtest else [])
+
+
+def _report(engine: RecordingEngine, played: Played, history: History, notes: list[str]) -> bytes:
+    # A plain replay starts sooner without these.
+    from ..dashboards.page.report import MOST_LISTED, replay_report
+    from ..pipeline.decisions.advice import Advisor
+    from ..pipeline.views.traces import Traces
+    from ..storage.alert_recorder import replayed_alerts
+
+    advice, view = Advisor(engine).advise(played.end, MOST_LISTED), Traces(engine, engine.history)
+    with replayed_alerts(engine, played) as past:
+        return replay_report(view, played.end, advice, past, history.inputs, notes)
 
 
 def _overlapped(sink: Sink | None, path: str | None) -> AbstractContextManager[Sink | None]:
