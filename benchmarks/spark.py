@@ -8,17 +8,19 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Generator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.parquet
+from numpy.typing import NDArray
 from pyspark.sql import SparkSession
 from pyspark.sql.functions import sum as total
 
@@ -56,77 +58,89 @@ def write_shuffled(folder: Path, readings: int, feeds: int) -> None:
         pyarrow.parquet.write_table(table.take(rows), folder / f"part-{number}.parquet")
 
 
-def processor_seconds() -> float:
-    """Of this process and all below it, on Linux."""
-
-    def below(process: Path) -> float:
-        try:
-            ticks = sum(map(int, (process / "stat").read_text().rpartition(")")[2].split()[11:15]))
-            listed = " ".join(each.read_text() for each in process.glob("task/*/children"))
-        except OSError:  # it has just ended
-            return 0.0
-        return ticks + sum(below(Path("/proc", child)) for child in listed.split())
-
-    return below(Path("/proc/self")) / os.sysconf("SC_CLK_TCK")
+def family(process: Path = Path("/proc/self")) -> Iterator[Path]:
+    """This process and all below it, on Linux."""
+    yield process
+    for listed in process.glob("task/*/children"):
+        with suppress(OSError):  # it has just ended
+            for child in listed.read_text().split():
+                yield from family(Path("/proc", child))
 
 
-def timed(work: Callable[[], object], repeats: int) -> tuple[float, float]:
-    """The median seconds on the clock, and of processor time."""
-    runs = []
-    for _ in range(repeats):
-        began, used = time.perf_counter(), processor_seconds()
-        work()
-        runs.append((time.perf_counter() - began, processor_seconds() - used))
-    return median(wall for wall, _ in runs), median(used for _, used in runs)
+def clocks() -> NDArray[np.float64]:
+    """Seconds on the wall clock, and of the family's processor time."""
+    ticks = 0
+    for process in family():
+        with suppress(OSError):
+            ticks += sum(map(int, (process / "stat").read_text().rpartition(")")[2].split()[11:15]))
+    return np.array([time.perf_counter(), ticks / os.sysconf("SC_CLK_TCK")])
+
+
+def largest_worker() -> float:
+    """The peak memory of Spark's Python processes, in MB."""
+    workers = [it for it in family() if b"pyspark.daemon" in (it / "cmdline").read_bytes()]
+    peaks = (re.findall(r"VmHWM:\s*(\d+)", (it / "status").read_text()) for it in workers)
+    return max(int(peak) for found in peaks for peak in found) / 1024
+
+
+class Run(NamedTuple):
+    scored: int
+    alone: NDArray[np.float64]  # by `clocks`, for the scores and alerts
+    with_forecasts: NDArray[np.float64]
+
+
+def plain(source: Path, out: Path) -> Run:
+    command = [Path(sys.executable).with_name("stalewise"), "replay", source, "--json"]
+    command += ["--alerts", out.with_suffix(".csv")]
+    began = clocks()
+    printed = subprocess.run(command, capture_output=True, check=True).stdout
+    between = clocks()
+    subprocess.run([*command, "--forecasts", f"{out}.parquet"], capture_output=True, check=True)
+    return Run(json.loads(printed)["scores"]["scored"], between - began, clocks() - between)
+
+
+def on_spark(session: SparkSession, source: Path, out: Path) -> Run:
+    began = clocks()
+    result = spark.replay(session.read.parquet(str(source)))
+    result.alerts.toArrow()
+    [(scored,)] = result.scores.select(total("scored")).collect()
+    between = clocks()
+    result.forecasts.write.parquet(str(out), "overwrite")
+    result.unpersist()
+    return Run(scored, between - began, clocks() - began)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--readings", type=int, default=40_000_000)
     parser.add_argument("--feeds", type=int, default=1000)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=1, help="of which the median counts")
     args = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        big, small, out = folder / "big", folder / "small", folder / "out"
+        big, small, out = (Path(name, each) for each in ("big", "small", "out"))
         write_shuffled(big, args.readings, args.feeds)
         write_shuffled(small, 200_000, 100)
-
-        def plain(source: Path, *flags: str) -> int:
-            command = [Path(sys.executable).with_name("stalewise"), "replay", source, *flags]
-            done = subprocess.run([*command, "--json"], capture_output=True, check=True)
-            return sum(
-                feed["scores"]["scored"] for feed in json.loads(done.stdout)["feeds"].values()
-            )
-
-        plain(small)  # so that compiling is not timed
-        scored: set[int] = set()
-        flags = "--forecasts", f"{out}.parquet", "--alerts", f"{out}.csv"
-        results = {"plain": timed(lambda: scored.add(plain(big, *flags)), args.repeats)}
-        began = time.perf_counter()
-        with local_cluster(folder / "spark") as session:
-
-            def on_spark(source: Path) -> int:
-                result = spark.replay(session.read.parquet(str(source)))
-                result.forecasts.write.parquet(str(out), "overwrite")
-                result.alerts.toArrow()
-                [(count,)] = result.scores.select(total("scored")).collect()
-                result.unpersist()
-                return count
-
-            on_spark(small)
-            start = time.perf_counter() - began
-            results["Spark"] = timed(lambda: scored.add(on_spark(big)), args.repeats)
-    assert len(scored) == 1, "the two scored different readings"
-    print("| replay | seconds | readings/s | processor seconds | readings for each |")
+        plain(small, out)  # so that compiling is not timed
+        alone = [plain(big, out) for _ in range(args.repeats)]
+        began = clocks()
+        with local_cluster(Path(name, "spark")) as session:
+            on_spark(session, small, out)
+            start = clocks() - began
+            spread = [on_spark(session, big, out) for _ in range(args.repeats)]
+            memory = largest_worker()
+    assert len({run.scored for run in alone + spread}) == 1, "they scored different readings"
+    print("| results | readings a second | plain | Spark | share |")
     print("| --- | --- | --- | --- | --- |")
-    for label, (wall, used) in results.items():
-        rates = f"{args.readings / wall:,.0f}", f"{args.readings / used:,.0f}"
-        print(f"| {label} | {wall:.1f} | {rates[0]} | {used:.1f} | {rates[1]} |")
-    wall, used = np.divide(results["plain"], results["Spark"])
-    print(f"\nSpark has {wall:.2f} of the plain rate, and {used:.2f} by processor time.")
-    print(f"Starting the cluster and a first small replay took {start:.0f} s more.")
+    for field, label in (("alone", "scores and alerts"), ("with_forecasts", "and forecasts")):
+        ours, theirs = (
+            args.readings / np.median([getattr(run, field) for run in runs], axis=0)
+            for runs in (alone, spread)
+        )
+        for clock, one, other in zip(("wall clock", "processor time"), ours, theirs, strict=True):
+            print(f"| {label} | {clock} | {one:,.0f} | {other:,.0f} | {other / one:.2f} |")
+    print(f"\nThe start and a first small replay: {start[0]:.0f} s, {start[1]:.0f} s of processor.")
+    print(f"The largest Python worker: {memory:.0f} MB.")
 
 
 if __name__ == "__main__":

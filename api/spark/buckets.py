@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from ...connectors.parsing.cells.arrays import from_numpy, to_numpy
 from ...pipeline.readings import NO_FEED, Batch, PackedNames
 from ...pipeline.settings import Settings
 
 MOST_BUCKETS = 2**16
+_ROWS_IN_BLOCK = 1 << 15  # Spark's sort holds a block in memory for each file that it has spilled
 _COLUMNS = ("times", "values", "worded", "outcomes")
 
 Key = tuple[str, str]  # "feed" or "group", and its name
@@ -40,25 +40,11 @@ class Buckets:
         """Each bucket's rows, in their order. Those with no feed go to the first."""
         assert isinstance(batch.names, PackedNames)
         homes = np.array([*map(self.of, batch.names), 0], np.uint16)  # the last is for NO_FEED
-        names, name_bounds = self._sorted(homes[:-1])
-        numbers = np.full(len(homes), NO_FEED, np.int32)  # of each name, within its bucket
-        numbers[names] = np.arange(len(names)) - name_bounds[homes[names]]
-        rows, bounds = self._sorted(homes[batch.feeds])
-        for bucket in np.flatnonzero(np.diff(bounds)).tolist():
-            part = batch[rows[bounds[bucket] : bounds[bucket + 1]]]
-            own = from_numpy(names[name_bounds[bucket] : name_bounds[bucket + 1]])
-            indexes = pa.array(numbers[part.feeds], mask=part.feeds == NO_FEED)
-            texts = batch.names.texts.take(own).cast(pa.string())
-            columns = {name: from_numpy(getattr(part, name)) for name in _COLUMNS}
-            yield (
-                bucket,
-                pa.table({"feeds": pa.DictionaryArray.from_arrays(indexes, texts)} | columns),
-            )
-
-    def _sorted(self, homes: NDArray[np.uint16]) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-        """The places in order of their bucket, and where each bucket begins."""
-        sizes = np.bincount(homes, minlength=self.count)
-        return np.argsort(homes, kind="stable"), np.r_[0, np.cumsum(sizes)]
+        of_rows = homes[batch.feeds]
+        order, sizes = np.argsort(of_rows, kind="stable"), np.bincount(of_rows)
+        for bucket, rows in enumerate(np.split(order, np.cumsum(sizes)[:-1])):
+            for first in range(0, len(rows), _ROWS_IN_BLOCK):
+                yield bucket, _block(batch[rows[first : first + _ROWS_IN_BLOCK]], batch.names.texts)
 
     def _key(self, name: str) -> Key:
         group = self.settings.group_of(name) if self.settings.groups else None
@@ -66,6 +52,13 @@ class Buckets:
         while key in self._joined_to:
             key = self._joined_to[key]
         return key
+
+
+def _block(rows: Batch, names: pa.Array) -> pa.Table:
+    used = pa.array(rows.feeds, mask=rows.feeds == NO_FEED).dictionary_encode()
+    own = names.take(used.dictionary).cast(pa.string())
+    columns = {name: from_numpy(getattr(rows, name)) for name in _COLUMNS}
+    return pa.table({"feeds": pa.DictionaryArray.from_arrays(used.indices, own), **columns})
 
 
 def batch_of(blocks: pa.Table) -> Batch:

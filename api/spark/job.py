@@ -12,7 +12,7 @@ import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+from pyspark.sql.pandas.types import from_arrow_schema
 
 from ...connectors.parsing import Rules
 from ...connectors.parsing.frames import named_columns
@@ -43,11 +43,12 @@ class SparkReplay:
     alerts: DataFrame
     counts: dict[str, int]
     notes: list[str]  # on how the columns were read
-    _stored: DataFrame = field(repr=False)
+    _stored: tuple[DataFrame, ...] = field(repr=False)
 
     def unpersist(self) -> None:
         """Free the executors' disks. Reading a frame after this runs the engine again."""
-        self._stored.unpersist()
+        for each in self._stored:
+            each.unpersist()
 
 
 def replay(
@@ -87,22 +88,25 @@ def replay(
                 .mapInArrow(player.on_executor, SCHEMA)
                 .persist(StorageLevel.DISK_ONLY)
             )
+            # Kept apart, so that reading these does not pass over every forecast.
+            others = results.where(~is_kind(Kind.FORECASTS)).persist(StorageLevel.DISK_ONLY)
             on_failure.callback(results.unpersist)
+            on_failure.callback(others.unpersist)
             summaries = [
                 msgspec.msgpack.decode(each.payload, type=Summary)
-                for each in collected(results, Kind.SUMMARY)
+                for each in collected(others, Kind.SUMMARY)
             ]
-            silences = told_alerts(gather(engine, results, summaries))
+            silences = told_alerts(gather(engine, others, summaries))
         on_failure.pop_all()
     told = [Packet(Kind.ALERTS, packed(pa.table(part))) for part in silences.to_batches(1 << 14)]
-    alerts, style = results.union(frame_of(session, told)), splitter.style
+    alerts, style = others.union(frame_of(session, told)), splitter.style
     return SparkReplay(
         _frame(results, Kind.FORECASTS, FORECASTS.empty_table(), style),
-        _frame(results, Kind.SCORES, score_table(Engine()), None),
+        _frame(others, Kind.SCORES, score_table(Engine()), None),
         _frame(alerts, Kind.ALERTS, told_alerts([]), style.finer),
         {"accepted": engine.counts.accepted, **engine.counts.dropped},
         splitter.notes,
-        results,
+        (others, results),
     )
 
 
@@ -129,7 +133,7 @@ def _frame(packets: DataFrame, kind: Kind, empty: pa.Table, style: TimeStyle | N
         return style.restyled(table) if style else table
 
     schema = from_arrow_schema(restyled(empty).schema, prefer_timestamp_ntz=True)
-    wanted = to_arrow_schema(schema, timezone="UTC")
+    wanted = packets.sparkSession.createDataFrame([], schema).limit(0).toArrow().schema
 
     def unpack(rows: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for packet in packets_in(rows):

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from pyspark import TaskContext
 from pyspark.sql import DataFrame
 from pyspark.sql.functions import col, monotonically_increasing_id, year
-from pyspark.sql.pandas.types import to_arrow_schema
 
 from ...connectors.parsing import Columns, Mapper, Rules
 from ...connectors.parsing.cells.arrays import CellTable
@@ -82,21 +81,21 @@ class Splitter:
 
         Only their order tells which pass is meant, and a partition may end between the two.
         """
-        survey, times = Survey(), list[float]()
+        survey, times, positions = Survey(), list[float](), count(first)
         mapper = Mapper(self.layout, self.rules, units=survey.units)
         _read(mapper, arrow_cells(self.sample))
         survey.units.clear()
         survey.units.update(self.units)
-        for position, table in zip(count(first), tables):
+        for table in tables:
             batch = _read(mapper, arrow_cells(table))
             if defers and (twice := _came_twice(batch.times, self.rules.zone)).any():
                 aside = table.filter(twice[:: mapper.width])
-                yield Packet(Kind.REPEATED_HOUR, packed(aside), position=position)
+                yield Packet(Kind.REPEATED_HOUR, packed(aside), position=next(positions))
                 batch = batch[~twice]
             if len(known := batch.times[~np.isnan(batch.times)]):
                 times += [float(known.min()), float(known.max())]
             for bucket, block in self.buckets.blocks(batch):
-                yield Packet(Kind.READINGS, packed(block), bucket, position)
+                yield Packet(Kind.READINGS, packed(block), bucket, next(positions))
         survey.first, survey.last = min(times, default=None), max(times, default=None)
         yield Packet(Kind.SURVEY, msgspec.msgpack.encode(survey), position=first)
 
@@ -111,7 +110,7 @@ def _sample(frame: DataFrame) -> pa.Table:
             chosen = chosen.where(within | col(_quoted(name)).isNull())
     # Unlike toArrow, take reads no more partitions than it needs.
     rows = [each.asDict(recursive=True) for each in chosen.take(_SAMPLE_ROWS)]
-    return pa.Table.from_pylist(rows, to_arrow_schema(frame.schema, timezone="UTC"))
+    return pa.Table.from_pylist(rows, frame.limit(0).toArrow().schema)
 
 
 def _quoted(name: str) -> str:
@@ -127,4 +126,5 @@ def _read(mapper: Mapper, cells: CellTable) -> Batch:
 
 def _came_twice(times: NDArray[np.float64], zone: str | None) -> NDArray[np.bool_]:
     moments = pd.DatetimeIndex(np.floor(np.nan_to_num(times)).astype("datetime64[s]"), tz="UTC")
-    return moments.tz_convert(zone).tz_localize(None).tz_localize(zone, ambiguous="NaT").isna()
+    local = moments.tz_convert(zone).tz_localize(None)
+    return np.asarray(local.tz_localize(zone, ambiguous="NaT").isna())

@@ -28,7 +28,7 @@ def parsed(frame: DataFrame, splitter: Splitter, stack: ExitStack) -> tuple[Data
     stack.callback(stored.persist(StorageLevel.DISK_ONLY).unpersist)
     found = collected(stored, Kind.SURVEY, Kind.REPEATED_HOUR)
     if aside := [unpacked(each.payload) for each in found if each.kind == Kind.REPEATED_HOUR]:
-        found += splitter.packets([pa.concat_tables(aside)], -1, defers=False)
+        found += splitter.packets([pa.concat_tables(aside)], 0, defers=False)
     surveys = [
         msgspec.msgpack.decode(each.payload, type=Survey)
         for each in found

@@ -24,8 +24,9 @@ _DATA_FILE = re.compile(rf"(?i)\.(csv|tsv|json|jsonl|ndjson|parquet|parq|pq|xlsx
 _NOT_DATA = re.compile(
     r"\.|~\$|_(?:SUCCESS|temporary|(?:common_|spark_)?metadata)$|_(?:committed|started)_"
 )
-# The names that Spark, Arrow, Dask, DuckDB, Polars and Hive give to the pieces of one table.
-_PIECE = re.compile(r"part[-.]\d+(?:[-.].*)?|data_\d+|[0-9a-f]{32}-\d+|0{4}\d{4}|\d{6}_\d+")
+# The names that writers give to the pieces of a table. Outside a partition, some may be a device's.
+_PIECE = re.compile(r"part[-.]\d+(?:[-.].*)?")
+_PIECE_IN_PARTITION = re.compile(r"data_\d+|[0-9a-f]{32}-\d+|0{5}\d{3}|\d{6}_\d+")
 _VERSIONED = {"_delta_log": "a Delta Lake", ".hoodie": "a Hudi", ".metadata.json": "an Iceberg"}
 
 
@@ -49,9 +50,14 @@ class InputFile:
         return PurePath(re.sub(f"(?i){_PACKED}", "", self.parts[-1])).stem
 
     @property
+    def in_partition(self) -> bool:
+        return any(map(is_partition, self.parts[-2:-1]))
+
+    @property
     def series(self) -> str:
         """The name of a feed that nothing in the file names. A table's pieces share one."""
-        if not _PIECE.fullmatch(self.stem):
+        in_partition = self.in_partition and _PIECE_IN_PARTITION.fullmatch(self.stem)
+        if not (in_partition or _PIECE.fullmatch(self.stem)):
             return self.stem
         folders = (folder for folder in reversed(self.parts[:-1]) if not is_partition(folder))
         return PurePath(next(folders, "")).stem or "value"
@@ -130,5 +136,4 @@ def _without_extras(name: str, asked: str, found: dict[str, InputFile]) -> list[
 
 def _is_data(file: InputFile) -> bool:
     """Hive and Athena write their files with no extension."""
-    bare = "." not in file.parts[-1] and any(map(is_partition, file.parts[-2:-1]))
-    return bool(file.extension) or bare
+    return bool(file.extension) or (file.in_partition and "." not in file.parts[-1])

@@ -70,7 +70,7 @@ class TimeStyle:
     def _fits(self, given: pa.Array, seconds: Floats) -> bool:
         ours, theirs = _numbers(self.cells(seconds)), _numbers(given)
         # Nanoseconds were rounded, and a few rows may be in another unit.
-        return 2 * np.count_nonzero(np.isclose(ours, theirs, rtol=1e-12)) >= len(seconds)
+        return 2 * int(np.isclose(ours, theirs, rtol=1e-12).sum()) >= len(seconds)
 
 
 def _styles(kind: pa.DataType, zone: str) -> Iterator[TimeStyle]:

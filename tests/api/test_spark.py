@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import time
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,7 +17,12 @@ import pytest
 from benchmarks.spark import local_cluster
 from stalewise import api
 from stalewise.api import FeedSettings, InputError, RoleInput, RoleSettings, Settings, spark
+from stalewise.api.spark.buckets import Buckets
+from stalewise.api.spark.packets import Kind, Packet, packed
+from stalewise.api.spark.playing import Player
 from stalewise.connectors.parsing import Rules
+from stalewise.pipeline.order.strays import Period
+from stalewise.pipeline.readings import Batch, PackedNames
 from stalewise.pipeline.settings import GroupSettings
 
 pytestmark = pytest.mark.slow
@@ -199,6 +205,29 @@ def test_ties_are_reversed_in_a_frame_that_is_newest_first(session):
     named = {"time": "t", "feed": "w", "value": "balance"}
     result = spark.replay(on_spark(session, frame, 3), buckets=1, **named)
     assert_equal(result, api.replay(frame, **named))
+
+
+def test_an_executor_s_memory_does_not_grow_with_the_length_of_a_feed():
+    def peak(lots):
+        buckets, rows, most = Buckets(Settings(), 1), 1 << 18, 0
+
+        def blocks():
+            for lot in range(lots):
+                times = np.arange(rows) * lots + lot
+                batch = Batch.of(PackedNames(pa.array(["a"])), [0] * rows, times, np.sin(times))
+                for _, block in buckets.blocks(batch):
+                    yield Packet(Kind.READINGS, packed(block)).row()
+
+        tracemalloc.start()
+        for _ in Player(buckets, Period(0, rows * lots), False, False).on_executor(blocks()):
+            most = max(most, pa.total_allocated_bytes())
+        most += tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return most
+
+    peak(1)  # loads the kernels
+    short, long = peak(3), peak(12)
+    assert long - short < 8 * 9 * (1 << 18)  # less than one number for each further reading
 
 
 def test_an_empty_frame_gives_empty_results(session):

@@ -96,6 +96,11 @@ def test_the_pieces_of_a_table_are_one_feed_without_what_the_writer_left(load, t
     assert "left out" not in found.notes
 
 
+def test_numbered_files_outside_a_partition_stay_apart(load, tmp_path):
+    put(tmp_path, dict.fromkeys(["00000017.csv", "data_2.csv"], b"time,value\n0,1\n"))
+    assert load(tmp_path).feeds == ["00000017", "data_2"]
+
+
 @pytest.mark.parametrize("log", ["_delta_log/0.json", "metadata/v1.metadata.json"])
 def test_a_table_that_keeps_deleted_rows_is_refused(load, tmp_path, log):
     put(tmp_path, {"part-0.parquet": parquet(time=[0], value=[1.5]), log: b"{}"})
