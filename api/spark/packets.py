@@ -35,7 +35,8 @@ class Packet(NamedTuple):
     position: int = 0  # follows the order of the frame's rows
 
     def row(self) -> pa.RecordBatch:
-        cells = [self.kind.value], [self.bucket], [self.position], [memoryview(self.payload)]
+        # pyarrow would never free a memoryview that it was given.
+        cells = [self.kind.value], [self.bucket], [self.position], [bytes(self.payload)]
         return pa.record_batch(list(cells), schema=_ARROW)
 
 

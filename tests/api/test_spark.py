@@ -209,7 +209,10 @@ def test_ties_are_reversed_in_a_frame_that_is_newest_first(session):
 
 def test_an_executor_s_memory_does_not_grow_with_the_length_of_a_feed():
     def peak(lots):
-        buckets, rows, most = Buckets(Settings(), 1), 1 << 18, 0
+        buckets, rows, held = Buckets(Settings(), 1), 1 << 18, []
+
+        def measure():
+            held.append(pa.total_allocated_bytes() + tracemalloc.get_traced_memory()[0])
 
         def blocks():
             for lot in range(lots):
@@ -217,13 +220,13 @@ def test_an_executor_s_memory_does_not_grow_with_the_length_of_a_feed():
                 batch = Batch.of(PackedNames(pa.array(["a"])), [0] * rows, times, np.sin(times))
                 for _, block in buckets.blocks(batch):
                     yield Packet(Kind.READINGS, packed(block)).row()
+                measure()
 
         tracemalloc.start()
         for _ in Player(buckets, Period(0, rows * lots), False, False).on_executor(blocks()):
-            most = max(most, pa.total_allocated_bytes())
-        most += tracemalloc.get_traced_memory()[1]
+            measure()
         tracemalloc.stop()
-        return most
+        return max(held)
 
     peak(1)  # loads the kernels
     short, long = peak(3), peak(12)
