@@ -16,6 +16,7 @@ from ..senders import Send, http_sender, kafka_sender, mqtt_sender
 from .rates import FEEDS
 
 RATE, SECONDS, SENDS_A_SECOND = 20_000, 15, 50
+FIRST_SENDS = 150  # in which the feeds appear, and take their memory
 
 
 def kafka(folder: Path, scale: float) -> None:
@@ -46,7 +47,7 @@ def _measure(service: Running, send: Send, folder: Path, scale: float) -> None:
 
     Looking a feed up so often would be a load of its own. Lateness in sending counts.
     """
-    sends, each = int(scale * SECONDS * SENDS_A_SECOND), RATE // SENDS_A_SECOND
+    sends, each = FIRST_SENDS + int(scale * SECONDS * SENDS_A_SECOND), RATE // SENDS_A_SECOND
     load, moments = messages(folder, sends * each, FEEDS), SimpleQueue[float]()
 
     def keep_sending() -> None:
@@ -68,6 +69,7 @@ def _measure(service: Running, send: Send, folder: Path, scale: float) -> None:
         sending.result()
     busy = (service.processor_seconds - before) * SENDS_A_SECOND / sends
     service.require_accepted(len(load))
-    median, tail, worst = 1000 * np.quantile(delays, [0.5, 0.99, 1])
+    median, tail, worst = 1000 * np.quantile(delays[FIRST_SENDS:], [0.5, 0.99, 1])
     print(f"median {median:.0f} ms, 99th percentile {tail:.0f} ms, longest {worst:.0f} ms")
+    print(f"While the feeds were new: longest {1000 * max(delays[:FIRST_SENDS]):.0f} ms")
     print(f"The service used {busy:.0%} of a core.")
