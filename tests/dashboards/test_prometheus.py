@@ -38,7 +38,7 @@ def token(compose, mounted, token_file):
 @pytest.fixture(scope="module")
 def kafka():
     cluster = MockKafka()
-    cluster.create("readings", 1)
+    cluster.create("readings", 4)  # the mock keeps only about 5 MB of a partition
     return cluster
 
 
