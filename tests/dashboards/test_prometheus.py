@@ -9,6 +9,7 @@ from contextlib import contextmanager
 import pytest
 
 from tests.helpers.brokers import MockKafka
+from tests.helpers.webhook import Webhook
 
 ODD_NAME = 'a"} 1\nfake{b="\\ü\r\x00.'
 FAULTS = {
@@ -77,9 +78,16 @@ def demo(start):
 
 
 @pytest.fixture(scope="module")
-def pushed(start, tmp_path_factory):
+def hook():
+    with Webhook() as webhook:
+        yield webhook
+
+
+@pytest.fixture(scope="module")
+def pushed(start, hook, tmp_path_factory):
     config = tmp_path_factory.mktemp("pushed") / "stalewise.toml"
-    config.write_text('[roles.hall]\nkind = "unitary"\nfeeds = { pir = {} }')
+    role = '[roles.hall]\nkind = "unitary"\nfeeds = { pir = {} }'
+    config.write_text(f'{role}\n[notify.hook]\nurl = "{hook.url}"')
     server = start("run", config)
     gone = ({"feed": f"plug{number}/LWT", "value": "Offline"} for number in range(3))
     assert server.post(*gone).json()["accepted"] == 3
