@@ -6,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --co
 # Many tests wait for servers, so files of tests run side by side.
 PARALLEL := --numprocesses 3 --dist loadfile
 
-.PHONY: demo test test-slow test-minimums test-home-assistant lint bench bench-live bench-silence papers soak kills golden-state dashboards pins
+.PHONY: demo test test-slow test-minimums test-home-assistant lint bench bench-live bench-silence bench-groups papers soak kills golden-state dashboards pins
 
 demo: $(INSTALLED)
 	$(BIN)/stalewise demo $(ARGS)
@@ -44,6 +44,9 @@ bench-live: $(INSTALLED_DEV) .venv-peers/.installed
 
 bench-silence: $(INSTALLED_DEV) .venv-chronos/.installed
 	$(BIN)/python -m benchmarks.forecasts.silence --chronos $(ARGS)
+
+bench-groups: $(INSTALLED_DEV) .venv-chronos/.installed
+	$(BIN)/python -m benchmarks.forecasts.neighbours --chronos $(ARGS)
 
 papers: $(INSTALLED_DEV)
 	$(BIN)/python -m benchmarks.papers $(ARGS)

@@ -73,7 +73,8 @@ def compare(
     values, numbers = np.array([case.values for case in cases]), [case.feed for case in cases]
 
     def by_feed(forecasts: Floats) -> Floats:
-        return np.bincount(numbers, np.nansum(quantile_loss(forecasts, values), axis=1))
+        losses = np.nansum(quantile_loss(forecasts, values), axis=1)
+        return np.bincount(numbers, losses).astype(np.float64)
 
     theirs, figures = by_feed(np.array([naive(case, 0.0) for case in cases])), {}
     for name, (forecasts, taken) in made.items():
@@ -86,7 +87,7 @@ def compare(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--feeds", type=int, default=6, help="silent ones, of each source")
-    parser.add_argument("--cuts", type=int, default=4, help="in each feed's life")
+    parser.add_argument("--cuts", type=int, default=3, help="in each feed's life")
     parser.add_argument("--chronos", action="store_true", help=f"needs {CHRONOS_PYTHON}")
     args, rows = parser.parse_args(), {}
     warm = Engine(GROUPED)  # so that loading the kernels is not timed

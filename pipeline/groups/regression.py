@@ -2,7 +2,7 @@
 
 Each step adds the candidate that most lowers the sum of squares, if
 
-    t^2 = (n - k) * (fall in the sum of squares) / (the sum of squares)
+    t^2 = (n - k - 1) * (fall in the sum of squares) / (the sum that is then left)
 
 passes a threshold that grows with the log of the number of candidates. Here n is the effective
 number of samples and k the number chosen so far. So a useless neighbour gets a weight of exactly 0.
@@ -108,7 +108,8 @@ def select(fit: Fit, pool: Pool, offered: int, target: Lanes, samples: float, mo
         best, chosen, left = _candidate_at(pool, place), fit.chosen, total(residual * residual)
         gain = best.covariance / math.sqrt(best.variance)
         least = (_FURTHER_T2 if chosen else _FIRST_T2) + math.log(offered)
-        if not gain * gain * (samples - chosen) > least * left:
+        t2 = gain * gain * (samples - chosen - 1.0) / max(left - gain * gain, 1e-6)
+        if not t2 > least:
             break
         direction, best.used = best.sample, True
         for step in range(chosen):
@@ -118,7 +119,7 @@ def select(fit: Fit, pool: Pool, offered: int, target: Lanes, samples: float, mo
         # A covariance that rests on a few samples, such as two spikes that met, may be chance.
         products = direction * residual
         doubt = known * total(products * products) / _CONCENTRATED
-        if gain * gain * (samples - chosen) < least * doubt:
+        if t2 * left < least * doubt:
             continue
         best.sample, residual = direction, residual - gain * direction
         set_cell(steps, "places", chosen, place)

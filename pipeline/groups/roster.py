@@ -46,7 +46,7 @@ class Roster:
             np.zeros(len(self.names), np.intp),
         )
         self._free: list[int] = []
-        self._joining: dict[str, np.void] = {}  # the scores of feeds that were not yet members
+        self._joining: dict[str, NDArray[np.void]] = {}  # the scores of feeds not yet seated
         self._removals = fleet.removals
         self._reported: set[int] = set()
 

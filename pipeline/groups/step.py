@@ -154,7 +154,7 @@ def look_at_members(
     """Overwrite the looks on which neighbours have something to say."""
     ticks, levels = len(query.ticks), as_lanes(query.levels)
     for each, place in enumerate(asked.places):
-        member, slot = member_at(groups.members, place), groups.slots[place]
+        member, slot = member_at(groups.members, place), int(groups.slots[place])
         feed, peers = feed_at(table, slot), _peers(groups, member)
         if reports_changes(feed) and not query.reading_arrives:
             continue  # its silence says that it has not moved

@@ -2,7 +2,8 @@
 
 Each feed's changes over a span are first freed of what it could foresee alone: its daily and weekly
 shape, and its return to its mean. The rest is regressed on that of up to three other feeds. They
-are chosen and fitted on half of the history, and the gain is measured on the other half.
+are chosen and fitted on half of the history, and the gain is measured on the other half. That is
+done both ways, and the smaller gain counts.
 """
 
 from __future__ import annotations
@@ -31,10 +32,11 @@ MOST_TRIED = 4 * MOST_MEMBERS  # the feeds with the most readings
 
 _GRIDS = STEPS[1:4]  # five minutes, an hour and a day
 _CELLS, _FEWEST_CELLS = 10 * SAMPLES, 96
+_SLOWEST = 2.0  # cells between readings; a sparser feed has too few changes to judge by
 _SPAN = 6  # cells: the silence that is tried
 _FOLD = 24  # cells in a row that go to the same half
 _NEIGHBOURS = 3
-_LEAST_GAIN = 0.2
+_LEAST_GAIN = 0.15
 
 _new_path = temporary(Path)
 
@@ -56,13 +58,14 @@ def suggest_groups(fleet: Fleet) -> list[Suggestion]:
     cadence = states["cadence"][slots]
     lives = cadence["last_time"] - states["health"]["first_time"][slots]
     steps = np.select(
-        [cadence["pace"] > 3 * _GRIDS[1], lives >= _FEWEST_CELLS * _GRIDS[1]],
+        [cadence["pace"] > _SLOWEST * _GRIDS[1], lives >= _FEWEST_CELLS * _GRIDS[1]],
         [_GRIDS[2], _GRIDS[1]],
         _GRIDS[0],
     )
     found: list[Suggestion] = []
     for step in _GRIDS.tolist():
-        alike = slots[(steps == step) & (lives >= _FEWEST_CELLS * step)]
+        known = (lives >= _FEWEST_CELLS * step) & (cadence["pace"] <= _SLOWEST * step)
+        alike = slots[(steps == step) & known]
         for start in range(0, len(alike) - 1, MOST_MEMBERS):
             found += _among(fleet, alike[start : start + MOST_MEMBERS], step)
     return sorted(found, key=lambda each: -each.gain * len(each.feeds))
@@ -120,7 +123,7 @@ def _gains(surprises: Floats) -> tuple[Floats, Indexes]:
     """By feed, the fall in its absolute error, and its best neighbour in each half."""
     known, filled = np.isfinite(surprises), np.nan_to_num(surprises)
     halves = np.arange(surprises.shape[1]) // _FOLD % 2
-    errors, informers = np.zeros(len(filled)), np.empty((len(filled), 2), np.intp)
+    gains, informers = np.ones(len(filled)), np.empty((len(filled), 2), np.intp)
     for half in (0, 1):
         training, left = filled[:, halves == half], filled[:, halves != half]
         residuals, misses = training.copy(), left.copy()
@@ -132,9 +135,9 @@ def _gains(surprises: Floats) -> tuple[Floats, Indexes]:
             residuals -= weights * training[best] * known[:, halves == half]
             misses -= weights * left[best] * known[:, halves != half]
             informers[:, half] = best if turn == 0 else informers[:, half]
-        errors += abs(misses).sum(axis=1)
-    alone = abs(filled).sum(axis=1)
-    return (alone - errors) / (alone + 1e-9), informers
+        alone = abs(left).sum(axis=1)
+        gains = np.minimum(gains, (alone - abs(misses).sum(axis=1)) / (alone + 1e-9))
+    return gains, informers
 
 
 def _patterns(feeds: list[str], known: Sequence[str]) -> list[str]:

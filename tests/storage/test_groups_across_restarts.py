@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from stalewise.pipeline.readings import InputError
+from stalewise.storage.journal.segments import Edit
 
 T = 1_700_000_000
 GROUP = 'groups.home.feeds = "*"'
@@ -81,3 +82,14 @@ def test_a_silent_members_belief_does_not_depend_on_the_order_of_arrival(reopen,
     assert described(out_of_order)["b"]["belief"] == belief
     assert belief["q50"] == pytest.approx(WALK[-1], abs=0.5)
     assert abs(WALK[-1] - WALK[379]) > 1
+
+
+def test_a_renamed_member_keeps_its_place_and_one_that_is_reset_starts_afresh(reopen, send):
+    service = reopen(GROUP)
+    send(service, *twins(range(300)))
+    service.feeds.edit(Edit("rename", ["a"], "c"), False)
+    send(service, *twins(range(300, 397), "cb"))
+    assert [each["feed"] for each in described(service)["b"]["group"]["leans_on"]] == ["c"]
+    service.feeds.edit(Edit("reset", ["b"]), False)
+    send(service, *twins(range(397, 400), "cb"))
+    assert described(reopen(GROUP))["b"]["scores"]["scored"] == 2

@@ -1,6 +1,7 @@
 """What a group does for its members' beliefs, forecasts, alerts and advice."""
 
 import copy
+import json
 import logging
 
 import numpy as np
@@ -281,3 +282,14 @@ def test_the_group_that_would_pay_is_suggested(house):
     engine = Engine()
     engine.ingest(batch_of(house(days=12, shared=0.0)))
     assert View(engine).suggested_groups() == []
+
+
+@pytest.mark.slow
+def test_what_audit_suggests_can_be_pasted_into_the_settings(house, stalewise, tmp_path):
+    history, settings = tmp_path / "history.csv", tmp_path / "stalewise.toml"
+    house(days=6)[["time", "feed", "value"]].to_csv(history, index=False)
+    [suggestion] = json.loads(stalewise("audit", history, "--json").stdout)["suggestions"]
+    assert suggestion.startswith("5 feeds move together")
+    settings.write_text(suggestion.partition("Declare it with ")[2])
+    again = json.loads(stalewise("audit", history, "--json", "--config", settings).stdout)
+    assert again["suggested_groups"] == []
