@@ -1,5 +1,6 @@
 """A running service tells an outage once."""
 
+import json
 import time
 
 import pytest
@@ -41,7 +42,7 @@ def test_a_gateways_outage_is_one_line_one_cause_and_one_series_also_after_a_kil
 
 
 def test_a_text_state_in_a_message_keeps_its_on_off_feed_alive(start, tmp_path, eventually):
-    (settings := tmp_path / "stalewise.toml").write_text("")
+    (settings := tmp_path / "stalewise.toml").write_text("[push.shed]")
     server, now = start("run", settings), int(time.time())
     messages = [
         {
@@ -54,7 +55,9 @@ def test_a_text_state_in_a_message_keeps_its_on_off_feed_alive(start, tmp_path, 
     messages += [
         {"time": at, "awning": "STOP", "volts": at % 7} for at in range(now - 10_000, now, 60)
     ]
-    assert not server.post(*({"feed": "shed"} | each for each in messages)).json()["dropped"]
+    lines, kind = "\n".join(map(json.dumps, messages)).encode(), "application/x-ndjson"
+    sent = server.request("POST", "/readings/shed", lines, {"Content-Type": kind})
+    assert not sent.json()["dropped"]
 
     def stale():
         return [each["feed"] for each in server.get("/alerts?alert=stale").json()["alerts"]]
