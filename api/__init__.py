@@ -14,8 +14,9 @@ from ..pipeline.settings import (
     Settings,
 )
 from .advice import Advice, PollPlan
+from .answers import Belief, TimeToReach, Update
 from .history import Replay, replay
-from .tracker import Belief, TimeToReach, Tracker, Update
+from .tracker import Tracker
 
 __all__ = [
     "Advice",

@@ -7,6 +7,7 @@ import time as clock
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from typing import TypeGuard
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ _SPANS = (timedelta, np.timedelta64)
 MANY = (list, tuple, range, np.ndarray, pd.Index, pd.Series)
 
 
-def is_relative(time: object) -> bool:
+def is_relative(time: object) -> TypeGuard[Duration]:
     return isinstance(time, _SPANS) or (isinstance(time, str) and time.lstrip().startswith("+"))
 
 
@@ -51,6 +52,8 @@ def seconds_of(time: Time | None) -> float:
         return clock.time()
     if isinstance(time, _REALS) and not isinstance(time, np.timedelta64):
         return float(time)
+    if isinstance(time, _SPANS):
+        raise InputError(f"{time!r} is a duration, and a reading needs a time.")
     try:
         stamp = pd.Timestamp(datetime.fromisoformat(time) if isinstance(time, str) else time)
         return (stamp if stamp.tzinfo else stamp.tz_localize(UTC)).timestamp()

@@ -8,7 +8,7 @@ import numbers
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from threading import RLock
-from typing import Any, NamedTuple, overload
+from typing import Any, overload
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ from ..pipeline.views.view import View
 from ..pipeline.wording import moment, spoken
 from . import frames
 from .advice import Advice, PollPlan
+from .answers import Belief, TimeToReach, Update
 from .inputs import Readings, read_all
 from .locking import locked
 from .past import Past
@@ -41,37 +42,6 @@ from .times import MANY, Time, Times, duration_of, is_relative, moment_of, secon
 # Made once, since a single reading takes only microseconds.
 _NUMBERS, _NUMPY_SCALARS = (float, int), (np.number, np.bool_)
 _LABELS = [outcome.label for outcome in Outcome]
-
-
-class Belief(NamedTuple):
-    """A distribution's mean and quantiles. For an on/off feed, the mean is P(on)."""
-
-    mean: float
-    q05: float
-    q10: float
-    q25: float
-    q50: float
-    q75: float
-    q90: float
-    q95: float
-
-
-class TimeToReach(NamedTuple):
-    """Quantiles, in seconds. Infinity is never, or too far ahead to tell."""
-
-    q05: float
-    q10: float
-    q25: float
-    q50: float
-    q75: float
-    q90: float
-    q95: float
-
-
-class Update(NamedTuple):
-    outcome: str  # "accepted", or the reason for the drop
-    forecast: Belief | None  # made before the reading was seen; None for a first or dropped one
-    alerts: list[Finding]  # raised by the reading, or in the silence before it
 
 
 class Tracker:
@@ -364,7 +334,7 @@ class Tracker:
         return moment_of(latest if latest > -math.inf else None)
 
     def _moment(self, at: Time | None, origin: float | None = None) -> float:
-        if at is not None and is_relative(at):
+        if is_relative(at):
             at = (self._present() if origin is None else origin) + duration_of(at)
         return moment_of(at)
 
