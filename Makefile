@@ -21,7 +21,7 @@ test-slow: $(INSTALLED_DEV)
 test-minimums: $(INSTALLED_DEV)
 	$(PYTHON) -m venv .venv-minimums
 	$(BIN)/python tests/minimums.py > .venv-minimums/minimums.txt
-	.venv-minimums/bin/python -m pip install --quiet --disable-pip-version-check \
+	$(BIN)/uv pip install --quiet --python .venv-minimums/bin/python \
 		--constraint .venv-minimums/minimums.txt --editable '.[dev]'
 	.venv-minimums/bin/pytest $(PARALLEL) -m 'not slow' $(ARGS)
 

@@ -16,6 +16,7 @@ from ..pipeline.alerts.alert import Alert, Severity
 from ..pipeline.alerts.findings import Finding
 from ..pipeline.alerts.table import ALERTS
 from ..pipeline.groups.suggestion import Suggestion
+from ..pipeline.readings import picked
 from ..pipeline.views.view import View
 from ..pipeline.wording import counted, listing, moment, printable, spoken
 
@@ -119,7 +120,7 @@ def print_findings(
     entries = [*([case] for case in shared_causes(raised, active)), *own.values()]
     entries.sort(key=lambda cases: cases[0].rank)
     console.print(f"\n{_verdict([cases[0] for cases in entries], view)}", style="bold")
-    if young := [view.names[slot] for slot in view.too_young.tolist()]:
+    if young := picked(view.names, view.too_young):
         were = "was" if len(young) == 1 else "were"
         few = f"{counted(len(young), 'feed')} {were} too young to judge: {listing(young, 4)}."
         console.print(printable(few))

@@ -25,7 +25,7 @@ class Watermark:
     down_since: float | None
 
 
-class Jump(NamedTuple):
+class ClockStep(NamedTuple):
     time: float  # just after it
     pause: float  # seconds for which the process stood still
     step: float  # seconds by which the host's clock was set
@@ -37,7 +37,7 @@ class Clock:
     def __init__(self, outage_allowance: float) -> None:
         self.sources: list[Watermark] = []
         self.refusal = Watermark(math.inf, down_since=None)  # while readings cannot be taken
-        self.jumps: deque[Jump] = deque()
+        self.jumps: deque[ClockStep] = deque()
         self.watched = False  # `wall` is called often, so that a pause shows
         self._outage_allowance = outage_allowance
         self.end = math.inf  # of listening, once the service is stopping
@@ -80,7 +80,7 @@ class Clock:
         pause = passed if self.watched and passed >= LEAST_PAUSE else 0.0
         step = host - before - passed if abs(host - before - passed) >= LEAST_STEP else 0.0
         if pause or step:
-            self.jumps.append(Jump(host, pause, step))
+            self.jumps.append(ClockStep(host, pause, step))
             self._wall += min(step, 0.0)
             for source in self.sources:  # each may have a backlog now, until it says otherwise
                 source.time = min(source.time, before) + min(step, 0.0)

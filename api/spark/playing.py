@@ -29,7 +29,7 @@ from .packets import Kind, Packet, in_lots, packed, packets_in, unpacked
 _ROWS_IN_PACKET = 1 << 16
 
 
-class Silence(msgspec.Struct, array_like=True):
+class SilenceAlert(msgspec.Struct, array_like=True):
     """An alert whose cause may lie in other buckets too."""
 
     time: float
@@ -43,7 +43,7 @@ class Summary(msgspec.Struct):
     rows: int  # in the fleet
     totals: list[int]  # by Outcome
     drops: dict[str, dict[str, int]]
-    silences: list[Silence]
+    silences: list[SilenceAlert]
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ class Player:
 
     def _summary(self, engine: Engine, played: Played) -> Summary:
         silences = [
-            Silence(
+            SilenceAlert(
                 it.time,
                 it.feed,
                 it.alert.label,

@@ -118,7 +118,8 @@ def compare(cases: Sequence[Case], with_chronos: bool) -> dict[tuple[str, str], 
     values, feeds = np.array([case.values for case in cases]), [case.feed for case in cases]
 
     def loss_by_feed(forecasts: Floats) -> Floats:
-        return np.bincount(feeds, np.nansum(quantile_loss(forecasts, values), axis=1))
+        losses = np.nansum(quantile_loss(forecasts, values), axis=1)
+        return np.bincount(feeds, losses).astype(np.float64)
 
     theirs, figures = loss_by_feed(np.array([naive(case, 0.0) for case in cases])), {}
     for name, (forecasts, seconds) in made.items():

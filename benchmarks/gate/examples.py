@@ -80,7 +80,7 @@ def _examples_of(number: int, questions: Questions) -> Examples:
     moves = np.where(on_off, abs(changes), np.clip(changes / scales, -_FARTHEST, _FARTHEST))
     return Examples(
         found["inputs"]["values"].copy(),
-        *medians_and_steps(quantiles.reshape(-1, HYPOTHESES, WIDTH)),
+        *medians_and_steps(quantiles.reshape(-1, HYPOTHESES, WIDTH).astype(np.float32)),
         found["evidence"]["support"] > 0,
         on_off,
         moves.astype(np.float32),

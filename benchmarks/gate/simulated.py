@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,9 +11,21 @@ from scipy.signal import lfilter
 
 Floats = NDArray[np.float64]
 Random = np.random.Generator
+Option = TypeVar("Option")
 
 HOUR, DAY, WEEK, MONTH = 3600.0, 86400.0, 604800.0, 365.2425 / 12 * 86400.0
-PACES = {1: 1, 5: 2, 20: 2, 60: 4, 300: 4, 600: 3, 1800: 4, 3600: 5, 6 * HOUR: 1, DAY: 5}
+PACES: dict[float, float] = {
+    1: 1,
+    5: 2,
+    20: 2,
+    60: 4,
+    300: 4,
+    600: 3,
+    1800: 4,
+    3600: 5,
+    6 * HOUR: 1,
+    DAY: 5,
+}
 PACES |= {WEEK: 0.3, MONTH: 0.3}
 MOST_READINGS = 20_000
 
@@ -37,7 +50,7 @@ def _shocks(random: Random, n: int) -> Floats:
 
 def _runs(random: Random, n: int, length: float) -> NDArray[np.intp]:
     """The number of the run that each step lies in."""
-    return np.cumsum(random.random(n) < 1.0 / length)
+    return np.cumsum(random.random(n) < 1.0 / length, dtype=np.intp)
 
 
 def _shape(random: Random, phase: Floats) -> Floats:
@@ -89,10 +102,11 @@ def _activity(random: Random, times: Floats) -> Floats:
 
 def _wandering(random: Random, times: Floats) -> Floats:
     n = len(times)
-    return sum(
+    parts = [
         _between(random, 0.2, 1) * _reverting(random, n, _between(random, 1, 2 * n), shocks)
         for shocks in (_shocks(random, n) for _ in range(random.integers(1, 4)))
-    )
+    ]
+    return np.sum(parts, axis=0)
 
 
 def sensor(random: Random, times: Floats) -> Floats:
@@ -169,7 +183,7 @@ def switch(random: Random, times: Floats) -> Floats:
             [_between(random, 2, n / 20 + 3), _between(random, 2, n / 20 + 3)], n // 2
         )
         ends = np.cumsum(lengths * random.lognormal(0, _between(random, 0.02, 1.2), len(lengths)))
-        return np.searchsorted(ends, np.arange(n)) % 2.0
+        return (np.searchsorted(ends, np.arange(n)) % 2).astype(np.float64)
     urge = _reverting(random, n, _between(random, 1, n / 10))
     urge += _between(random, 0.2, 2) * _reverting(random, n, _between(random, 0.3, 10))
     if kind < 0.8:
@@ -177,7 +191,7 @@ def switch(random: Random, times: Floats) -> Floats:
     if random.random() < 0.25:  # nobody is there for a while, or the switch is left as it is
         away = _reverting(random, n, _between(random, n / 100, n / 5)) > random.uniform(0.3, 1.5)
         urge += away * random.choice([-20, -20, 20])
-    return (urge > np.quantile(urge, 1 - _between(random, 0.02, 0.8))) * 1.0
+    return (urge > np.quantile(urge, 1 - _between(random, 0.02, 0.8))).astype(np.float64)
 
 
 def door(random: Random, times: Floats) -> Floats:
@@ -212,7 +226,7 @@ def latch(random: Random, times: Floats) -> Floats:
 
 
 def appliance(random: Random, times: Floats) -> Floats:
-    n, on = len(times), random.choice([switch, switch, door])(random, times)
+    n, on = len(times), (switch, switch, door)[random.choice(3)](random, times)
     load = np.exp(np.clip(_between(random, 0.01, 0.5) * _wandering(random, times), -5, 5))
     idle = random.choice([0, _between(random, 0.002, 0.2)]) * _wandering(random, times)
     lag = _between(random, 1, 50) if random.random() < 0.3 else 0.0
@@ -221,7 +235,7 @@ def appliance(random: Random, times: Floats) -> Floats:
 
 def meter(random: Random, times: Floats) -> Floats:
     """A counter, which may start again each day, or a store that drains and is refilled."""
-    use = abs(random.choice([demand, demand, appliance])(random, times))
+    use = abs((demand, demand, appliance)[random.choice(3)](random, times))
     if random.random() < 0.2:
         use = random.gamma(_between(random, 0.02, 20), size=len(times))
     used, kind = np.cumsum(use), random.random()
@@ -246,7 +260,8 @@ def account(random: Random, times: Floats) -> Floats:
             later = times - random.uniform(0, 28) * DAY
             months = later.astype("datetime64[s]").astype("datetime64[M]").astype(float)
             flows += (np.diff(months, prepend=months[0]) > 0) * share * income
-        return lfilter([1], [1, -np.exp(-pace / MONTH / _between(random, 0.5, 10))], flows)
+        kept = np.exp(-pace / MONTH / _between(random, 0.5, 10))
+        return np.asarray(lfilter([1], [1, -kept], flows))
     return np.cumsum(flows)
 
 
@@ -265,7 +280,7 @@ KINDS: dict[Callable[[Random, Floats], Floats], float] = {
 }
 
 
-def _pick(random: Random, weights: dict) -> object:
+def _pick(random: Random, weights: dict[Option, float]) -> Option:
     shares = np.array(list(weights.values()), float)
     return list(weights)[random.choice(len(shares), p=shares / shares.sum())]
 
@@ -317,7 +332,7 @@ def feed(random: Random) -> tuple[str, Floats, Floats]:
     pace = DAY if kind is account and random.random() < 0.4 else pace
     fewest, most = (100, 2500) if pace >= 6 * HOUR else (400, min(MOST_READINGS, 500 * DAY / pace))
     start = (random.uniform(1e4, 2e4) * DAY) // pace * pace
-    times = start + pace * np.arange(int(_between(random, fewest, most)))
+    times: Floats = start + pace * np.arange(int(_between(random, fewest, most)), dtype=np.float64)
     values = kind(random, times)
     on_off = kind in (switch, door, latch)
     values = values if on_off else _spoiled(random, values)

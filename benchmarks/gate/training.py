@@ -44,7 +44,7 @@ class Examples(NamedTuple):
     feeds: NDArray[np.intp]
 
     def rows(self, chosen: NDArray[np.intp] | NDArray[np.bool_] | slice) -> Examples:
-        return Examples(*(column[chosen] for column in self))
+        return Examples._make(column[chosen] for column in self)
 
 
 def medians_and_steps(quantiles: Singles) -> tuple[Singles, Singles]:

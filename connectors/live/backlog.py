@@ -29,7 +29,7 @@ class QueueWatch:
         return self._looked - before
 
 
-class Drain:
+class BacklogDetector:
     """Finds the end of a broker's queue, which MQTT does not mark.
 
     While it has a queue, a broker sends as many messages at a time as may be in flight. The queue

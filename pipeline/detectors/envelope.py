@@ -37,7 +37,7 @@ class Peak(Record):
     accepted: Single
 
 
-class Envelope(Record):
+class SeenRange(Record):
     origin: float  # the values below are measured from it
     low: Single  # of the readings
     high: Single
@@ -59,13 +59,13 @@ class Envelope(Record):
 
 
 @kernel
-def youth(state: Envelope, moves: int) -> float:
+def youth(state: SeenRange, moves: int) -> float:
     """The factor on every margin, while the feed has yet to show a few days and many moves."""
     return 1.0 + (_YOUNG_HOURS / (state.hours + 0.5)) ** 2 + _YOUNG_MOVES / (moves + 1.0)
 
 
 @kernel
-def pass_hours(state: Envelope, time: float) -> int:
+def pass_hours(state: SeenRange, time: float) -> int:
     """Accept and fade the records, and return the hours since the last reading, up to a day."""
     hour = math.floor(time * (1.0 / 3600.0)) & 0xFFFF
     if hour == state.hour:
@@ -98,12 +98,12 @@ def note_peak(peak: Peak, observed: float, count: int, span: float) -> None:
 
 
 @kernel
-def offset(state: Envelope, value: float) -> float:
+def offset(state: SeenRange, value: float) -> float:
     return min(max(value - state.origin, -_FARTHEST), _FARTHEST)
 
 
 @kernel
-def note_move(state: Envelope, value: float, move: float, last_move: float, pace: float) -> None:
+def note_move(state: SeenRange, value: float, move: float, last_move: float, pace: float) -> None:
     """Take in a reading that differs from the last."""
     state.moves = moves = min(state.moves + 1, 0xFFFF)
     state.rising += ((move > 0.0) - state.rising) / min(moves, TYPICAL_SPAN)
@@ -125,7 +125,7 @@ def note_move(state: Envelope, value: float, move: float, last_move: float, pace
 
 
 @kernel
-def _note_level(state: Envelope, seen: float, moves: int) -> None:
+def _note_level(state: SeenRange, seen: float, moves: int) -> None:
     state.level = level = state.level + (seen - state.level) / min(moves, LEVEL_SPAN)
     state.lowest_level = min(state.lowest_level, level)
     state.highest_level = max(state.highest_level, level)

@@ -11,7 +11,7 @@ from ...simd.compiling import kernel
 from ...simd.records import Count, Flag, Record, Single, Small
 from .durations import Durations
 from .e_detector import EDetector
-from .envelope import Envelope
+from .envelope import SeenRange
 from .long_gaps import GapAges
 from .repetition import Alternation
 from .timetable import Timetable
@@ -26,7 +26,7 @@ THRESHOLD_BIT, APPROACHING_BIT = 7, 22
 HISTORY = 20  # readings, before an undeclared feed can alert
 
 
-class Episode(Record):
+class Excursion(Record):
     """The evidence of a jump or a drift, as it was when the alert was raised."""
 
     value: float
@@ -56,8 +56,8 @@ class AlertState(Record, permanent=True):
     relapsed: Flag  # they failed twice within such a week
     gap_ages: GapAges
     timetable: Timetable
-    envelope: Envelope
-    episode: Episode
+    envelope: SeenRange
+    episode: Excursion
     alternation: Alternation
 
 

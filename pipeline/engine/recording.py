@@ -17,6 +17,7 @@ class RecordingEngine(Engine):
         self.retention.listeners.append(lambda evicted: self.history.forget(evicted.names))
 
     def ingest(self, batch: Batch, **options: Any) -> Ingested:
-        ingested = super().ingest(batch, **options | {"forecasts": True})
+        options["forecasts"] = True
+        ingested = super().ingest(batch, **options)
         self.history.record(batch, ingested)
         return ingested

@@ -57,7 +57,7 @@ _NORMAL = constant([NormalDist().inv_cdf(knot) * math.sqrt(math.pi / 2) for knot
 _INNER = constant((np.arange(len(KNOTS)) >= K05) & (np.arange(len(KNOTS)) <= K95), np.bool_)
 
 
-class Silence(NamedTuple):
+class SilentMember(NamedTuple):
     table: NDArray[np.uint8]
     slot: int
     age: float
@@ -79,7 +79,7 @@ _new_path, _new_design, _new_proposals = temporary(Path), temporary(_Design), te
 
 
 @subroutine
-def inform(fit: Fit, pool: Pool, silence: Silence, own: Distribution) -> Distribution:
+def inform(fit: Fit, pool: Pool, silence: SilentMember, own: Distribution) -> Distribution:
     """For a numeric feed. If `fit` ends with none chosen, this is the feed's own belief."""
     fit.chosen = 0
     feed = feed_at(silence.table, silence.slot)
@@ -126,7 +126,7 @@ def _width(changes: Lanes) -> float:
 
 
 @kernel
-def _unheard(silence: Silence, feed: Feed, other: Feed) -> float:
+def _unheard(silence: SilentMember, feed: Feed, other: Feed) -> float:
     """The seconds at the end of the silence that this neighbour says nothing about."""
     since, pace = other.cadence.last_time - feed.cadence.last_time, other.cadence.pace
     if silence.go_on:
@@ -146,7 +146,7 @@ def _step_at(ago: float, pace: float) -> float:
 
 
 @kernel
-def _speaks(silence: Silence, feed: Feed, slot: int) -> bool:
+def _speaks(silence: SilentMember, feed: Feed, slot: int) -> bool:
     other = feed_at(silence.table, slot)
     if slot == silence.slot or _unheard(silence, feed, other) >= _UNHEARD * silence.age:
         return False
@@ -156,7 +156,7 @@ def _speaks(silence: Silence, feed: Feed, slot: int) -> bool:
 
 
 @kernel
-def _has_a_speaker(silence: Silence, feed: Feed) -> bool:
+def _has_a_speaker(silence: SilentMember, feed: Feed) -> bool:
     speakers = 0
     for slot in silence.neighbours:
         speakers += _speaks(silence, feed, slot)
@@ -194,7 +194,7 @@ def _lay_out(design: _Design, path: Path, age: float, pace: float) -> float:
 
 
 @kernel
-def _offer_all(pool: Pool, silence: Silence, design: _Design, samples: float) -> int:
+def _offer_all(pool: Pool, silence: SilentMember, design: _Design, samples: float) -> int:
     feed, path, offered = feed_at(silence.table, silence.slot), _new_path(), 0
     for key, slot in enumerate(silence.neighbours):
         if not _speaks(silence, feed, slot):
@@ -221,7 +221,7 @@ def _value(path: Path, ago: float) -> float:
 
 
 @kernel
-def _move(path: Path, silence: Silence, ahead: float, missing: float) -> float:
+def _move(path: Path, silence: SilentMember, ahead: float, missing: float) -> float:
     """A neighbour's change over the part of the silence that it speaks of, or NaN."""
     if silence.go_on:
         return 0.0
@@ -231,7 +231,7 @@ def _move(path: Path, silence: Silence, ahead: float, missing: float) -> float:
 
 @kernel
 def _subtract_neighbours(
-    residual: Path, fit: Fit, silence: Silence, design: _Design
+    residual: Path, fit: Fit, silence: SilentMember, design: _Design
 ) -> tuple[float, float]:
     """Turn the member's path into the residual's.
 

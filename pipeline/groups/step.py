@@ -139,7 +139,7 @@ class MemberLooks(NamedTuple):
     predictions: Table  # by member, and then by tick; so are the fits
     looks: Floats
     fits: Table  # whom each look leaned on, with ordinals for keys
-    go_on: bool  # as in `silence.Silence`
+    go_on: bool  # as in `silence.SilentMember`
 
 
 @entry
@@ -166,7 +166,7 @@ def look_at_members(
             fit, dist = fit_at(asked.fits, each * ticks + tick), distribution(kept)
             is_silent = kept.gap > _SILENT_AFTER * feed.cadence.pace and not query.reading_arrives
             if is_silent and feed.numeric and feed.unit > 0.0:
-                quiet = silence.Silence(table, slot, kept.gap, neighbours, asked.go_on)
+                quiet = silence.SilentMember(table, slot, kept.gap, neighbours, asked.go_on)
                 dist = silence.inform(fit, pool, quiet, dist)
                 _name_by_ordinals(fit, groups, member, neighbours)
             if not fit.chosen:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import msgspec
 
 from ...connectors.sinks.notify import Notification
-from .wording import MOVED, Member, alert_key, all_clear, partly_clear, raised
+from .wording import MOVED, IncidentAlert, alert_key, all_clear, partly_clear, raised
 
 MOST_CAUSES = 20  # more than these at once are told in one message
 STRAGGLER_WAIT = 900.0  # seconds after which a partial recovery is told
@@ -33,7 +33,7 @@ class Incidents(msgspec.Struct):
 
     cursor: int = 0  # the last change of the alert history that was noted
     keys: dict[int, str] = {}  # of active alerts, by episode, since their feeds may be renamed
-    untold: dict[str, Member] = {}
+    untold: dict[str, IncidentAlert] = {}
     told: list[Incident] = []
     queue: list[Notification] = []
     outages: set[str] = set()  # the sources that are down, which the history does not hold
@@ -48,7 +48,7 @@ class Grouper:
         self._cleared_at: dict[int, float] = {}  # by the id of an incident
         self._index()
 
-    def raise_alert(self, member: Member, now: float) -> None:
+    def raise_alert(self, member: IncidentAlert, now: float) -> None:
         """One that returns before its all-clear, or joins a cause that was told, is no news."""
         if incident := self._by_key.get(member.key) or self._by_cause.get(member.cause):
             incident.cleared.pop(member.key, None)
@@ -80,7 +80,7 @@ class Grouper:
             incident.cleared[key], incident.ended = reason, time
             self._cleared_at[id(incident)] = now
 
-    def compose(self, now: float, silenced: Callable[[Member], bool]) -> bool:
+    def compose(self, now: float, silenced: Callable[[IncidentAlert], bool]) -> bool:
         """Queue the messages that are due, and say whether there were any."""
         state, queued = self.state, len(self.state.queue)
         if state.untold and self._first == math.inf:  # silenced, or left from before a restart
@@ -98,8 +98,8 @@ class Grouper:
             self._index()
         return len(state.queue) > queued
 
-    def _open(self, members: list[Member], now: float) -> None:
-        by_cause: defaultdict[str, list[Member]] = defaultdict(list)
+    def _open(self, members: list[IncidentAlert], now: float) -> None:
+        by_cause: defaultdict[str, list[IncidentAlert]] = defaultdict(list)
         for member in members:
             by_cause[member.cause or member.key].append(member)
         causes = list(by_cause.values())

@@ -18,7 +18,7 @@ from ...storage.alert_log import Episode
 from ...storage.database import Database
 from ..core import Service
 from .incidents import Grouper, Incidents
-from .wording import CLEARED, DOWN, Member, alert_key
+from .wording import CLEARED, DOWN, IncidentAlert, alert_key
 
 MOST_QUEUED = 1000  # messages; past this, alerts wait and are then told together
 DOWN_FOR = 120.0  # seconds before a source's outage is told
@@ -99,16 +99,16 @@ class Notifier:
                 outages.add(name)
                 what = "cannot be written" if name == "state" else "is down"
                 said = f"{name} {what}, for {spoken(now - since)} now. The log names the cause."
-                self._raise(Member(time.time(), name, DOWN, Severity.CRITICAL, said))
+                self._raise(IncidentAlert(time.time(), name, DOWN, Severity.CRITICAL, said))
 
-    def _raise(self, member: Member) -> None:
+    def _raise(self, member: IncidentAlert) -> None:
         routed = any(matches(pattern, member.feed) for pattern in self._patterns)
         if routed and member.severity.reaches(self._least):
             if member.episode is not None:
                 self._state.keys[member.episode] = member.key
             self._grouper.raise_alert(member, time.monotonic())
 
-    def _is_silenced(self, member: Member) -> bool:
+    def _is_silenced(self, member: IncidentAlert) -> bool:
         service = self._service
         if member.episode is not None and (episode := service.alert_log.get(member.episode)):
             return service.is_muted(episode)
@@ -136,7 +136,7 @@ def drop_other_receivers(database: Database, names: list[str]) -> None:
         sql.execute(f"DELETE FROM notifications WHERE receiver NOT IN ({marks})", names)
 
 
-def _member(episode: Episode) -> Member:
+def _member(episode: Episode) -> IncidentAlert:
     severity = Severity(episode.severity)
     about = episode.began, episode.feed, episode.alert, severity, episode.message
-    return Member(*about, episode.cause, episode.cause_message, episode.id)
+    return IncidentAlert(*about, episode.cause, episode.cause_message, episode.id)

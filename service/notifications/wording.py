@@ -19,7 +19,7 @@ _MOST_LINES, _MOST_NAMES = 10, 100
 _TONES: dict[Severity, Tone] = {Severity.CRITICAL: "failure", Severity.WARNING: "warning"}
 
 
-class Member(msgspec.Struct):
+class IncidentAlert(msgspec.Struct):
     """One alert about one feed, role or source."""
 
     time: float
@@ -43,7 +43,7 @@ def alert_key(alert: str, feed: str) -> str:
     return f"{alert} {feed}"
 
 
-def raised(causes: Sequence[Sequence[Member]], page: str) -> Notification:
+def raised(causes: Sequence[Sequence[IncidentAlert]], page: str) -> Notification:
     members = [member for cause in causes for member in cause]
     feeds = list(dict.fromkeys(member.feed for member in members))
     kinds = ", ".join(kind for kind, _ in Counter(each.alert for each in members).most_common())

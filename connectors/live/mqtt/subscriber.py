@@ -18,7 +18,7 @@ from ...extras import needing_extra
 from ...parsing.messages import Envelope, Messages, receipt
 from ...parsing.messages.envelopes import Documents
 from ...sinks.discovery import OWN_TOPIC
-from ..backlog import LONGEST_WAIT, Drain, QueueWatch
+from ..backlog import LONGEST_WAIT, BacklogDetector, QueueWatch
 from ..source import SourceContext, SourceDown
 from .buffering import BufferedClient, Publication
 from .connection import Broker
@@ -72,7 +72,7 @@ class _Subscription:
             LivenessProbe(client, context.clock),
             QueueWatch(context.clock),
         )
-        self._drain: Drain | None = None  # while messages come out of a queue
+        self._drain: BacklogDetector | None = None  # while messages come out of a queue
         self._began = time.monotonic()
         self._round_trip = 0.0
         client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
@@ -99,7 +99,7 @@ class _Subscription:
         if silence > max(own, _LEAST_OUTAGE):
             self._context.report_outage(watermark)
         if max(own, silence) > LONGEST_WAIT and not self._drain:
-            self._drain = Drain(max(own, silence), self._round_trip)
+            self._drain = BacklogDetector(max(own, silence), self._round_trip)
 
     def _wait(self) -> int:
         """Unlike the client's own loop, this adds no system calls to each acknowledgement."""
@@ -160,7 +160,7 @@ class _Subscription:
             raise SourceDown(f"{url} refused the connection: {reason}")
         self._round_trip = min(time.monotonic() - self._began, LONGEST_WAIT)
         if flags.session_present:
-            self._drain = Drain(math.inf, self._round_trip)
+            self._drain = BacklogDetector(math.inf, self._round_trip)
         if (stored := self._context.position()) is not None:
             position = MqttPosition.parse(stored)
             self._position.edge_nodes = position.edge_nodes

@@ -25,7 +25,7 @@ _MOST_CANDIDATES = 20
 ReadTimes = Callable[[Sequence[str], list[pa.Array]], NDArray[np.float64]]
 
 
-class Fit(NamedTuple):
+class Agreement(NamedTuple):
     """How many steps from one balance to the next the amounts explain, and how many not."""
 
     explained: int
@@ -54,7 +54,7 @@ class Statement:
         columns = [samples[name].numbers[:SAMPLE_ROWS] for name in amounts[:_MOST_AMOUNTS]]
         self._changes = [_sizes(row) for row in zip(*columns, strict=True)]
 
-    def fit(self, accounts: Sequence[str], times: Sequence[float] | None = None) -> Fit:
+    def fit(self, accounts: Sequence[str], times: Sequence[float] | None = None) -> Agreement:
         """The fit with the rows in time order, or else in the table's, which may run either way."""
         rows = [row for row, balance in enumerate(self._balances) if not math.isnan(balance)]
         orders = [rows, rows[::-1]]
@@ -65,7 +65,7 @@ class Statement:
             ]
         return max(self._fit(accounts, order) for order in orders)
 
-    def _fit(self, accounts: Sequence[str], order: Sequence[int]) -> Fit:
+    def _fit(self, accounts: Sequence[str], order: Sequence[int]) -> Agreement:
         latest: dict[tuple[str, ...], float] = {}
         steps: list[bool] = []
         for row in order:
@@ -77,7 +77,7 @@ class Statement:
                     any(abs(change - size) <= rounding + 1e-9 for size in self._changes[row])
                 )
             latest[account] = balance
-        return Fit(sum(steps), steps.count(False))
+        return Agreement(sum(steps), steps.count(False))
 
 
 def _sizes(row: Sequence[float]) -> list[float]:
@@ -112,7 +112,7 @@ def account_columns(samples: Samples, free: Sequence[str], times: Sequence[float
 
 def _best_accounts(
     samples: Samples, free: Sequence[str], times: Sequence[float] | None
-) -> tuple[list[str], Fit]:
+) -> tuple[list[str], Agreement]:
     """Begin with what the names say, and add or drop a column while that fits better."""
     statement = Statement(samples)
     named = [name for name in _named_accounts(samples) if name in free]
@@ -127,7 +127,7 @@ def _best_accounts(
     )
     possible = list(islice(others, _MOST_CANDIDATES))
 
-    def fit(accounts: Sequence[str]) -> Fit:
+    def fit(accounts: Sequence[str]) -> Agreement:
         return max(statement.fit(accounts, times), statement.fit(accounts))
 
     found, best = named, fit(named)
@@ -142,7 +142,7 @@ def _best_accounts(
         best, found = max(better, key=lambda one: (one[0].explained, set(found) < set(one[1])))
 
 
-def _is_better(fit: Fit, best: Fit, accounts: Sequence[str], samples: Samples) -> bool:
+def _is_better(fit: Agreement, best: Agreement, accounts: Sequence[str], samples: Samples) -> bool:
     """Accounts listed one after another explain no more steps, but leave none unexplained."""
     if fit.explained != best.explained:
         return fit.explained > best.explained and fit.convincing

@@ -15,7 +15,7 @@ REMEDY = "Prefer the last value, and look for a change in the feed or a wrong de
 TOLERANCE = 0.03  # of persistence's usual loss
 
 
-class Losses(NamedTuple):
+class RecentLosses(NamedTuple):
     share: float
 
     def describe(self) -> str:
@@ -26,15 +26,15 @@ class Losses(NamedTuple):
 
 
 @kernel
-def gather(feed: Feed, time: float) -> Losses:
-    return Losses(feed.health.losses.lately)
+def gather(feed: Feed, time: float) -> RecentLosses:
+    return RecentLosses(feed.health.losses.lately)
 
 
 ALERT = Alert(
     bit=BIT,
     label="unskilled",
     severity=Severity.INFO,
-    evidence=Losses,
+    evidence=RecentLosses,
     gather=gather,
     summary="The belief about {feed} is losing to persistence",
     remedy=REMEDY,

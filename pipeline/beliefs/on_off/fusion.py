@@ -51,7 +51,7 @@ PerInput = Annotated[Lanes, MOST_ROLE_INPUTS]
 Seconds = Annotated[Lanes, MOST_ROLE_INPUTS, np.float64]
 
 
-class Inputs(Record):
+class RoleInputs(Record):
     readings: PerInput
     flips: PerInput
     first_time: Seconds
@@ -66,7 +66,7 @@ class Inputs(Record):
     overruled: PerInput
 
 
-class Regression(Record):
+class AdaGrad(Record):
     """Coefficients, each with the sum of its squared gradients, as in AdaGrad."""
 
     slopes: PerInput
@@ -78,8 +78,8 @@ class Regression(Record):
 
 
 class Fusion(Record):
-    inputs: Inputs
-    regression: Regression
+    inputs: RoleInputs
+    regression: AdaGrad
     regrets: PerInput  # each expert's squared error, less the best one's
     pool_regret: float
     regression_regret: float
@@ -93,7 +93,7 @@ def is_needed(drive: Drive) -> bool:
 
 
 @kernel
-def _note_flip(inputs: Inputs, drive: Drive, which: int, y: float, time: float) -> None:
+def _note_flip(inputs: RoleInputs, drive: Drive, which: int, y: float, time: float) -> None:
     """An input leads only by a flip of its own, so one that is stuck gains nothing."""
     this, its_last = which == INPUTS, inputs.last_flip[which]
     leaders = (drive.inputs == y) & (inputs.last_flip > its_last) & (inputs.last_flip < time)
@@ -104,7 +104,9 @@ def _note_flip(inputs: Inputs, drive: Drive, which: int, y: float, time: float) 
 
 
 @kernel
-def hear(inputs: Inputs, drive: Drive, which: int, y: float, polarity: float, time: float) -> None:
+def hear(
+    inputs: RoleInputs, drive: Drive, which: int, y: float, polarity: float, time: float
+) -> None:
     """Call this before the drive hears it. `polarity` is 0 if the reading was a number."""
     this, before = which == INPUTS, drive.inputs[which]
     if inputs.readings[which] == 0.0:
@@ -130,7 +132,7 @@ def hear(inputs: Inputs, drive: Drive, which: int, y: float, polarity: float, ti
 
 
 @kernel
-def rates(inputs: Inputs, drive: Drive) -> Lanes:
+def rates(inputs: RoleInputs, drive: Drive) -> Lanes:
     """`role.learned_rate`, for each input."""
     life = single(inputs.last_time - inputs.first_time)
     events = where(inputs.flips >= 2.0, inputs.flips, inputs.readings - 1.0)
@@ -139,13 +141,13 @@ def rates(inputs: Inputs, drive: Drive) -> Lanes:
 
 
 @kernel
-def _alone(inputs: Inputs, drive: Drive, time: float) -> Lanes:
+def _alone(inputs: RoleInputs, drive: Drive, time: float) -> Lanes:
     silence = single(maximum(time - drive.held_until, 0.0)) * (0.0 if drive.unitary else 1.0)
     return POLE * drive.inputs * exp(-rates(inputs, drive) * silence)
 
 
 @kernel
-def _pool(inputs: Inputs, drive: Drive, alone: Lanes) -> float:
+def _pool(inputs: RoleInputs, drive: Drive, alone: Lanes) -> float:
     life = inputs.last_time - inputs.first_time
     share = single((inputs.seconds_on + USUAL_SHARE * DAY) / (life + DAY))
     off = (inputs.polarity != 0.0) & (drive.inputs != inputs.polarity)
@@ -162,14 +164,14 @@ def _pool(inputs: Inputs, drive: Drive, alone: Lanes) -> float:
 
 
 @kernel
-def _traces(inputs: Inputs, alone: Lanes, time: float) -> Lanes:
+def _traces(inputs: RoleInputs, alone: Lanes, time: float) -> Lanes:
     """A room is likelier to be in use for a while after its detector has turned OFF."""
     age = single(clip(time - inputs.last_for, 0.0, DAY))
     return maximum(exp(age * (-1.0 / AFTERGLOW)), alone)
 
 
 @kernel
-def _regress(model: Regression, alone: Lanes, traces: Lanes, awake: float) -> float:
+def _regress(model: AdaGrad, alone: Lanes, traces: Lanes, awake: float) -> float:
     logit = total(model.slopes * alone + model.traces * traces) + model.bias * awake
     return math.tanh(0.5 * logit)
 

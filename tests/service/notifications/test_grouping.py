@@ -5,7 +5,7 @@ import pytest
 
 from stalewise.pipeline.alerts.alert import Severity
 from stalewise.service.notifications.incidents import STRAGGLER_WAIT, Grouper, Incidents
-from stalewise.service.notifications.wording import Member, alert_key
+from stalewise.service.notifications.wording import IncidentAlert, alert_key
 
 
 class Inbox:
@@ -15,7 +15,9 @@ class Inbox:
 
     def raise_(self, *feeds, cause=""):
         for feed in feeds:
-            member = Member(self.now, feed, "stale", Severity.WARNING, f"{feed} is stale.", cause)
+            member = IncidentAlert(
+                self.now, feed, "stale", Severity.WARNING, f"{feed} is stale.", cause
+            )
             self.grouper.raise_alert(member, self.now)
 
     def clear(self, *feeds, reason="cleared"):
