@@ -103,7 +103,7 @@ def share_within(cadence: Cadence, seconds: float) -> float:
     if octave == 0:
         return shorter[0] * seconds / _OCTAVES[0]
     beyond = min(seconds / _OCTAVES[octave - 1] - 1.0, 1.0)
-    return shorter[octave - 1] + beyond * (shorter[octave] - shorter[octave - 1])
+    return shorter[octave - 1] + beyond * (shorter[octave] - shorter[octave - 1])  # pyright: ignore
 
 
 def are_overdue(cadences: NDArray[np.void], now: float) -> NDArray[np.bool_]:
