@@ -1,5 +1,6 @@
 """Feeds that drain: their burn rate, the time to a limit, and their outlook."""
 
+import json
 import math
 
 import numpy as np
@@ -165,3 +166,15 @@ def test_advice_lists_the_soonest_to_run_out_first():
     running_out = tracker.advise(MONDAY + 48 * HOUR).running_out
     assert running_out["limit"].to_dict() == {"near": 40, "far": 0}
     assert running_out["q50"].to_list() == pytest.approx([10 * HOUR, 100 * HOUR], rel=0.02)
+
+
+@pytest.mark.parametrize("apart", [0, 1])
+def test_first_transfers_that_come_together_do_not_inflate_the_burn_rate(apart):
+    tracker = Tracker(Settings(feeds={"w": FeedSettings(drains=True)}))
+    for step, balance in enumerate([10_000, 9_990, 9_980, 9_970]):
+        tracker.update("w", balance, step * apart)
+    json.dumps(tracker.describe("w", 10), allow_nan=False)
+    for week in range(1, 30):
+        tracker.update("w", 9_970 - 70 * week, week * 7 * 86400)
+    rate = tracker.describe("w", "+0s")["drain"]["burn_rate"]["mean"] * 86400
+    assert rate == pytest.approx(10, rel=0.1)

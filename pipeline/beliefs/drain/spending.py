@@ -162,6 +162,8 @@ def add(state: Burn, spent: float, time: float, gap: float, pace: float, count: 
     state.outflows = min(state.outflows + (spent > 0.0), 65535)
     if state.outflows == 0:
         state.block_seconds = min(state.block_seconds, _LEAD_IN * pace)
+    elif state.observed + state.block_seconds == 0.0:
+        return  # transfers that share one time show no rate yet
     elif state.block_seconds >= _block(state) or pace > _LONGEST_BLOCK:
         _learn(state, state.block_spent, time, state.block_seconds, pace, count)
         state.block_spent = state.block_seconds = 0.0
@@ -172,7 +174,7 @@ def _learn(state: Burn, spent: float, time: float, gap: float, pace: float, coun
     pace = max(pace, _block(state), 1e-3)
     shares, spans = calendar.shares(time - gap, gap), _spans(state)
     weighed = gap * calendar.factor(_factors(state, _dispersion(state, pace)), shares)
-    memory = minimum(spans, state.observed) + pace * 1e-3
+    memory = minimum(spans + pace * 1e-3, state.observed)
     state.rates = maximum((state.rates * memory + spent) / (memory + weighed + 1e-9), 1e-30)
     state.observed += gap
 
