@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time as clock
 from collections.abc import Callable
-from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -36,6 +36,9 @@ from .core import Engine
 class Single:
     """A batch of one that is made once and filled again, for the engine's own compiled loop."""
 
+    # On the class, since River measures an estimator by following all that it refers to.
+    _advance: ClassVar[Callable[..., None] | None] = None
+
     def __init__(self, engine: Engine) -> None:
         self._engine, self._fleet = engine, engine.fleet
         engine.reordering.buffering, self._now = BY_HAND, clock.time()
@@ -64,9 +67,9 @@ class Single:
         """A copy of these arrays would no longer share their memory."""
         return Single, (self._engine,)
 
-    @cached_property
-    def _advance(self) -> Callable[..., None]:
-        return specialised(advance, self._fleet.table, self._slots, *self._taking)
+    def _specialise(self) -> Callable[..., None]:
+        Single._advance = specialised(advance, self._fleet.table, self._slots, *self._taking)
+        return Single._advance
 
     def last_time(self, name: str) -> float | None:
         slot = self._fleet.slots.get(name)
@@ -100,7 +103,7 @@ class Single:
         self._slots[0], self._times[0], self._values[0] = slot, time, value
         self._worded[0], self._forecast[0] = worded, np.nan
         fleet.announce(self._slots)
-        self._advance(fleet.table, self._slots, *self._taking)
+        (Single._advance or self._specialise())(fleet.table, self._slots, *self._taking)
         engine.retention.note(self._slots, self._by_feed, self._outcomes)
         outcome, alerts = self._outcomes.item(), []
         engine.counts.count(name, outcome)
@@ -126,7 +129,8 @@ class Single:
         """The mean and quantiles, as `Engine.beliefs` gives them."""
         self._slots[0], self._times[0] = slot, at
         self._look.fill(np.nan)
-        self._advance(self._fleet.table, self._slots, *self._looking[question])
+        look = Single._advance or self._specialise()
+        look(self._fleet.table, self._slots, *self._looking[question])
         if self._engine.stages:
             _, _, query, looks, *_ = self._looking[question]
             self._engine.groups.inform(self._slots, query, looks)
