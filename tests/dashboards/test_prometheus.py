@@ -200,7 +200,11 @@ def test_every_query_of_grafana_returns_data(query, checkout, eventually, board,
     chosen = {"job": job, "feed": "market/price", "__range": "6h", "__rate_interval": "1m"}
 
     def ask(promql):
-        return query(interpolated(promql, chosen))
+        """Rates need a fast feed, and scores by age an old one."""
+        feeds = (chosen["feed"], "kitchen/temperature")
+        return [
+            row for feed in feeds for row in query(interpolated(promql, chosen | {"feed": feed}))
+        ]
 
     for variable in dashboard["templating"]["list"][1:]:
         series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
