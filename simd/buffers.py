@@ -95,12 +95,15 @@ def gather_pairs(_: Any, record: Any, field: Any, places: Any) -> Any:
 
 
 def temporary(kind: type[Kind]) -> Callable[[], Kind]:
-    """A kernel function that makes an uninitialised record, which lasts until its caller ends."""
+    """A kernel function that makes a record of zeros, which lasts until its caller ends."""
 
     def lower(_context: Any, builder: Any, _call: Any, _values: Any) -> Any:
         with builder.goto_entry_block():
             room = builder.alloca(ir.ArrayType(ir.IntType(8), kind.dtype.itemsize))
         room.align = 64
-        return builder.bitcast(room, cgutils.voidptr_t)
+        record = builder.bitcast(room, cgutils.voidptr_t)
+        # Or a lane that is read before it is written would depend on what ran earlier.
+        cgutils.memset(builder, record, ir.Constant(cgutils.intp_t, kind.dtype.itemsize), 0)
+        return record
 
     return cast(Any, intrinsic(lambda _: (signature(_Pointer(kind.dtype)), lower)))
