@@ -16,10 +16,10 @@ import pandas as pd
 from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.settings import GroupSettings, Settings
 from tests.helpers.feeds import Feed, Floats, data_folder, read
-from tests.helpers.measures import LEVELS, covered, quantile_loss, show, typical
+from tests.helpers.measures import LEVELS, show, typical
 from tests.helpers.product import batch_of
 
-from .silence import CHRONOS_PYTHON, CONTEXT, STEPS, Case, cases_of, chronos, naive, on_grid
+from .silence import CHRONOS_PYTHON, CONTEXT, STEPS, Case, cases_of, chronos, on_grid, scored
 
 SOURCES = (
     "sensor-house",
@@ -70,18 +70,7 @@ def compare(
         made["with covariates"] = chronos(
             np.concatenate([own, others[..., :CONTEXT]], axis=1), others[..., CONTEXT:]
         )
-    values, numbers = np.array([case.values for case in cases]), [case.feed for case in cases]
-
-    def by_feed(forecasts: Floats) -> Floats:
-        losses = np.nansum(quantile_loss(forecasts, values), axis=1)
-        return np.bincount(numbers, losses).astype(np.float64)
-
-    theirs, figures = by_feed(np.array([naive(case, 0.0) for case in cases])), {}
-    for name, (forecasts, taken) in made.items():
-        figures["loss", name] = typical(by_feed(forecasts)[theirs > 0] / theirs[theirs > 0])
-        figures["coverage", name] = covered(forecasts, values)[np.isfinite(values)].mean()
-        figures["ms for a silence", name] = 1000 * taken / len(cases)
-    return figures
+    return scored(cases, made)
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ import argparse
 import subprocess
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -106,15 +106,10 @@ def chronos(contexts: Floats, futures: Floats | None = None) -> tuple[Floats, fl
     return np.concatenate([quantiles[..., 3:4], quantiles], axis=-1), float(seconds)
 
 
-def compare(cases: Sequence[Case], with_chronos: bool) -> dict[tuple[str, str], float]:
-    start = time.process_time()
-    seasons = [WEEK if case.times[-1] - case.past.times[-1] > 2 * DAY else DAY for case in cases]
-    seasonal = np.array(list(map(naive, cases, seasons))), time.process_time() - start
-    engine = engine_with()
-    engine.ingest(batch_of([case.past for case in cases]))
-    made = {"stalewise": stalewise(engine, cases), "seasonal naive": seasonal}
-    if with_chronos:
-        made["Chronos-2"] = chronos(np.array([[case.context] for case in cases]))
+def scored(
+    cases: Sequence[Case], made: Mapping[str, tuple[Floats, float]]
+) -> dict[tuple[str, str], float]:
+    """`made` has each forecaster's forecasts, and the seconds that they took."""
     values, feeds = np.array([case.values for case in cases]), [case.feed for case in cases]
 
     def loss_by_feed(forecasts: Floats) -> Floats:
@@ -126,6 +121,19 @@ def compare(cases: Sequence[Case], with_chronos: bool) -> dict[tuple[str, str], 
         figures["loss", name] = typical(loss_by_feed(forecasts)[theirs > 0] / theirs[theirs > 0])
         figures["coverage", name] = covered(forecasts, values)[np.isfinite(values)].mean()
         figures["ms for a silence", name] = 1000 * seconds / len(cases)
+    return figures
+
+
+def compare(cases: Sequence[Case], with_chronos: bool) -> dict[tuple[str, str], float]:
+    start = time.process_time()
+    seasons = [WEEK if case.times[-1] - case.past.times[-1] > 2 * DAY else DAY for case in cases]
+    seasonal = np.array(list(map(naive, cases, seasons))), time.process_time() - start
+    engine = engine_with()
+    engine.ingest(batch_of([case.past for case in cases]))
+    made = {"stalewise": stalewise(engine, cases), "seasonal naive": seasonal}
+    if with_chronos:
+        made["Chronos-2"] = chronos(np.array([[case.context] for case in cases]))
+    figures = scored(cases, made)
     figures["ms for a silence", "stalewise, one time"] = 1000 * seconds_a_day_ahead(engine)
     return figures
 
