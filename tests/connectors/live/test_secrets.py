@@ -8,14 +8,16 @@ from urllib.parse import parse_qs, quote, urlsplit
 
 import pytest
 
-KEY, IN_PATH, PASSWORD = "Zq8/w+Kx&4711", "f3b9c2d4e5a6978812", "пароль-77"
+# No escaping changes these parts, and they are too long to be in a path or stored bytes by chance.
+KEY_START, PASSWORD_END, IN_PATH = "zq8vmt3k", "hx5rwq9n", "f3b9c2d4e5a6978812"
+KEY, PASSWORD = f"{KEY_START}/w+Kx&4711", f"пароль-{PASSWORD_END}"
 
 
 class Echo:
     def do_GET(self):
         self.server.visits["logins"].append(self.headers["Authorization"])
         [key] = parse_qs(urlsplit(self.path).query).get("apikey", [""])
-        echo = f"{key} {html.escape(key)} {quote(key).lower().replace('zq8/w%2bk', 'Zq8/w%2bK')}"
+        echo = f"{key} {html.escape(key)} {quote(key).replace('%2B', '%2b')}"
         echo += f" {IN_PATH} {PASSWORD} {self.headers['Authorization']}"
         if "/refuse" in self.path:
             count = len(self.server.visits["logins"])
@@ -59,7 +61,7 @@ def test_a_key_that_a_server_repeats_is_shown_nowhere(
     shown += checked.stdout + checked.stderr + logged + b"".join(stored).decode(errors="replace")
     login = b64encode(f"ann:{PASSWORD}".encode()).decode()
     assert set(site.visits["logins"]) == {f"Basic {login}"}
-    assert [part for part in ("Zq8", IN_PATH, "-77", login) if part in shown] == []
+    assert [part for part in (KEY_START, IN_PATH, PASSWORD_END, login) if part in shown] == []
     assert 'status 403: {"error": "quota used up' in checked.stdout
     assert logged.count("quota used up") == 1
     assert "[secret] [secret]" in (tmp_path / "state/dead-letters.jsonl").read_text()
