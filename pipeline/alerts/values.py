@@ -11,10 +11,12 @@ import numpy as np
 
 from ...simd.compiling import kernel, subroutine
 from ..beliefs.clock import DAY
+from ..beliefs.drain.flow import FALLS
 from ..beliefs.numeric.trackers import ACCUMULATOR
 from ..detectors import durations, envelope
 from ..detectors.repetition import note_alternation
 from ..detectors.state import HISTORY, Log, clear_alert, is_active, raise_alert
+from ..fleet import draining
 from ..fleet.row import YES, Feed
 from .kinds import drifted, frozen, idle, jumped, noisy, saturated
 
@@ -39,6 +41,12 @@ def _is_a_total(feed: Feed) -> bool:
 @kernel
 def _goes_both_ways(feed: Feed) -> bool:
     return _ONE_WAY < feed.health.envelope.rising < 1.0 - _ONE_WAY and not _is_a_total(feed)
+
+
+@kernel
+def _drains(feed: Feed) -> bool:
+    """A noisy gauge moves both ways, yet its level keeps to no band, and a leap up is a top-up."""
+    return draining.direction(feed) == FALLS
 
 
 @kernel
@@ -118,6 +126,7 @@ def _judge_move(
     known, two_sided = health.envelope.moves >= _FEWEST_MOVES, _goes_both_ways(feed)
     begun = health.active & EPISODE != 0
     jump = known and jumped.holds(feed, tail, two_sided) and not _has_rested_here(feed)
+    jump = jump and not (move > 0.0 and _drains(feed))
     news = not begun or episode.calm_moves == _CALM_MOVES or tail < _FAR_TAIL
     if jump and news and not is_active(health, jumped.BIT):
         health.active &= ~EPISODE
@@ -126,6 +135,7 @@ def _judge_move(
     envelope.note_move(health.envelope, feed.last_value, move, last_move, feed.cadence.pace)
     drifted.note_tail(feed, tail)
     drift = known and two_sided and drifted.holds(feed, _EASE if begun else 1.0)
+    drift = drift and not _drains(feed)
     noise = known and two_sided and noisy.holds(feed, _EASE if begun else 1.0)
     outgrown = is_active(health, noisy.BIT) and drift and drifted.holds(feed, 1.0)
     if outgrown or (drift and not (begun or jump)):

@@ -63,6 +63,12 @@ def test_a_top_up_is_no_jump_but_a_meter_that_changes_its_unit_is(told):
     assert told(TIMES, used * np.where(AFTER, 1000, 1))[0] == ("jumped", ONSET)
 
 
+@pytest.mark.parametrize("noise", [0.3, 1.0])
+def test_a_new_battery_raises_nothing_though_its_gauge_is_noisy(told, noise):
+    charge = np.where(AFTER, 98 - 2 * DAYS, 20 - 2 * DAYS)
+    assert told(TIMES, (charge + noise * NOISE[0]).round()) == []
+
+
 def test_surprise_grows_by_two_bits_with_each_doubling_of_a_jump():
     def surprise(jump):
         tracker = Tracker()
