@@ -18,6 +18,7 @@ from .daily_shape import daily_swing
 _DEVIATIONS_PER_ERROR = math.sqrt(math.pi / 2)  # scales are mean absolute errors
 _PERIODS = ((60.0, "a minute"), (3600.0, "an hour"), (86400.0, "a day"))
 _ONE_WAY = 0.7  # the mean sign of the moves, from which a feed is said to rise or fall
+_ALIKE = 0.7  # mean deviations between moves a period apart; unrelated ones have twice that
 _CYCLES = range(1, cycles.LONGEST + 1)
 _MULTIPLES = np.array([[n % period == 0 for n in _CYCLES] for period in _CYCLES], np.float32)
 _BERNOULLIS = {
@@ -46,17 +47,18 @@ def narrate(state: np.void, feed_class: str | None, slope: float) -> str:
     if swing and abs(state["model"]["levels"]["direction"]) < _ONE_WAY:
         digits = 2 + min(max(int(math.log10(abs(swing[1] / (swing[1] - swing[0])) or 1)), 0), 10)
         words = f"swings between {rounded(swing[0], digits)} and {rounded(swing[1], digits)}"
+    elif slope < 0.0 and words.startswith("has risen"):
+        words = _slow_trend(slope, refilled=True)
     elif abs(slope) > 0.0 and not words.startswith(("rises", "falls", "has")):
-        words = _slow_trend(state, slope)
+        words = _slow_trend(slope, refilled=bool(state["drain"]["top_ups"]["count"]))
     return "; ".join([words, *_patterns(state, swing is not None)])
 
 
-def _slow_trend(state: np.void, slope: float) -> str:
-    """One that noise or rounding hides from one reading to the next."""
+def _slow_trend(slope: float, *, refilled: bool) -> str:
+    """One that noise, rounding or top-ups hide."""
     if slope > 0:
         return f"rises {rounded(slope * DAY)} a day on average"
-    refilled = " between top-ups" if state["drain"]["top_ups"]["count"] else ""
-    return f"falls {rounded(-slope * DAY)} a day{refilled}"
+    return f"falls {rounded(-slope * DAY)} a day{' between top-ups' * refilled}"
 
 
 @cache
@@ -139,7 +141,7 @@ def _patterns(state: np.void, by_hour: bool) -> Iterator[str]:
     if by_hour:
         yield "follows the time of day"
     elif levels["moves"] >= 30:
-        if stay < 0.5 and (period := _period(levels["cycles"])) > 1:
+        if stay < 0.5 and (period := _period(levels["cycles"])) > 1 and _recurs(state, period):
             yield f"has a cycle of {period} moves"
         elif levels["blend"]["weights"] @ blend.SHARES[:, 1] > 0.7:
             yield "repeats its earlier moves"
@@ -151,6 +153,13 @@ def _period(state: np.void) -> int:
     """The longest period that, with its multiples, holds most of the belief. At least 1."""
     held = np.maximum(_MULTIPLES @ state["same_move"], _MULTIPLES @ state["same_value"])
     return max(compress(_CYCLES, (held > 0.8).tolist()), default=1)
+
+
+def _recurs(state: np.void, period: int) -> bool:
+    """Whether the moves bear it out. On rounded noise, a period of 2 leads for want of a better."""
+    moves = state["persistence"]["recent"][: state["persistence"]["kept"]]
+    apart = abs(moves[period:] - moves[:-period])
+    return len(apart) > 0 and apart.mean() < _ALIKE * abs(moves - moves.mean()).mean()
 
 
 def _switch(state: np.void) -> str:

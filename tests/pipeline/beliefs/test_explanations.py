@@ -59,11 +59,17 @@ def test_a_steady_trend_has_its_rate_stated(words, rate):
     assert stated(f"{words} # an hour", feed) == pytest.approx([120], 0.1)
 
 
-@pytest.mark.parametrize(("words", "sign"), [("fallen", 1), ("risen", -1)])
-def test_a_small_trend_is_not_stated_where_leaps_have_gone_the_other_way(words, sign):
+def test_a_small_rise_is_not_stated_where_leaps_have_gone_the_other_way():
     values = 5000 + (0.01 + 0.001 * NOISE).cumsum() - 1100 * (np.arange(N) // 300)
-    told = stated(f"^has {words} from # to #", Feed(TIMES, sign * values))
-    assert told == pytest.approx([sign * 5000, sign * 615], rel=0.01)
+    told = stated("^has fallen from # to #", Feed(TIMES, values))
+    assert told == pytest.approx([5000, 615], rel=0.01)
+
+
+@pytest.mark.parametrize("since", [1, 10, 600])
+def test_a_wallet_falls_between_top_ups_however_large_they_are(since):
+    values = 20 - (0.01 + 0.001 * NOISE).cumsum() + 100 * (np.arange(N) >= N - since)
+    told = stated("^falls # a day between top-ups", Feed(TIMES, values))
+    assert told == pytest.approx([14.4], rel=0.1)
 
 
 def test_a_meter_that_mostly_rests_has_its_rate_across_the_rests():
@@ -104,6 +110,13 @@ def test_patterns_are_named_where_they_are_and_nowhere_else():
     for words, feed in feeds.items():
         assert words in explained(feed)["hypothesis"]
         assert words.split()[0] not in plain
+
+
+def test_rounded_noise_has_no_cycle():
+    for readings in range(300, N, 100):
+        steps = np.arange(readings)
+        feed = Feed(3600.0 * steps, (100 - 0.04 * steps + NOISE[steps]).round())
+        assert "cycle" not in explained(feed)["hypothesis"]
 
 
 def test_a_switch_has_its_stays_or_its_share_stated():
