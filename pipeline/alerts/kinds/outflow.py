@@ -55,9 +55,9 @@ def _is_idle(feed: Feed) -> bool:
     flow, life = feed.drain.flow, feed.cadence.last_time - feed.health.first_time
     quiet = flow.falls == 0.0 or feed.readings > _IDLE_READINGS * flow.moves
     plain = feed.declared.drains == INFER and feed.declared.counter != YES and not flow.overdrawn
-    switched_on = (
-        feed.health.heard_off and flow.since < DAY
-    )  # an appliance, which rose from 0 today
+    # An appliance or a rain gauge rose from 0 today, or by so little that it passed for noise.
+    just_rose = flow.since < DAY or (flow.retreat > 0.0 and not flow.rising)
+    switched_on = feed.health.heard_off and just_rose
     return plain and quiet and not switched_on and life > _IDLE_SECONDS * (flow.moves + 1)
 
 

@@ -99,9 +99,8 @@ def falls_short(state: TopUps, level: float, rise: float, spent: float) -> bool:
     size = state.after - state.before
     regular = state.count >= _FEWEST_ALIKE and state.after_scatter < _ALIKE * size
     due = level - rise < state.before + _SMALL * size and rise > _LEAST_RISE * size
-    return (
-        regular and due and not state.gradual and level + 2.0 * spent < state.after - _SHORT * size
-    )
+    at_once = not state.gradual and state.pending == 0.0  # a charge takes many readings
+    return regular and due and at_once and level + 2.0 * spent < state.after - _SHORT * size
 
 
 @kernel

@@ -120,6 +120,18 @@ def test_a_top_up_that_is_swept_between_two_polls_is_a_shortfall():
     assert labels(then(before, [97.0])) == []
 
 
+def test_a_battery_that_charges_over_many_readings_has_no_shortfall():
+    day = np.r_[np.linspace(100, 30, 130), np.linspace(35, 95, 14)]
+    assert labels(Feed(600.0 * np.arange(20 * len(day)), np.tile(day, 20))) == []
+
+
+def test_the_end_of_a_shower_is_no_outflow():
+    hours = np.zeros(60 * 24)
+    for day, rain in enumerate([(2, 1, 2), (1, 2, 1), (2, 1.5, 2), (1, 2, 1), (5,)], 1):
+        hours[day * 270 : day * 270 + len(rain)] = rain
+    assert labels(Feed(3600.0 * np.arange(len(hours)), hours)) == []
+
+
 def test_alerts_do_not_depend_on_the_batches():
     before = until_half_full(wallet(2, days=15))
     feed, engine = then(before, [1.0]), engine_with(below=30, within=DAY)
