@@ -84,6 +84,8 @@ def _tracker(state: np.void, feed_class: str) -> str:
     span = (2 if process.trend else 10) * pace  # a trend may not last for long
     seconds, period = next((each for each in _PERIODS if each[0] >= span), _PERIODS[-1])
 
+    if _resets_daily(state) and _life(state):
+        return f"rises {rounded(float(state['counter']['increase']) / _life(state) * DAY)} a day"
     if moving < 0.5 and levels["direction"] > _ONE_WAY and _life(state):  # a meter that rests
         rate = float(state["counter"]["increase"]) / _life(state)
         local = float(levels["size"]) * moving * unit / pace
@@ -116,6 +118,10 @@ def _life(state: np.void) -> float:
     return float(state["cadence"]["last_time"] - state["health"]["first_time"])
 
 
+def _resets_daily(state: np.void) -> bool:
+    return state["resets"]["daily"] > 0.5
+
+
 def _against_the_trend(state: np.void, slope: float) -> str | None:
     """Leaps may have undone most of what this slope would make in the feed's whole life.
 
@@ -136,7 +142,7 @@ def _patterns(state: np.void, by_hour: bool) -> Iterator[str]:
     levels, stay = state["model"]["levels"], float(state["persistence"]["stay"])
     if state["glitches"]["in_doubt"]:
         yield "the last reading may be a glitch"
-    if state["resets"]["daily"] > 0.5:
+    if _resets_daily(state):
         yield f"resets daily at {moment(float(state['resets']['hour'])).split(' ', 1)[1]}"
     if by_hour:
         yield "follows the time of day"

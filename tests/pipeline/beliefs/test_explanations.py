@@ -77,6 +77,15 @@ def test_a_meter_that_mostly_rests_has_its_rate_across_the_rests():
     assert stated("^rises # an hour on average", Feed(TIMES, values)) == pytest.approx([6], 0.1)
 
 
+@pytest.mark.parametrize("hour", [3, 12, 23])
+def test_a_total_that_resets_daily_has_a_day_s_rise_stated_at_any_hour(hour):
+    times = np.arange(0, 30 * 86400 + hour * 3600, 600.0)
+    made = np.clip((times % 86400 / 3600 - 6) / 14, 0, 1) * (
+        20 + NOISE[(times // 86400).astype(int)]
+    )
+    assert stated("^rises # a day", Feed(times, made.round(2))) == pytest.approx([20], 0.1)
+
+
 def test_a_wallet_that_is_refilled_still_falls():
     values = 100 - (0.2 + 0.01 * NOISE).cumsum() % 70
     assert stated("^falls # an hour", Feed(TIMES, values)) == pytest.approx([12], 0.2)
