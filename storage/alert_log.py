@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from itertools import count, groupby
+from sqlite3 import Connection
 from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 import msgspec
@@ -14,6 +15,7 @@ from .silences import Covers
 
 MOST_ENDED = 100_000  # episodes; active ones are all kept
 _PRUNE_EVERY = 1000  # endings
+_ACKNOWLEDGED_AT_ONCE = 5000
 
 # All but the first say that the alert ended with no recovery.
 Reason = Literal["cleared", "forgotten", "reset", "renamed", "expired", "evicted", "moved"]
@@ -51,11 +53,11 @@ UPDATE episodes
 SET closed = ?1, ended = CASE WHEN ?2 > began THEN ?2 ELSE max(?5, began) END, reason = ?6
 WHERE feed = ?3 AND alert = ?4 AND closed IS NULL AND (began <= max(?2, ?5) OR ?6 != 'cleared')
 """
-_ACKNOWLEDGE = """
-UPDATE episodes SET acknowledged = ?1, comment = ?2 WHERE closed IS NULL AND (
-    id = ?3 OR cause = (SELECT cause FROM episodes WHERE id = ?3 AND cause != '' AND closed IS NULL)
-)
+_NEXT_OF_CAUSE = """
+SELECT id FROM episodes NOT INDEXED WHERE id > ?1 AND closed IS NULL
+AND (id = ?2 OR (cause = ?3 AND cause != '')) ORDER BY id LIMIT ?4
 """
+_ACKNOWLEDGE = f"UPDATE episodes SET acknowledged = ?5, comment = ?6 WHERE id IN ({_NEXT_OF_CAUSE})"
 _CAUSES = """
 SELECT cause, feeds, active, first, cause_message FROM episodes JOIN (
     SELECT max(id) FILTER (WHERE cause_message != '') AS latest, min(began) AS first,
@@ -149,7 +151,7 @@ class AlertLog:
     """For any thread. A failure to write is an OSError, and changes nothing."""
 
     def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
+        self._transaction, self._snapshot = database.transaction, database.snapshot
         with self._transaction() as sql:
             sql.executescript(_SCHEMA)
         self._sequence = count(self.last_sequence + 1)
@@ -210,13 +212,19 @@ class AlertLog:
 
     def acknowledge(self, episode: int, time: float | None, comment: str = "") -> None:
         """It and the other active alerts of its cause. With no time, that is withdrawn."""
-        with self._transaction() as sql:
-            sql.execute(_ACKNOWLEDGE, [time, comment, episode])
+        if (named := self.get(episode)) is None or named.ended is not None:
+            return
+        part = [0, episode, named.cause, _ACKNOWLEDGED_AT_ONCE]  # so the engine may write between
+        while last := self._rows(f"SELECT max(id) FROM ({_NEXT_OF_CAUSE})", *part)[0][0]:
+            with self._transaction() as sql:
+                sql.execute(_ACKNOWLEDGE, [*part, time, comment])
+            part[0] = last
 
     def acknowledged(self) -> set[tuple[str, str]]:
         """The feed and label of each active alert that is."""
         where = "INDEXED BY acknowledged WHERE closed IS NULL AND acknowledged"
-        return set(self._rows(f"SELECT feed, alert FROM episodes {where}"))
+        with self._snapshot() as sql:
+            return set(sql.execute(f"SELECT feed, alert FROM episodes {where}"))
 
     def muting(self, silenced: Covers | None) -> Covers | None:
         """Tells what is acknowledged or silenced. None if nothing is."""
@@ -230,30 +238,33 @@ class AlertLog:
         return self._rows(f"SELECT id, feed, alert FROM episodes WHERE {where}", episode, limit)
 
     def get(self, episode: int) -> Episode | None:
-        return next(iter(self._episodes("id = ?", episode)), None)
+        with self._snapshot() as sql:
+            return next(iter(_episodes(sql, "id = ?", episode)), None)
 
     def find(
         self, limit: int = 1000, offset: int = 0, **filters: Unpack[Filters]
     ) -> tuple[int, list[Episode]]:
         """How many match, and some of them: the active first, and then the latest first."""
         where, values = _where(filters)
-        [(total,)] = self._rows(f"SELECT count(*) FROM episodes WHERE {where}", *values)
         order = "ORDER BY closed IS NOT NULL, began DESC, id DESC"
         page = f"id IN (SELECT id FROM episodes WHERE {where} {order} LIMIT ? OFFSET ?) {order}"
-        return total, self._episodes(page, *values, limit, offset)
+        with self._snapshot() as sql:
+            [(total,)] = sql.execute(f"SELECT count(*) FROM episodes WHERE {where}", values)
+            return total, _episodes(sql, page, *values, limit, offset)
 
     def by_cause(
         self, limit: int, offset: int = 0, **filters: Unpack[Filters]
     ) -> tuple[int, list[EpisodeGroup]]:
         """As `find`, with each outage as one, unless the filters ask for one outage's alerts."""
         (where, values), groups = _where(filters), []
-        with self._transaction():
-            rows = self._rows(_BY_CAUSE.format(where), *values, "cause" in filters, limit, offset)
+        with self._snapshot() as sql:
+            values += "cause" in filters, limit, offset
+            rows = sql.execute(_BY_CAUSE.format(where), values).fetchall()
             for _, latest, told, began, ended, feeds, active in rows:
-                [episode] = self._episodes("id = ?", latest)
+                [episode] = _episodes(sql, "id = ?", latest)
                 episode.began, episode.ended = began, None if active else ended
                 if told not in (None, latest):
-                    episode.cause_message = self._episodes("id = ?", told)[0].cause_message
+                    episode.cause_message = _episodes(sql, "id = ?", told)[0].cause_message
                 groups.append(EpisodeGroup(episode, feeds, active))
         return rows[0][0] if rows else 0, groups
 
@@ -267,7 +278,7 @@ class AlertLog:
     def events(self, after: int, limit: int = 1000) -> list[Event]:
         """The beginnings and endings that follow this sequence number, in order."""
         query = f"SELECT {{0}}, {_COLUMNS} FROM episodes WHERE {{0}} > ? ORDER BY {{0}} LIMIT ?"
-        with self._transaction() as sql:  # nothing may be added between the two queries
+        with self._snapshot() as sql:
             events = [
                 Event(sequence, kind, _episode(row))
                 for column, kind in _SEQUENCES.items()
@@ -275,13 +286,14 @@ class AlertLog:
             ]
         return sorted(events)[:limit]
 
-    def _episodes(self, where: str, *values: object) -> list[Episode]:
-        rows = self._rows(f"SELECT {_COLUMNS} FROM episodes WHERE {where}", *values)
-        return list(map(_episode, rows))
-
     def _rows(self, query: str, *values: object) -> list[Any]:
-        with self._transaction() as sql:
+        with self._snapshot() as sql:
             return sql.execute(query, values).fetchall()
+
+
+def _episodes(sql: Connection, where: str, *values: object) -> list[Episode]:
+    rows = sql.execute(f"SELECT {_COLUMNS} FROM episodes WHERE {where}", values)
+    return list(map(_episode, rows))
 
 
 def _where(filters: Filters) -> tuple[str, list[object]]:
@@ -299,18 +311,9 @@ def _holding(text: str) -> str:
 
 
 def _columns(finding: Finding) -> tuple[object, ...]:
-    alert, evidence = (
-        finding.alert,
-        msgspec.json.encode(finding.evidence._asdict(), enc_hook=_plain),
-    )
-    what = finding.feed, alert.label, alert.severity.value, finding.time
-    return (
-        *what,
-        finding.message,
-        evidence,
-        finding.cause,
-        finding.cause_message,
-    )
+    evidence = msgspec.json.encode(finding.evidence._asdict(), enc_hook=_plain)
+    what = finding.feed, finding.alert.label, finding.alert.severity.value, finding.time
+    return *what, finding.message, evidence, finding.cause, finding.cause_message
 
 
 def _plain(number: Any) -> object:

@@ -1,5 +1,8 @@
 """The history of alerts, through crashes, restarts and faults."""
 
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
 import numpy as np
 import pytest
 
@@ -185,17 +188,40 @@ def test_a_request_that_raises_and_clears_an_alert_twice_logs_both(reopen, send)
     assert [kind for kind, *_ in events(service)] == ["raised", "cleared"] * 2
 
 
-def test_acknowledging_an_outage_covers_its_later_members_too():
+def test_a_listing_under_way_holds_up_no_reading(reopen, send, monkeypatch):
+    def stalled(row):
+        begun.set()
+        assert taken.wait(60)
+        return episode(row)
+
+    send(service := reopen(LIMIT), (0, 5))
+    begun, taken, episode = Event(), Event(), alert_log._episode
+    with monkeypatch.context() as patch, ThreadPoolExecutor(1) as pool:
+        patch.setattr(alert_log, "_episode", stalled)
+        listing = pool.submit(service.alert_log.by_cause, 10)
+        assert begun.wait(60)
+        send(service, (0, 5, {"feed": "b"}))
+        reconcile(service, 1)
+        taken.set()
+        assert listing.result()[0] == 1
+    assert service.alert_log.find()[0] == 2
+
+
+def test_acknowledging_an_outage_covers_its_later_members_too(monkeypatch):
+    monkeypatch.setattr(alert_log, "_ACKNOWLEDGED_AT_ONCE", 1)
+
     def finding(feed, cause):
         return Finding(T, feed, starved.ALERT, starved.Wait(1), cause, cause and "Two are silent.")
 
     alerts = alert_log.AlertLog(Database())
     alerts.record([finding("a", "k"), finding("b", "k"), finding("alone", "")], T)
-    alerts.acknowledge(1, T)
+    alerts.acknowledge(2, T)
     alerts.record([finding("c", "k"), finding("other", "")], T)
     assert {feed for feed, _ in alerts.acknowledged()} == {"a", "b", "c"}
     summary = {"cause": "k", "feeds": 3, "active": 3, "began": T, "message": "Two are silent."}
     assert alerts.causes() == [summary]
+    alerts.acknowledge(1, None)
+    assert not alerts.acknowledged()
 
 
 @pytest.mark.parametrize("text", ["küche", "[w]", "^", "*", "?", "straße", "a-z", "]"])
