@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..connectors.sinks.sink import Publish
-from ..pipeline.alerts.findings import Finding
+from ..pipeline.alerts.findings import Cleared, Finding
 from ..pipeline.engine.core import Engine, Ingested
 from ..pipeline.engine.playback import alert_table
 from ..pipeline.readings import EARLIEST_TIME, Batch, Outcome
@@ -23,9 +23,9 @@ _EVERY = 0.5  # seconds between rounds of the fleet, at the least
 _FEEDS_AT_ONCE = 65_536  # all of them may raise an alert, and that takes time and memory
 _REST = 10  # times as long as a look took, so that a huge fleet leaves time for its readings
 _OLD = 60.0  # a reading that is this old on arrival is history being filled in
-_PAUSE = 2.0  # without any, and the filling in is over
-_PATIENCE = 300.0  # for a feed's next old reading, while others' go on coming
-_LINES, _LINES_EVERY = 20, 10.0
+_PAUSE = 2.0  # seconds with no old reading, after which the filling in is over
+_PATIENCE = 300.0  # seconds to wait for a feed's next old reading, while others still get some
+_LINES, _LINES_EVERY = 20, 10.0  # the most alerts that are logged in so many seconds
 _CAUSES_REMEMBERED = 1000
 
 
@@ -50,9 +50,7 @@ class Alerting:
             self._filled_at.values[slots[slots >= 0]] = self._last_old
         heard_until = EARLIEST_TIME if old.any() else now  # other feeds' history may be yet to come
         raised = self._engine.causes.explain(ingested.alerts, heard_until=heard_until)
-        self._announce(raised)
-        if self.recorder:
-            self.recorder.note(raised, ingested.cleared)
+        self._announce(raised, ingested.cleared)
 
     def watch(self, now: float) -> None:
         """A feed whose history is still arriving is not silent, however old its last reading."""
@@ -72,16 +70,19 @@ class Alerting:
         fleet.announce(slots[slots >= 0])  # or a restart would raise them again
         self._announce(raised)
         if self.recorder:
-            self.recorder.note(raised)
             self.recorder.reconcile(now, ~spared)
         self._next_slot = turn.stop if turn.stop < len(fleet) else 0
         pause = 0.0 if self._next_slot else _EVERY
         self._next_look = start + max(pause, _REST * (time.monotonic() - start))
 
-    def _announce(self, alerts: Sequence[Finding]) -> None:
-        if not alerts:
-            return
-        self._publish("alerts", lambda: alert_table(alerts))
+    def _announce(self, raised: Sequence[Finding], cleared: Sequence[Cleared] = ()) -> None:
+        """Recovery raises alerts again. The topic may have lost them, but they are not news."""
+        if raised:
+            self._publish("alerts", lambda: alert_table(raised))
+        if self.recorder and (news := self.recorder.note(raised, cleared)):
+            self._log(news)
+
+    def _log(self, alerts: Sequence[Finding]) -> None:
         if time.monotonic() > self._lines_since + _LINES_EVERY:
             self._lines, self._lines_since = 0, time.monotonic()
         logged = set(self._logged)

@@ -175,23 +175,24 @@ class AlertLog:
         rows = self._rows("SELECT recorded FROM episodes ORDER BY id DESC LIMIT 1")
         return rows[0][0] if rows else None
 
-    def record(self, changes: Sequence[Finding | Ending], wall: float) -> None:
-        """In their order. What the log already has is left out."""
+    def record(self, changes: Sequence[Finding | Ending], wall: float) -> list[Finding]:
+        """In their order, but for what the log already has. Gives the findings that were new."""
         if not changes:
-            return
+            return []
         with self._transaction() as sql:
-            for kind, run in groupby(changes, type):
+            numbered: dict[int, Any] = {next(self._sequence): each for each in changes}
+            for kind, run in groupby(numbered.items(), lambda item: type(item[1])):
                 if kind is Ending:
-                    rows = [(next(self._sequence), *each) for each in run]
+                    rows = [(number, *each) for number, each in run]
                     self._unpruned += sql.executemany(_END, rows).rowcount
                 else:
-                    findings: Any = run
-                    rows = ((next(self._sequence), *_columns(each), wall) for each in findings)
-                    sql.executemany(_BEGIN, rows)
+                    sql.executemany(_BEGIN, ((n, *_columns(each), wall) for n, each in run))
+            added = sql.execute("SELECT id FROM episodes WHERE id >= ?", [min(numbered)]).fetchall()
             if self._unpruned >= _PRUNE_EVERY:
                 last = "SELECT closed FROM episodes ORDER BY closed DESC LIMIT 1 OFFSET ?"
                 sql.execute(f"DELETE FROM episodes WHERE closed <= ({last})", [MOST_ENDED])
                 self._unpruned = 0
+        return [numbered[number] for (number,) in added]
 
     def end_all(self, feeds: Iterable[str], now: float, reason: Reason) -> None:
         """End these feeds' alerts. A forgotten feed's are also left out of `find` from now on."""

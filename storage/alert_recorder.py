@@ -54,15 +54,18 @@ class AlertRecorder:
             engine.first_readings.restore(each.feed, each.began)
         engine.retention.listeners.append(self._note_evicted)
 
-    def note(self, raised: Sequence[Finding], cleared: Sequence[Cleared] = ()) -> None:
+    def note(self, raised: Sequence[Finding], cleared: Sequence[Cleared] = ()) -> Sequence[Finding]:
+        """Gives the raised alerts that the log did not have, or all if it cannot be written."""
         if not raised and not cleared:
-            return
+            return raised
         endings = (Ending(each.time, each.feed, each.alert.label, each.time) for each in cleared)
+        changes, news = sorted([*raised, *endings], key=lambda it: it.time), raised
         with self._writing():
-            self._log.record(sorted([*raised, *endings], key=lambda it: it.time), self._wall())
+            news = self._log.record(changes, self._wall())
             slots = self._engine.fleet.find([each.feed for each in raised])
             masks = np.array([each.alert.mask * bool(each.alert.gather) for each in raised])
             np.bitwise_or.at(self._logged.values, slots[slots >= 0], masks[slots >= 0].astype("u4"))
+        return news
 
     def note_edit(self, edit: Edit) -> None:
         now = self._wall()

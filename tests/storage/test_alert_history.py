@@ -18,6 +18,7 @@ from stalewise.storage.database import Database
 from stalewise.storage.journal.segments import Edit
 
 T = 1_700_000_000
+PACE = 10
 LIMIT = 'feeds."*".below = 10'
 KAFKA = {"source": "kafka.main", "partition": "t-0"}
 
@@ -251,3 +252,17 @@ def test_an_outage_is_one_row_from_its_first_alert_until_its_last_ends():
     alerts.end_all(["m0", "m1"], T + 30, "cleared")
     assert outage() == (0, T + 30, "3 feeds", 3, 0)
     assert alerts.by_cause(10, cause="key")[0] == 3
+
+
+def test_a_restart_does_not_tell_the_services_log_of_old_alerts(host, caplog):
+    host.start(settings := "feeds.tank.below = 10")
+    host.send("tank", 5)
+    host.run(600)
+    assert "tank is" in caplog.text and "fell silent" in caplog.text
+    caplog.clear()
+    host.start(settings)
+    host.run(3)
+    assert host.feed("dead")["alerts"] and not caplog.text
+    host.send("tank", 500), host.run(PACE), host.send("tank", 500), host.run(PACE)
+    host.send("tank", 5)
+    assert "tank is" in caplog.text
