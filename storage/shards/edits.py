@@ -144,11 +144,12 @@ def _sum(shards: Shards, old: str, new: str) -> Decimal | None:
         if last is None:
             return None
         ours = Decimal(repr(last[1]))
-    # A wallet that began live began from its source's opening balance, which must count once.
-    openings = {each.opening_balance for each in shard.progress.values()} - {None}
+    # A wallet that began live began from an opening balance, which must count once.
+    openings = {it for each in shard.progress.values() if (it := each.opening_balance) is not None}
     wallet = shard.keyed.coverage.get(new)
     if len(openings) == 1 and wallet and wallet.counted_until == wallet.history_until == -math.inf:
-        theirs = EXACT.subtract(theirs, Decimal(repr(openings.pop())))
+        opening = shards.engine.fleet.settings.opening_balance(new, openings.pop())
+        theirs = EXACT.subtract(theirs, Decimal(repr(opening)))
     return EXACT.add(ours, theirs)
 
 

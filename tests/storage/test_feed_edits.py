@@ -282,3 +282,9 @@ def test_a_stored_name_with_an_invisible_mark_goes_on_under_the_plain_one(
     outcomes = send(service, transfer(0, 5, names[0]), transfer(9, 2), **BANK, **transport)
     assert outcomes == ["duplicate", "accepted"]
     assert feed(service, "w")["last_value"] == (117 if transport else 118)
+
+
+def test_a_merge_counts_a_wallets_own_opening_balance_once(reopen, send):
+    service = reopen('feeds."?".opening_balance = 5000')
+    send(service, transfer(0, 5), transfer(1, -2, "v"), **BANK, source="bank")
+    assert edit(service, "rename", "w", "v", merge=True) == ["Its balance is 5003."]
