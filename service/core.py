@@ -85,13 +85,18 @@ class Service:
         self.engine.retention.listeners.append(self._notices.note)
         self._closing = ExitStack()
         try:
-            if self.coordinator:
-                self.coordinator.recover(relearn)
-            self.database = self._closing.enter_context(closing(Database(state)))
-            self.alert_log = AlertLog(self.database)
+            self._resume(state, relearn)
         except BaseException:
-            self.close()
+            self.close()  # a reload then opens the folder again, with the old settings
             raise
+
+    def _resume(self, state: Path | None, relearn: bool) -> None:
+        """Recover the state, and set up all that depends on it."""
+        config = self.config
+        if self.coordinator:
+            self.coordinator.recover(relearn)
+        self.database = self._closing.enter_context(closing(Database(state)))
+        self.alert_log = AlertLog(self.database)
         self.silences = self.coordinator.silences if self.coordinator else Silences()
         patience = MOVED_AFTER if config.kafka else 0.0
         recorder = AlertRecorder(self.engine, self.alert_log, self.clock.wall, patience)

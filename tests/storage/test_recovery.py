@@ -206,3 +206,16 @@ def test_a_full_disk_refuses_readings_and_a_second_process_is_kept_out(start, st
     service = Service(Config(), folder)
     assert service.view.counts.accepted == 200
     service.close()
+
+
+def test_settings_that_split_a_role_over_partitions_leave_the_folder_free(reopen, send):
+    kafka = 'kafka.k = { url = "kafka://localhost", topics = ["t"] }\n'
+    service = reopen(kafka)
+    service.checkpoints.claim("kafka.k", ["kafka.k/t-0", "kafka.k/t-1"])
+    for name, partition in (("a", "t-0"), ("b", "t-1")):
+        send(service, (0, 1, {"feed": name}), source="kafka.k", partition=partition, position="1")
+    service.checkpoints.save()
+    with pytest.raises(InputError) as refusal:  # it keeps the refused service alive, as in a reload
+        reopen(kafka + "roles.home.feeds = { a = {}, b = {} }")
+    assert reopen(kafka).checkpoints.claim("kafka.k", ["kafka.k/t-0"]) == ["1"]
+    assert "several partitions" in str(refusal.value)
