@@ -45,8 +45,7 @@ class TakenBody(NamedTuple):
     messages: NDArray[np.intp]  # of each reading
     outcomes: NDArray[np.uint8]
     lines: Sequence[int]  # of each message
-    mapping: MessageMapping
-    key: str
+    taken_as_resent: bool  # of any transfer with no id
 
 
 class Push:
@@ -133,11 +132,12 @@ class Push:
             # No message may be longer than 0 bytes: it is counted once, as malformed, and kept.
             service.take(handle, Messages([body], lambda _: Envelope(name, now, "body"), longest=0))
             return refusal(400, str(error))
+        resent = handle.taken_as_resent
         of_row, outcomes = service.take(handle, replace(messages, key=key))
-        return answer(TakenBody(of_row, outcomes, lines, handle.decoder.mapping, key))
+        return answer(TakenBody(of_row, outcomes, lines, handle.taken_as_resent > resent))
 
     def _report(self, taken: TakenBody) -> web.Response:
-        of_row, outcomes, lines, mapping, key = taken
+        of_row, outcomes, lines, taken_as_resent = taken
         rows = outcomes.nonzero()[0]
         rows = rows[np.argsort(of_row[rows], kind="stable")]
         refused = [
@@ -149,8 +149,7 @@ class Push:
             "dropped": Counter(line.reason for line in refused),
             "refused": refused,
         }
-        unnamed = mapping.has_transfers and not (mapping.transfer_id or key)
-        if unnamed and Outcome.DUPLICATE in outcomes:
+        if taken_as_resent:
             answer["note"] = f"{TAKEN_AS_RESENT} Or give each request an Idempotency-Key header."
         if self._service.settings.reorder_allowance:  # whether they are late is not yet known
             answer |= {"accepted": 0, "waiting": answer["accepted"]}

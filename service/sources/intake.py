@@ -48,7 +48,7 @@ class SourceHandle:
     health: SourceHealth = field(default_factory=SourceHealth)
     on_decoded: Callable[[Decoded, Messages], None] | None = None
     notes_given: int = 0
-    told_of_repeats: bool = False
+    taken_as_resent: int = 0  # transfers with no id that were dropped as duplicates
 
 
 @dataclass(slots=True)
@@ -103,17 +103,19 @@ class Intake:
         )
         if self.coordinator and partition == LOCAL:
             self._journal(self.coordinator, entry)
-        outcomes = self.shards.apply(entry, partition, messages.backlog)[read]
+        outcomes = self.shards.apply(entry, partition, messages.backlog)
         handle.health.messages += len(messages.payloads)
-        if outcomes.any():
+        if outcomes[read].any():
             if not mapping.has_transfers:  # an amount is no balance
                 self._seed(decoded)
-            elif ids is None and not messages.listing and Outcome.DUPLICATE in outcomes:
-                if not handle.told_of_repeats:
+            elif not messages.listing:
+                repeats = np.flatnonzero(outcomes == Outcome.DUPLICATE).tolist()
+                unnamed = sum(not (ids and ids[row].strip()) for row in repeats)
+                if unnamed and not handle.taken_as_resent:
                     log.warning("%s: %s", handle.name, TAKEN_AS_RESENT)
-                handle.told_of_repeats = True
+                handle.taken_as_resent += unnamed
             self._keep_dead_letters(handle, readings, messages, now)
-        return readings.messages, outcomes
+        return readings.messages, outcomes[read]
 
     def _screen(
         self, decoded: Decoded, messages: Messages, source: str, partition: str

@@ -179,3 +179,20 @@ def test_an_export_of_days_that_came_live_does_not_count_again(replay, reopen, s
     send(reopen(), (60, 100), (DAY + 60, -30), **REQUEST)
     replay(JANUARY)
     assert balance() == 50
+
+
+def test_the_sender_is_told_of_a_repeat_only_if_it_had_no_id(start, tmp_path):
+    def second_answer(**fields):
+        body = json.dumps({"time": T, "feed": "a", **fields})
+        for _ in range(2):
+            answer = server.request(
+                "POST", "/readings/b", body, {"Content-Type": "application/json"}
+            )
+        assert answer.json()["dropped"] == {"duplicate": 1}
+        return answer.json()
+
+    (tmp_path / "bank.toml").write_text('push.b = { transfer_in = "amount", transfer_id = "id" }')
+    server = start("run", tmp_path / "bank.toml")
+    assert "note" not in second_answer(amount=5, id="x")
+    assert "Idempotency-Key" in second_answer(amount=7)["note"]
+    assert server.stop().count("taken to be sent again") == 1
