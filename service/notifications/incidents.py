@@ -58,6 +58,11 @@ class Grouper:
             self.state.untold[member.key] = member
             self._first, self._latest = min(self._first, now), now
 
+    def is_active(self, key: str) -> bool:
+        if member := self.state.untold.get(key):
+            return member.ended is None
+        return key in self._by_key and key in self._by_key[key].active
+
     def rename(self, key: str, feed: str) -> str:
         """So that the alert's later messages name and link to the feed as it is now."""
         new = alert_key(key.partition(" ")[0], feed)

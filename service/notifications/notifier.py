@@ -105,8 +105,17 @@ class Notifier:
         routed = any(matches(pattern, member.feed) for pattern in self._patterns)
         if routed and member.severity.reaches(self._least):
             if member.episode is not None:
+                if self._grouper.is_active(member.key):
+                    self._follow_rename(member.key)
                 self._state.keys[member.episode] = member.key
             self._grouper.raise_alert(member, time.monotonic())
+
+    def _follow_rename(self, key: str) -> None:
+        """A new feed has taken the name of a renamed one, whose alert must not stand for both."""
+        keys = self._state.keys
+        for number in [number for number, its in keys.items() if its == key]:
+            if episode := self._service.alert_log.get(number):
+                keys[number] = self._grouper.rename(key, episode.feed)
 
     def _is_silenced(self, member: IncidentAlert) -> bool:
         service = self._service

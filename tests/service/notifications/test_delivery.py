@@ -1,5 +1,6 @@
 """From readings to a webhook."""
 
+import itertools
 import json
 import os
 import random
@@ -9,12 +10,14 @@ import pytest
 
 from stalewise.cli.arguments import build_parser
 from stalewise.cli.commands import check
+from stalewise.connectors.parsing.messages import Envelope, MessageMapping, Messages
 from stalewise.connectors.sinks.notify import Notification, NotifySettings
 from stalewise.dashboards.health import SourceHealth
 from stalewise.pipeline.readings import InputError
 from stalewise.service.core import Service
 from stalewise.service.notifications import notifier
-from stalewise.service.settings import Config
+from stalewise.service.settings import Config, load_config
+from stalewise.storage.journal.segments import Edit
 from tests.helpers.webhook import KEY, Webhook
 
 LIMIT = '[feeds."tank/*"]\nbelow = 10\n'
@@ -133,6 +136,29 @@ def test_a_source_that_stays_down_is_told(hook, monkeypatch):
             pass
     service.close()
     assert hook.titles == ["mqtt.home: down", "Cleared: mqtt.home: down"]
+
+
+def test_a_feed_that_takes_the_name_of_a_renamed_one_is_told_of_by_itself(settings, hook):
+    def send(feed, *values):
+        payloads = [json.dumps({"feed": feed, "value": value}).encode() for value in values]
+        for payload in payloads:
+            service.take(handle, Messages([payload], lambda _: Envelope("", next(times), "")))
+        telling.look()
+        while telling.deliver_next():
+            pass
+
+    service, times = Service(load_config(settings(LIMIT))), itertools.count(1.7e9, 60)
+    handle = service.register("push", MessageMapping())
+    telling = notifier.Notifier(service, "notify.a", NotifySettings(url=hook.url, group_wait=0), "")
+    send("tank/a", 4)
+    service.feeds.edit(Edit("rename", ["tank/a"], "tank/old"))
+    send("tank/a", 3)
+    assert hook.titles == ["tank/a: threshold"] * 2
+    send("tank/old", 500, 500, 500)
+    send("tank/a", 500, 500, 500)
+    service.close()
+    cleared = [each["message"].splitlines()[-1] for each in hook.messages[2:]]
+    assert cleared == ["Feeds: tank/old", "Feeds: tank/a"]
 
 
 def test_check_sends_a_trial_only_when_asked(settings, hook, capsys):
