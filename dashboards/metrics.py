@@ -30,7 +30,7 @@ from ..scoring.by_age import AGE_NAMES
 from ..scoring.distribution import QUANTILES
 from ..scoring.scores import GAP_LABELS
 from ..scoring.tally import PIT_BINS, Tally
-from .alert_index import AlertIndex, Bits, IsMuted, alerts_in, count_alerts
+from .alert_index import AlertIndex, Bits, IsMuted, alerts_in, count_alerts, judge_in_steps
 from .cap import Cap
 from .causes import CauseMetrics
 
@@ -55,30 +55,26 @@ class BeliefCollector(Collector):
     """
 
     def __init__(
-        self,
-        view: View,
-        now: Callable[[], float],
-        max_feeds: int,
-        patterns: Sequence[str],
-        muting: Callable[[], IsMuted | None] = lambda: None,
+        self, view: View, now: Callable[[], float], max_feeds: int, patterns: Sequence[str]
     ) -> None:
-        self._muting, self._max_feeds = muting, max_feeds
+        self._max_feeds = max_feeds
         self._view, self._now, self._cap = view, now, Cap(view, max_feeds, patterns)
         self._last_tally = np.zeros(1, Tally.dtype)
         self._last_tallies: dict[str, np.void] = {}  # of the feeds that have series
 
-    def collect(self) -> list[Metric]:
-        return finished(self.collect_in_steps())
+    def collect(self, is_muted: IsMuted | None = None) -> list[Metric]:
+        return finished(self.collect_in_steps(is_muted))
 
-    def collect_in_steps(self) -> Steps[list[Metric]]:
+    def collect_in_steps(self, is_muted: IsMuted | None = None) -> Steps[list[Metric]]:
         scores = list(self._fleet_scores())
         yield
-        return [*self._all_but_fleet_scores(), *scores]
+        verdicts = (yield from judge_in_steps(self._view, is_muted)) if is_muted else None
+        index = AlertIndex(self._view, now := self._now())
+        muted = index.mute(is_muted, verdicts) if is_muted else index.bits[:0]
+        return [*self._muted(index, muted), *self._all_but_fleet_scores(index, now), *scores]
 
-    def _all_but_fleet_scores(self) -> Iterator[Metric]:
-        view, now = self._view, self._now()
-        index, roles = AlertIndex(view, now), view.roles(now)
-        yield from self._muted(index)
+    def _all_but_fleet_scores(self, index: AlertIndex, now: float) -> Iterator[Metric]:
+        view, roles = self._view, self._view.roles(now)
         chosen = self._cap.choose(index, roles)
         feeds = [name for name in chosen if name in view.slots and name not in roles]
         slots = np.array([view.slots[name] for name in feeds], np.intp)
@@ -103,10 +99,8 @@ class BeliefCollector(Collector):
             bits[rows[name] if name in rows else self._view.slots[name]] = 0
         return bits
 
-    def _muted(self, index: AlertIndex) -> Iterator[Metric]:
+    def _muted(self, index: AlertIndex, bits: Bits) -> Iterator[Metric]:
         """Muted alerts are in these alone, so that no rule on the other metrics fires for them."""
-        is_muted = self._muting()
-        bits = index.mute(is_muted) if is_muted else index.bits[:0]
         words = "1 while an active alert is silenced or acknowledged."
         muted = GaugeMetricFamily("stalewise_alert_muted", words, labels=["feed", "alert"])
         for row in np.flatnonzero(bits)[: self._max_feeds].tolist():

@@ -21,12 +21,13 @@ class Scrapes:
     def __init__(self, service: Service) -> None:
         self._service = service
         cap = service.settings.max_metric_feeds, service.settings.metric_feeds
-        self._beliefs = BeliefCollector(service.view, service.now, *cap, self._muting)
+        self._beliefs = BeliefCollector(service.view, service.now, *cap)
         self._collectors = HealthCollector(service.health), ProcessCollector(registry=None)
 
     async def page(self) -> bytes:
         """The engine is held while figures are taken, but not while they are spelled out."""
-        metrics = await self._service.call_in_steps(self._collect())
+        is_muted = await asyncio.to_thread(self._muting)
+        metrics = await self._service.call_in_steps(self._collect(is_muted))
         collected: Any = SimpleNamespace(collect=lambda: metrics)
         return await asyncio.to_thread(generate_latest, collected)
 
@@ -34,8 +35,8 @@ class Scrapes:
         service = self._service
         return service.alert_log.muting(service.silences.at(service.clock.wall()))
 
-    def _collect(self) -> Steps[list[Metric]]:
-        beliefs = yield from self._beliefs.collect_in_steps()
+    def _collect(self, is_muted: IsMuted | None) -> Steps[list[Metric]]:
+        beliefs = yield from self._beliefs.collect_in_steps(is_muted)
         spending = self._service.advising.spending()
         polling = [PollingCollector(spending)] if spending else []
         return beliefs + [it for each in (*self._collectors, *polling) for it in each.collect()]

@@ -10,6 +10,7 @@ from stalewise.dashboards.metrics import BeliefCollector
 from stalewise.pipeline.engine.core import Engine
 from stalewise.pipeline.readings import Batch
 from stalewise.pipeline.settings import Settings
+from stalewise.pipeline.steps import take_step
 from stalewise.pipeline.views.view import View
 
 
@@ -19,9 +20,11 @@ class Exporter:
         self.now, self.registry = 0.0, CollectorRegistry()
         self.random = np.random.default_rng(0)
         self.view, self.muted = View(self.engine), None
-        self.registry.register(
-            BeliefCollector(self.view, lambda: self.now, max_feeds, patterns, lambda: self.muted)
-        )
+        self.collector = BeliefCollector(self.view, lambda: self.now, max_feeds, patterns)
+        self.registry.register(self)
+
+    def collect(self):
+        return self.collector.collect(self.muted)
 
     def walk(self, name, size=50, unit=1.0):
         gaps = self.random.exponential(60, size)
@@ -291,3 +294,24 @@ def test_an_outage_counts_only_the_feeds_that_are_not_muted():
     assert silent() == [3]
     exporter.muted = lambda *_: True
     assert (silent(), exporter.alerts()) == ([], set())
+
+
+def test_alerts_are_muted_a_few_at_a_step_while_feeds_come_and_go(monkeypatch):
+    def is_muted(feed, _):
+        asked[-1] += 1
+        return feed.startswith("quiet")
+
+    monkeypatch.setattr("stalewise.dashboards.alert_index._ALERTS_IN_A_STEP", 5)
+    exporter, asked = Exporter(100, feeds={"*": {"below": 5}}), [0]
+    for name in [*(f"quiet{n}" for n in range(10)), *(f"loud{n}" for n in range(10))]:
+        exporter.say(name, 1)
+    steps = exporter.collector.collect_in_steps(is_muted)
+    while not (result := take_step(steps)):
+        asked.append(0)
+        if len(asked) == 4:
+            exporter.engine.fleet.remove({"quiet0"})  # another feed takes its slot
+            exporter.say("quiet10", 1)
+    feeds = {it.name: {each.labels.get("feed") for each in it.samples} for it in result[0]}
+    assert feeds["stalewise_alert_muted"] == {f"quiet{n}" for n in range(1, 11)}
+    assert feeds["stalewise_alert"] == {f"loud{n}" for n in range(10)}
+    assert max(asked) <= 5 + 2
