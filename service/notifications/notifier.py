@@ -111,15 +111,19 @@ class Notifier:
             self._grouper.raise_alert(member, time.monotonic())
 
     def _follow_rename(self, key: str) -> None:
-        """A new feed has taken the name of a renamed one, whose alert must not stand for both."""
+        """Move an active alert to its feed's present name, which frees the old for a new feed."""
         keys = self._state.keys
         for number in [number for number, its in keys.items() if its == key]:
             if episode := self._service.alert_log.get(number):
                 keys[number] = self._grouper.rename(key, episode.feed)
 
     def _is_silenced(self, member: IncidentAlert) -> bool:
+        """Asked when the alert is due to be told, by which time its feed may have a new name."""
         service = self._service
         if member.episode is not None and (episode := service.alert_log.get(member.episode)):
+            if episode.feed != member.feed:
+                self._follow_rename(member.key)
+                member.message = episode.message
             return service.is_muted(episode)
         return service.silences.covers(member.feed, member.alert, time.time())
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import os
 import random
 import time
@@ -18,6 +19,7 @@ from stalewise.service.core import Service
 from stalewise.service.notifications import notifier
 from stalewise.service.settings import Config, load_config
 from stalewise.storage.journal.segments import Edit
+from stalewise.storage.silences import SilenceRule
 from tests.helpers.webhook import KEY, Webhook
 
 LIMIT = '[feeds."tank/*"]\nbelow = 10\n'
@@ -138,7 +140,7 @@ def test_a_source_that_stays_down_is_told(hook, monkeypatch):
     assert hook.titles == ["mqtt.home: down", "Cleared: mqtt.home: down"]
 
 
-def test_a_feed_that_takes_the_name_of_a_renamed_one_is_told_of_by_itself(settings, hook):
+def test_messages_follow_a_rename_and_a_new_feed_may_take_the_old_name(settings, hook):
     def send(feed, *values):
         payloads = [json.dumps({"feed": feed, "value": value}).encode() for value in values]
         for payload in payloads:
@@ -150,7 +152,11 @@ def test_a_feed_that_takes_the_name_of_a_renamed_one_is_told_of_by_itself(settin
     service, times = Service(load_config(settings(LIMIT))), itertools.count(1.7e9, 60)
     handle = service.register("push", MessageMapping())
     telling = notifier.Notifier(service, "notify.a", NotifySettings(url=hook.url, group_wait=0), "")
-    send("tank/a", 4)
+    service.silences.add(SilenceRule("quiet", "tank/new", 0, math.inf), 0)
+    send("tank/new", 4)
+    service.feeds.edit(Edit("rename", ["tank/new"], "tank/a"))
+    send("tank/a")
+    assert hook.messages[0]["message"].startswith("tank/a is")
     service.feeds.edit(Edit("rename", ["tank/a"], "tank/old"))
     send("tank/a", 3)
     assert hook.titles == ["tank/a: threshold"] * 2
