@@ -118,6 +118,10 @@ class Config(Settings, frozen=True, kw_only=True, forbid_unknown_fields=True):
                 raise InputError(f"{place}: {error}") from error
         return opened
 
+    def stored_name(self, name: str) -> str:
+        """A name as input spells it, so that a feed is found by the name that it was sent with."""
+        return name if name in self.roles else plain_name(name)
+
     def with_budget(self, max_feeds: int | None) -> Config:
         """A budget from the command line wins over the file's."""
         return self if max_feeds is None else replace(self, max_feeds=max_feeds)

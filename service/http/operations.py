@@ -14,7 +14,7 @@ from aiohttp.typedefs import Handler
 from ...connectors.parsing.cells.arrays import compute, from_texts
 from ...dashboards.alert_index import AlertIndex, alerts_in
 from ...pipeline.fleet.declarations import named_in
-from ...pipeline.names import any_of, plain_name
+from ...pipeline.names import any_of, as_seen, plain_name
 from ...pipeline.readings import LONGEST_FEED_NAME, InputError
 from ...pipeline.wording import quote
 from ...storage.alert_log import Episode, Filters
@@ -92,16 +92,16 @@ class Operations:
         return {"total": len(names), "feeds": rows}
 
     async def forget(self, request: web.Request) -> object:
-        name = _feed_name(request)
+        name = self._feed_name(request)
         return {"forgotten": name, "notes": await self._edit(Edit("forget", [name]))}
 
     async def reset(self, request: web.Request) -> object:
-        name, _ = _feed_name(request), await _body(request, _Nothing)
+        name, _ = self._feed_name(request), await _body(request, _Nothing)
         return {"reset": name, "notes": await self._edit(Edit("reset", [name]))}
 
     async def rename(self, request: web.Request) -> object:
-        name, asked = _feed_name(request), await _body(request, _NewName)
-        edit = Edit("rename", [name], plain_name(asked.to.strip()))
+        name, asked = self._feed_name(request), await _body(request, _NewName)
+        edit = Edit("rename", [name], as_seen(asked.to.strip().strip("\0")))
         return {"renamed": name, "to": edit.to, "notes": await self._edit(edit, asked.merge)}
 
     async def alerts(self, request: web.Request) -> object:
@@ -111,6 +111,8 @@ class Operations:
         if "alert" in query:
             check_label("alert", query["alert"])
         filters: Any = {key: query[key] for key in query.keys() & Filters.__optional_keys__}
+        if "feed" in query:
+            filters["feed"] = self._service.config.stored_name(query["feed"])
         if "state" in query:
             filters["active"] = STATES[query["state"]]
         if "since" in query:
@@ -161,6 +163,11 @@ class Operations:
     async def _edit(self, edit: Edit, merge: bool = False) -> list[str]:
         return await asyncio.to_thread(self._service.feeds.edit, edit, merge)
 
+    def _feed_name(self, request: web.Request) -> str:
+        """The page gives it in the query, as browsers and proxies alter "//" and ".." in paths."""
+        name = request.match_info.get("name") or request.query.get("name", "")
+        return self._service.config.stored_name(name)
+
     def _names(self) -> list[str]:
         fleet = self._service.engine.fleet
         return [*fleet.names, *named_in(fleet.settings).difference(fleet.slots)]
@@ -209,11 +216,6 @@ def answering(handler: Callable[[web.Request], Awaitable[object]], status: int =
         return web.json_response(body=body, status=status)
 
     return answer
-
-
-def _feed_name(request: web.Request) -> str:
-    """The page gives it in the query, since browsers and proxies rewrite "//" and ".." in paths."""
-    return request.match_info.get("name") or request.query.get("name", "")
 
 
 async def _body(request: web.Request, kind: type[Body]) -> Body:

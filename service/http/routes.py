@@ -50,7 +50,8 @@ def build_app(service: Service, token: str | None) -> web.Application:
     async def feed(request: web.Request) -> web.Response:
         try:
             at = read_moments("at", ",".join(request.query.getall("at", ["+0"])))
-            name, level = request.match_info["name"], request.query.get("level")
+            name = service.config.stored_name(request.match_info["name"])
+            level = request.query.get("level")
             return await service.call(lambda: look_up(service, name, at, level))
         except InputError as error:
             return refusal(400, str(error))

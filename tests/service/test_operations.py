@@ -2,6 +2,7 @@
 
 import json
 import time
+from urllib.parse import quote
 
 import pytest
 
@@ -149,3 +150,13 @@ def test_prometheus_sees_a_muted_alert_apart_from_those_that_its_rules_read(star
     assert [server.metric(f"alerts{kind}") for kind in ("", "_muted", "_omitted")] == [1, 2, 0]
     server.request("DELETE", f"/silences/{key}")
     assert seen("tank/a") == [1, 0]
+
+
+def test_a_feed_is_found_by_the_name_that_it_was_sent_with(server):
+    level(server, sent := "tank/Ku\u0308che\xa01", 5)
+    name = quote(sent, safe="")
+    assert server.feed(sent)["last_value"] == 5
+    assert [each["feed"] for each in alerts(server, f"feed={name}")] == ["tank/Küche 1"]
+    for invisible in ("\0", "\u200b"):
+        assert post(server, f"/feeds/{name}/rename", {"to": invisible}).status == 400
+    assert server.request("DELETE", f"/feeds/{name}").json()["forgotten"] == "tank/Küche 1"
