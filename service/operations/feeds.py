@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 
+from msgspec import to_builtins
+
 from ...pipeline.readings import LONGEST_FEED_NAME, Batch, InputError
 from ...pipeline.wording import listing, quote
 from ...storage.checkpoints.coordinator import CheckpointCoordinator
@@ -81,9 +83,12 @@ class FeedEditor:
         if not (shards.knows(name) or name in self._seeds):
             remedy = " It is only declared: remove it from the settings." if declared else ""
             raise UnknownFeed(f"No feed is named {quote(name)}.{remedy}")
+        notes = []
         if edit.action == "rename":
             self._check_new_name(name, edit.to, merge)
-        notes = []
+            old, new = (to_builtins(fleet.settings.for_feed(each)) for each in (name, edit.to))
+            if keys := ", ".join(key for key in old if old[key] != new[key]):
+                notes.append(f"Its settings differ under the new name: {keys}.")
         if edit.action == "forget" and (balance := shards.balance(name)) is not None:
             notes.append(f"Its balance was {balance.normalize():f}.")
         if declared and edit.action != "reset":

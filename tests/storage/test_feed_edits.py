@@ -288,3 +288,11 @@ def test_a_merge_counts_a_wallets_own_opening_balance_once(reopen, send):
     service = reopen('feeds."?".opening_balance = 5000')
     send(service, transfer(0, 5), transfer(1, -2, "v"), **BANK, source="bank")
     assert edit(service, "rename", "w", "v", merge=True) == ["Its balance is 5003."]
+
+
+def test_a_rename_says_which_settings_no_longer_apply(reopen, send):
+    send(service := reopen('feeds."?".below = 10'), *readings())
+    assert edit(service, "rename", "a", "b") == []
+    assert edit(service, "rename", "b", "tank") == [
+        "Its settings differ under the new name: below."
+    ]
