@@ -29,7 +29,10 @@ def influx_routes(push: Push) -> list[web.RouteDef]:
 
     async def query(request: web.Request) -> web.Response:
         """A writer of version 1 first makes its database, and there is nothing to make."""
-        asked = request.query.get("q") or (await request.post()).get("q", "")
+        try:
+            asked = request.query.get("q") or (await request.post()).get("q", "")
+        except (ValueError, LookupError, ConnectionError):  # the second is for a charset
+            return refusal(400, "The body is no form. Send the query as q=CREATE DATABASE NAME.")
         if not str(asked).lstrip().upper().startswith("CREATE DATABASE"):
             return refusal(400, "This service takes InfluxDB's writes, and none of its queries.")
         return web.json_response({"results": [{"statement_id": 0}]}, headers=_VERSION)

@@ -30,6 +30,9 @@ def test_version_1_makes_its_database_and_writes(server):
     assert server.get("/ping").status == 204
     assert server.request("POST", "/query", "q=CREATE+DATABASE+%22t%22", form).status == 200
     assert server.request("POST", "/query", "q=SHOW+DATABASES", form).status == 400
+    assert server.request("POST", "/query", b"q=\xff", form).status == 400
+    for kind in ("multipart/form-data", f"{form['Content-Type']}; charset=none"):
+        assert server.request("POST", "/query", "q=", V1 | {"Content-Type": kind}).status == 400
     body = f'cpu,host=a idle=91.5,state="up" {NOW}000000000\n'
     for _ in range(2):
         assert server.request("POST", "/write?db=t", body, V1).status == 204
