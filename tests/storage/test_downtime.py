@@ -41,6 +41,14 @@ def test_downtime_ages_beliefs_but_is_no_silence(host, downtime):
     assert gaps == {"push": downtime != pause_the_machine, "mqtt.a": 0}
 
 
+def test_a_declared_deadline_counts_downtime(host):
+    host.start(settings := "feeds.live.stale_after = 600")
+    host.steady += 900
+    host.start(settings)
+    host.run(3)
+    assert host.alerts == [("live", "stale")]
+
+
 def test_silence_adds_up_across_restarts(host):
     for _ in range(5):
         host.run(2 * PACE, "live")
