@@ -101,7 +101,7 @@ class Service:
         patience = MOVED_AFTER if config.kafka else 0.0
         recorder = AlertRecorder(self.engine, self.alert_log, self.clock.wall, patience)
         self.alerting.recorder = recorder
-        if self.shards.listened:  # it ran at least until then, so those alerts are raised again
+        if self.shards.listened:  # it was still listening when it recorded its last alert
             self.shards.listened = max(self.shards.listened, self.alert_log.last_recorded or 0.0)
         kafka = [f"kafka.{name}" for name in config.kafka]
         self.checkpoints = Checkpoints(

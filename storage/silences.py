@@ -59,9 +59,7 @@ class Silences:
 
     def __init__(self, files: FileSystem | None = None) -> None:
         self._files, self._lock = files, Lock()
-        self._known: dict[
-            str, SilenceRule
-        ] = {}  # replaced and never changed, so readers take no lock
+        self._known: dict[str, SilenceRule] = {}  # copied on write, so readers take no lock
         self._damaged: set[str] = set()
 
     def current(self, now: float) -> list[SilenceRule]:

@@ -17,12 +17,8 @@ from ...pipeline.readings import InputError
 TOKEN_VARIABLE = "STALEWISE_TOKEN"
 SHORTEST_TOKEN = 16
 
-_OPEN_PATHS = (
-    "/healthz",
-    "/ping",
-    "/",
-    "/plotly.js",
-)  # the page holds no data, and asks for the token
+# The page holds no data, and asks for the token.
+_OPEN_PATHS = ("/healthz", "/ping", "/", "/plotly.js")
 _ADDRESS = re.compile(r"(?:\[(?P<v6>[^\]]+)\]|(?P<name>[^:\[\]]+))(?::(?P<port>[0-9]{1,5}))?")
 
 

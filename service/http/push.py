@@ -34,7 +34,7 @@ _READERS = {
     "application/json": read_json,
 }
 _LABELS = [outcome.label for outcome in Outcome]
-_POINTS = "line protocol"  # the source `push` again, with no fields declared
+_POINTS = "line protocol"  # the key of a second handle for `push`, with no fields declared
 
 Reader = Callable[[bytes, str, float], tuple[Messages, Sequence[int]]]
 

@@ -42,7 +42,7 @@ class Expiry:
     ) -> None:
         self._shards, self._database, self._after, self._apply = shards, database, after, apply
         self._next_time, self._next_slot = -np.inf, 0
-        # A name that is declared in full is pinned, and "*" singles nothing out.
+        # Exact names are pinned, which `_due` checks. A bare "*" declares no feed in particular.
         patterns = shards.engine.fleet.settings.feeds.items()
         wild = (key for key, its in patterns if has_wildcard(key) and its.pinned is not False)
         self._is_declared = any_of(key for key in wild if key.strip("*"))

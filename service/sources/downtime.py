@@ -34,12 +34,8 @@ class DowntimeTracker:
         coordinator: CheckpointCoordinator | None,
         sources: Mapping[str, SourceHealth],
     ) -> None:
-        self._clock, self._shards, self._coordinator, self._sources = (
-            clock,
-            shards,
-            coordinator,
-            sources,
-        )
+        self._clock, self._shards = clock, shards
+        self._coordinator, self._sources = coordinator, sources
         files = (f"follow.{name}" for name, file in config.follow.items() if file.path != "-")
         self.lossless = {*files, *(f"kafka.{name}" for name in config.kafka)}
         self._resumed = -math.inf
