@@ -23,7 +23,7 @@ class Monitoring:
 
     def __init__(self, folder, program, stack):
         self.folder, self.program, self.stack = folder, program, stack
-        self.address, self.notified, self.processes = free_address(), [], []
+        self.notified, self.processes = [], []
 
     def start(self, jobs, token_file):
         alertmanager = free_address()
@@ -42,6 +42,7 @@ class Monitoring:
             shipped | {"job_name": job, "static_configs": [{"targets": [server.address]}]}
             for job, server in jobs.items()
         ]
+        self.address = free_address()  # as late as can be, since any socket may take the port
         flags = f"--web.listen-address={self.address}", "--rules.alert.resend-delay=1s"
         self._run("prometheus", scraping, "--storage.tsdb.path=data", *flags)
 

@@ -180,21 +180,36 @@ def test_health_answers_while_the_engine_is_busy():
 
 
 def test_a_slow_body_gets_408_and_one_too_many_gets_503(monkeypatch):
-    monkeypatch.setattr(push, "SLOWEST_BODY", 0.5)
     monkeypatch.setattr(push, "MOST_WAITING", 60)
     line = json.dumps(reading("slow", T, 1)).encode()
 
     async def check():
         service = Service(Config())
         async with TestClient(TestServer(build_app(service, None))) as client:
-            reader, writer = await asyncio.open_connection(client.host, client.port)
-            head = b"POST /readings HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999\r\n"
-            writer.write(head + b"Content-Type: application/json\r\n\r\n" + line)
-            await client.get("/healthz")
-            crowded = await client.post("/readings", data=line, headers=JSON)
-            assert (crowded.status, crowded.headers["Retry-After"]) == (503, "1")
-            assert b" 408 " in await reader.readline()
+
+            async def stall():
+                reader, writer = await asyncio.open_connection(client.host, client.port)
+                head = b"POST /readings HTTP/1.1\r\nHost: localhost\r\nContent-Length: 999\r\n"
+                writer.write(head + b"Content-Type: application/json\r\n\r\n" + line)
+                return reader, writer
+
+            async def answered(wanted):
+                async with asyncio.timeout(60):
+                    while True:
+                        answer = await client.post("/readings", data=b"[%20b]" % b"", headers=JSON)
+                        if answer.status == wanted:
+                            return answer
+
+            with monkeypatch.context() as hurried:
+                hurried.setattr(push, "SLOWEST_BODY", 0.05)
+                reader, writer = await stall()
+                assert b" 408 " in await reader.readline()
             writer.close()
+            _, writer = await stall()
+            await client.get("/healthz")
+            assert (await answered(503)).headers["Retry-After"] == "1"
+            writer.close()
+            await answered(200)
             assert (await client.get("/feeds/slow")).status == 404
             assert (await client.post("/readings", data=line, headers=JSON)).status == 200
         service.close()

@@ -1,7 +1,6 @@
 """The service in this process. Closing it writes nothing, so it leaves what a crash would."""
 
 import json
-import time
 import tomllib
 from dataclasses import dataclass
 
@@ -75,7 +74,7 @@ class Host:
     """Its clocks move only when the test moves them."""
 
     def __init__(self, reopen):
-        self.steady, self.offset, self.reopen = 0.0, time.time(), reopen
+        self.steady, self.offset, self.reopen = 0.0, float(T), reopen
 
     def time(self):
         return self.steady + self.offset

@@ -5,6 +5,7 @@ import json
 import math
 import os
 import random
+import re
 import time
 
 import pytest
@@ -68,7 +69,7 @@ def test_messages_are_routed_and_outlast_an_outage_and_a_kill(
         eventually(lambda: server.metric("notifications_waiting", receiver="notify.ops") == 2)
         assert server.metric("receiver_up", receiver="notify.ops") == 0
         logged = server.kill()
-        assert "notify.ops is down" in logged and "503" in logged
+        assert re.search(r"notify\.ops is down.*\b503\b", logged)
 
         hook.status, server = 200, start("run", path, "--state", tmp_path / "state")
         level(server, "tank/a", 500)
@@ -115,14 +116,15 @@ def test_a_gateways_outage_is_one_message_and_one_all_clear(start, settings, hoo
     server = start("run", settings(receiver(hook, more="")))
     chance, feeds = random.Random(3), [f"device{n // 5}/sensor{n % 5}" for n in range(200)]
 
-    def report():
-        server.post(*({"feed": feed, "value": chance.gauss(20, 1)} for feed in feeds))
-        time.sleep(0.1)  # the feeds' pace, which they must learn
+    def report(*times):
+        rows = itertools.product(times, feeds)
+        server.post(*({"time": at, "feed": f, "value": chance.gauss(20, 1)} for at, f in rows))
 
-    for _ in range(60):
-        report()
+    now = int(time.time())
+    report(*range(now - 7200, now - 3600, 60))
     eventually(lambda: hook.titles)
-    eventually(lambda: report() or len(hook.titles) > 1)
+    report(now)
+    eventually(lambda: len(hook.titles) > 1)
     server.stop()
     assert hook.titles == ["200 feeds: stale", "Cleared: 200 feeds: stale"]
 
@@ -177,7 +179,7 @@ def test_check_sends_a_trial_only_when_asked(settings, hook, capsys):
     with pytest.raises(InputError, match=r"failed for notify\.ops"):
         run_check(path, "--notify")
     printed = capsys.readouterr().out
-    assert "404" in printed and KEY not in printed
+    assert re.search(r"notify\.ops.*\b404\b", printed) and KEY not in printed
 
 
 @pytest.mark.parametrize(
