@@ -64,6 +64,10 @@ def appraise(engine: Engine, declared: FeedCosts, slots: Indexes, ages: Floats) 
     loss, chance, growth = np.zeros(ages.shape), np.full(ages.shape, np.nan), np.ones(len(slots))
     if decided.any():
         chance[decided] = past = chance_past_limits(engine, slots[decided], ages[decided])
+        # A belief has no width until its feed has moved, and its certainty is no evidence.
+        doubt = _no_width(states, slots[decided])[:, None]
+        doubt = doubt * _chance_of_novelty(states, slots[decided], ages[decided])
+        past = past + doubt * (0.5 - past)
         chances = np.stack([1.0 - past, past], axis=-1)
         loss[decided] = value_of_information(chances, payoffs(costs[decided])[:, None])
     if (plain := ~decided).any():
@@ -145,12 +149,26 @@ def plain_error(engine: Engine, slots: Indexes, ages: Floats, spread: Floats) ->
     error = np.maximum(believed + weight * (recorded - believed), 0.0)
     error = np.where(states["known_on_off"][slots, None], np.minimum(on, 1.0 - on), error)
     error = np.divide(error, spread[:, None], out=np.zeros(ages.shape), where=spread[:, None] > 0)
+    return error + _NOVELTY * _chance_of_novelty(states, slots, ages)
 
-    # By the rule of succession, a feed may yet do what it never has. So one that is new, or has
-    # never moved, is worth a look too.
-    life = states["cadence"]["last_time"][slots, None] - states["health"]["first_time"][slots, None]
-    unheard = ages * (weight > 0)
-    return error + _NOVELTY * unheard / np.maximum(unheard + life, 1e-9)
+
+def _no_width(states: NDArray[np.void], slots: Indexes) -> NDArray[np.bool_]:
+    """Whether the feed has never moved, or has made only one step between 0 and 1."""
+    return (states["unit"][slots] == 0.0) & ~states["known_on_off"][slots]
+
+
+def _chance_of_novelty(states: NDArray[np.void], slots: Indexes, ages: Floats) -> Floats:
+    """That a feed has done what it never did before, by the rule of succession.
+
+    That is age / (age + record). The record is the feed's life, or the time since its only step.
+    """
+    stepped = _no_width(states, slots) & ~states["numeric"][slots]
+    stepped &= states["persistence"]["kept"][slots] > 0
+    step_time = states["model"]["on_off"]["runs"]["start"][slots]
+    since = np.where(stepped, step_time, states["health"]["first_time"][slots])
+    record = np.maximum(states["cadence"]["last_time"][slots] - since, 0.0)
+    unheard = ages * (states["declared"]["on_change"][slots, None] != YES)
+    return unheard / np.maximum(unheard + record[:, None], 1e-9)
 
 
 def _confidence(states: NDArray[np.void], slots: Indexes) -> Floats:

@@ -73,6 +73,16 @@ def test_a_feed_that_stirs_draws_polls_to_its_siblings_as_far_as_they_matter():
     assert polls[0] > polls[1:4].max() and polls[4:].max() <= 2
 
 
+@pytest.mark.parametrize("rest", [0, 1])
+@pytest.mark.parametrize("declared", [{"above": 0.5}, {}], ids=["decision", "plain"])
+def test_a_detector_that_flips_for_the_first_time_is_soon_polled_again(rest, declared):
+    values = np.full((300, 8), float(rest))
+    values[200:, 3] = 1 - rest
+    fleet = Fleet(values, Settings(feeds={"*": FeedSettings(**declared)}), polls_per_hour=60).run()
+    caught, again, *_ = np.flatnonzero(fleet.polls[200:, 3])
+    assert again - caught <= 3  # round robin takes 8
+
+
 def test_carry_over_saves_the_polls_of_quiet_hours():
     busy = np.arange(720) // 60 % 2 == 1
     values = (np.random.default_rng(0).normal(size=(720, 8)) * busy[:, None]).cumsum(axis=0)
