@@ -32,7 +32,7 @@ class SilentFeed(NamedTuple):
 
     @property
     def scope(self) -> str:
-        """What it speaks for."""
+        """The feed's name, or for an availability feed its device's prefix."""
         return f"{device_of(self.name)}/" if self.offline else self.name
 
 
@@ -78,10 +78,16 @@ class Cause(NamedTuple):
 
 
 def by_device(feeds: Iterable[SilentFeed]) -> list[list[SilentFeed]]:
-    """Feeds that last arrived together are one device, unless a field's name comes twice."""
+    """Feeds that last arrived together are one device, unless their names tell several.
+
+    They do if a field's name comes twice, or if all are numbered, as `meter_7` and `meter_12` are.
+    """
     devices = []
     for together in _arrivals(feeds):
         parts = [_device_and_field(each.name) for each in together]
+        if all(field.isdecimal() for _, field in parts):
+            devices += ([each] for each in together)
+            continue
         is_one = len({field for _, field in parts}) == len(parts)
         named: defaultdict[str, list[SilentFeed]] = defaultdict(list)
         for (device, _), each in zip(parts, together, strict=True):
@@ -121,5 +127,5 @@ def prefixes(name: str) -> list[str]:
 
 
 def names_a_device(prefix: str) -> bool:
-    """Home Assistant's `sensor.` does not."""
+    """A prefix that ends in a dot, such as Home Assistant's `sensor.`, is only a domain."""
     return bool(prefix) and not prefix.endswith(".")

@@ -96,6 +96,23 @@ def test_feeds_that_die_apart_stand_alone():
     assert silences(rows).cause.tolist() == ["", "", ""]
 
 
+def test_numbered_feeds_that_end_on_the_same_date_by_chance_are_no_outage():
+    random = np.random.default_rng(0)
+    rows = [
+        (START - DAY * day, f"account_{number}", random.normal(500, 50))
+        for number in range(300)
+        for day in range(20 + number // 2, 260)
+    ]
+    assert silences(rows).cause.tolist() == [""] * 300
+
+
+def test_numbered_feeds_that_fail_together_are_one_outage():
+    times = np.arange(START, FAILURE, 300.0).tolist()
+    rows = [(time, f"meter_{n}", time % 7 + n) for n in range(3) for time in times]
+    (cause,) = set(silences(rows).cause)
+    assert cause.startswith("3 feeds of 3 devices fell silent")
+
+
 @pytest.mark.parametrize("topic", ["attic/availability", "attic/availability/state", "attic/LWT"])
 def test_offline_alerts_at_once_and_clears_when_the_device_is_back(topic):
     tracker = Tracker()
