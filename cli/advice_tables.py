@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 
 from rich.console import Console
 from rich.table import Table
@@ -14,6 +14,8 @@ from ..service.advice_query import Report
 from .terminal import table
 from .wording import figure
 
+_BASES = {"decision": "its decision", "error": "a fresher value"}
+_SILENT = "Unless it is a ledger, a silent feed is taken to have gone on spending."
 _KEY = (
     "Loss is what not knowing costs now: a decision's expected regret, or else the expected error "
     "in the feed's own spreads. Value is the loss that a reading would save, summed over hours. "
@@ -27,15 +29,22 @@ def print_advice(console: Console, report: Report) -> None:
         for part in parts:
             console.print(part)
 
+    def rest(rows: Sized, total: int) -> list[str]:
+        told = f"These are the first {len(rows):,} of {total:,}. --top shows more."
+        return [told] if len(rows) < total else []
+
     feeds = counted(report.feeds, "feed")
     console.print(f"As of {moment(report.time)}: {feeds}, {report.pollable:,} that can be polled.")
     if report.decisions:
         counts = ", ".join(f"{count:,} {choice}" for choice, count in report.choices.items())
-        section(f"Decisions: {counts}", _decisions(report.decisions))
+        others = rest(report.decisions, sum(report.choices.values()))
+        section(f"Decisions: {counts}", _decisions(report.decisions), *others)
     if report.running_out:
         section("Running out, if nobody tops up", _running_out(report.running_out))
+        console.print(_SILENT, style="dim")
     if report.ranked:
-        section("Poll next", _ranked(report.ranked, scored=True))
+        others = rest(report.ranked, report.pollable)
+        section("Poll next", _ranked(report.ranked, scored=True), *others)
     if report.unpollable:
         section("Valuable, but cannot be polled", _ranked(report.unpollable, scored=False))
     if report.ranked or report.unpollable:
@@ -51,9 +60,9 @@ def _ranked(rows: Sequence[Ranked], *, scored: bool) -> Table:
     shown = slice(None if scored else -2)
 
     def cells(row: Ranked) -> list[str]:
-        figures = (f"{each:.3g}" for each in (row.loss, row.value))
-        ends = f"{row.confidence:.2f}", f"{row.cost:g}", f"{row.score:.3g}"
-        return [row.feed, row.basis, spoken(row.age), *figures, *ends][shown]
+        figures = (rounded(each, 3) for each in (row.loss, row.value))
+        ends = f"{row.confidence:.2f}", f"{row.cost:g}", rounded(row.score, 3)
+        return [row.feed, _BASES[row.basis], spoken(row.age), *figures, *ends][shown]
 
     return table(heads[shown], map(cells, rows), words=2)
 
@@ -62,19 +71,23 @@ def _decisions(rows: Sequence[Decision]) -> Table:
     def cells(row: Decision) -> list[str]:
         sides = {"below": row.below, "above": row.above}
         limits = " or ".join(f"{side} {at:,.12g}" for side, at in sides.items() if at is not None)
-        costs = (figure(cost, ".3g") for cost in (row.act_cost, row.wait_cost, row.consult_cost))
-        return [row.feed, row.choice, limits, f"{row.probability:.1%}", *costs]
+        costs = row.act_cost, row.wait_cost, row.consult_cost
+        shown = ("-" if cost is None else rounded(cost, 3) for cost in costs)
+        last, chance = rounded(row.last_value, 6), f"{row.probability:.1%}"
+        return [row.feed, row.choice, limits, last, chance, *shown]
 
-    heads = ["Feed", "choice", "act if", "chance", "cost to act", "to wait", "to consult"]
+    heads = ["Feed", "choice", "act if", "last", "chance", "cost to act", "to wait", "to consult"]
     return table(heads, map(cells, rows), words=3)
 
 
 def _running_out(rows: Sequence[RunningOut]) -> Table:
     def cells(row: RunningOut) -> list[str]:
         times = ("never" if each is None else spoken(each) for each in (row.q50, row.q05, row.q95))
-        return [row.feed, rounded(row.limit, 12), rounded(86400 * row.burn_rate, 3), *times]
+        last = rounded(row.last_value, 6), spoken(row.age)
+        return [row.feed, *last, rounded(row.limit, 12), rounded(86400 * row.burn_rate, 3), *times]
 
-    return table(["Feed", "limit", "a day", "reached in", "soonest", "latest"], map(cells, rows))
+    heads = ["Feed", "last", "age", "limit", "a day", "reached in", "soonest", "latest"]
+    return table(heads, map(cells, rows))
 
 
 def _deadline(plan: DeadlinePlan) -> Iterator[Table | str]:
@@ -93,8 +106,9 @@ def _deadline(plan: DeadlinePlan) -> Iterator[Table | str]:
     yield table(["Feed", "before the deadline", "error then", "if not polled"], rows)
     left = f" {counted(plan.unpolled, 'feed')} did not fit." if plan.unpolled else ""
     yield (
-        f"This order leaves {plan.premium:.1%} less error than stalest first: {plan.error:.3g} "
-        f"against {plan.naive_error:.3g}, in each feed's mean moves.{left}"
+        f"This order leaves {plan.premium:.1%} less error than stalest first: "
+        f"{rounded(plan.error, 3)} against {rounded(plan.naive_error, 3)}, "
+        f"in each feed's mean moves.{left}"
     )
 
 

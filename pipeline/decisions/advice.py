@@ -17,7 +17,6 @@ from ..engine.core import Engine, Floats, Indexes
 from ..readings import picked
 from ..steps import Steps, finished
 from ..views.runways import SCORES, runways
-from ..views.view import View
 from .appraisal import appraise, payoffs
 from .costs import FeedCosts
 from .deadline import TimedPoll, order_polls
@@ -69,6 +68,7 @@ class RunningOut(msgspec.Struct, frozen=True):
     q50: float | None
     q95: float | None
     last_value: float
+    age: float
 
 
 class FleetAdvice(msgspec.Struct, frozen=True):
@@ -99,10 +99,6 @@ class Advisor:
 
     def __init__(self, engine: Engine, polled: set[str] | None = None) -> None:
         self.engine, self.costs = engine, FeedCosts(engine.fleet, polled)
-
-    @classmethod
-    def behind(cls, view: View) -> Advisor:
-        return cls(view._engine)
 
     def advise(self, at: float, top: int = USUAL_TOP) -> FleetAdvice:
         return finished(self.advice_in_steps(at, top))
@@ -178,7 +174,7 @@ class Advisor:
 
     def _appraise(self, slots: Indexes, at: float, shares: Floats) -> Floats:
         """Rows of age, loss, value, chance, confidence and cost."""
-        ages = np.maximum(at - self.engine.fleet.states["cadence"]["last_time"][slots], 0)
+        ages = self._ages(slots, at)
         found = appraise(self.engine, self.costs, slots, ages[:, None] * shares)
         now = (each[:, -1] for each in (found.loss, found.value, found.chance))
         return np.array([ages, *now, found.confidence, found.cost])
@@ -188,15 +184,18 @@ class Advisor:
         medians = runways(self.engine, slots, at, scores=SCORES[[MEDIAN]]).times[:, 0]
         slots = slots[_highest(-medians, np.flatnonzero(~np.isnan(medians)), top)]
         found = runways(self.engine, slots, at, scores=SCORES[[Q05, MEDIAN, Q95]])
-        rows = np.c_[found.level, found.rates[:, 0], found.times].tolist()
         fleet = self.engine.fleet
-        names, values = picked(fleet.names, slots), fleet.states["last_value"][slots].tolist()
+        last = fleet.states["last_value"][slots], self._ages(slots, at)
+        rows = np.c_[found.level, found.rates[:, 0], found.times, *last].tolist()
         return [
-            RunningOut(name, limit, rate, finite(soonest), finite(median), finite(latest), value)
-            for name, (limit, rate, soonest, median, latest), value in zip(
-                names, rows, values, strict=True
+            RunningOut(name, limit, rate, finite(q05), finite(q50), finite(q95), value, age)
+            for name, (limit, rate, q05, q50, q95, value, age) in zip(
+                picked(fleet.names, slots), rows, strict=True
             )
         ]
+
+    def _ages(self, slots: Indexes, at: float) -> Floats:
+        return np.maximum(at - self.engine.fleet.states["cadence"]["last_time"][slots], 0)
 
     def _decide(
         self, slots: Indexes, chance: Floats, consulting: Floats, top: int

@@ -1,8 +1,8 @@
 """Order polls so that the expected error at a deadline is least.
 
 What a poll teaches fades at its feed's own pace, so the feeds that lose most by waiting go last.
-No poll primes another, since a belief depends on its own feed's readings alone. So the
-best order is a linear assignment of feeds to times.
+Each poll is taken to inform only its own feed, even in a group. The best order is then a linear
+assignment of feeds to times.
 
 The error left by a poll is taken from today's model, aged by the time from the poll to the
 deadline. That leaves out what the new reading would teach the model, and the hour of the poll.
@@ -19,6 +19,7 @@ from numpy.typing import ArrayLike
 
 from ..engine.core import Engine, Floats, Indexes
 from ..readings import InputError, picked
+from ..wording import spoken
 from .appraisal import plain_error, scale_of
 
 MOST_POLLS = 256
@@ -62,9 +63,10 @@ def order_polls(
     if not 0.0 < spacing < math.inf:
         raise InputError(f"The time between polls must be above 0 seconds, and is {spacing:g}.")
     if not spacing <= deadline - now < math.inf:
-        raise InputError(
-            f"No poll fits: the deadline is {deadline - now:g} s away, and one takes {spacing:g} s."
+        when = (
+            f"{spoken(now - deadline)} past" if deadline < now else f"in {spoken(deadline - now)}"
         )
+        raise InputError(f"No poll fits: the deadline is {when}, and one takes {spoken(spacing)}.")
     states, names = engine.fleet.states, engine.fleet.names
     feeds = np.unique(engine.slots(slots))
     feeds = feeds[~states["is_role"][feeds]]

@@ -23,10 +23,10 @@ function decisionsCard({ decisions, choices: { act, consult, wait } }, title) {
 }
 
 function runningOutCard({ running_out }, title) {
-  const columns = [["Feed", "name"], ["Last", "number"], ["Limit", "number.wide"], ["Spends a day", "number.wide"], ["Reached in", "number"]];
-  const cells = (row) => [title(row.feed), figure(row.last_value), figure(row.limit), brief(86400 * row.burn_rate), timeLeft(row)];
+  const columns = [["Feed", "name"], ["Last", "number"], ["Heard", "number.wide"], ["Limit", "number.wide"], ["Spends a day", "number.wide"], ["Reached in", "number"]];
+  const cells = (row) => [title(row.feed), figure(row.last_value), element("span.quiet", `${spoken(row.age)} ago`), figure(row.limit), brief(86400 * row.burn_rate), timeLeft(row)];
   const rows = running_out.slice(0, USUAL_ROWS).map(cells);
-  return listCard("Running out", columns, rows, `${running_out.length > rows.length ? "Only the soonest are listed. " : ""}The time is a 90% interval, if nobody tops up. A silent feed is taken to have gone on spending.`);
+  return listCard("Running out", columns, rows, `${running_out.length > rows.length ? "Only the soonest are listed. " : ""}The time is a 90% interval, if nobody tops up. Unless it is a ledger, a silent feed is taken to have gone on spending.`);
 }
 
 function rankCards({ ranked, unpollable, pollable }, title) {
