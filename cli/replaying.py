@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
 from itertools import chain
 from pathlib import Path
@@ -21,10 +21,10 @@ from ..pipeline.engine.playback import ALERTS, BELIEFS, FORECASTS, Played, Sink,
 from ..pipeline.engine.recording import RecordingEngine
 from ..pipeline.readings import Batch
 from ..pipeline.retention.table import EVICTIONS, evictions_table
-from ..pipeline.settings import Settings, matches
+from ..pipeline.settings import Settings
 from ..pipeline.views.view import View
 from .audit_report import case_json, shared_causes
-from .summary import print_alert_counts, print_backtest, print_roles, print_summary
+from .summary import input_notes, print_alert_counts, print_backtest, print_roles, print_summary
 from .terminal import plain_console, print_json
 
 
@@ -59,7 +59,10 @@ class Replayed(NamedTuple):
 
 
 def replay(history: History, settings: Settings, args: Namespace, wallets: bool) -> Replayed:
-    """Outputs and state are replaced only if all goes well. `warming` explains `wallets`."""
+    """Outputs and state are replaced only if all goes well.
+
+    `wallets` says that the service takes transfers, so the state must keep evicted balances.
+    """
     engine = RecordingEngine(settings) if args.report or args.state else Engine(settings)
     # The outputs are written to their end, then the state is saved, and then they take their place.
     with ExitStack() as outputs, ExitStack() as stack:
@@ -97,7 +100,7 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
             )
         if alerts:
             alerts(alert_table(played.alerts))
-        notes = [*_idle_patterns(settings.feeds, engine.fleet.names), *history.notes]
+        notes = input_notes(engine, history)
         if report and isinstance(engine, RecordingEngine):
             report.write(_report(engine, played, history, notes))
             report.flush()
@@ -119,10 +122,3 @@ def _report(engine: RecordingEngine, played: Played, history: History, notes: li
 def _overlapped(sink: Sink | None, path: str | None) -> AbstractContextManager[Sink | None]:
     """Standard output may stall for good, and only the main thread can be interrupted."""
     return nullcontext(sink) if sink is None or path == "-" else behind(sink)
-
-
-def _idle_patterns(patterns: Iterable[str], names: Sequence[str]) -> Iterator[str]:
-    """A mistyped pattern is valid, and would otherwise do nothing in silence."""
-    for pattern in patterns:
-        if pattern not in names and not any(matches(pattern, name) for name in names):
-            yield f'No feed matches the pattern "{pattern}".'

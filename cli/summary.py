@@ -14,9 +14,12 @@ from numpy.typing import NDArray
 from rich.console import Console
 from rich.table import Table
 
+from ..connectors.files import History
 from ..pipeline.alerts.findings import Finding
 from ..pipeline.engine.backtest import HorizonScore
+from ..pipeline.engine.core import Engine
 from ..pipeline.fleet.counts import OutcomeCounts
+from ..pipeline.settings import matches
 from ..pipeline.views.view import View
 from ..pipeline.wording import counted, moment, printable, spoken
 from ..scoring.by_age import AGE_NAMES
@@ -48,9 +51,21 @@ def print_summary(console: Console, view: View, notes: Sequence[str] = ()) -> No
         return
     challengers = [_challengers(view)] if view.challengers else []
     ahead = [_by_age(overall)] if overall.scored_by_age.any() else []
-    for part in (_jobs(overall), _calibration(overall), *ahead, *challengers, *_feeds(view)):
+    feeds = _feeds(view, overall.scored_by_age[0])
+    for part in (_jobs(overall), _calibration(overall), *ahead, *challengers, *feeds):
         console.print()
         console.print(part)
+
+
+def input_notes(engine: Engine, history: History) -> list[str]:
+    """How the input was read. A mistyped pattern is valid, and would otherwise go unnoticed."""
+    names = engine.fleet.names
+    unmatched = (
+        f'No feed matches the pattern "{pattern}".'
+        for pattern in engine.fleet.settings.feeds
+        if pattern not in engine.fleet.slots and not any(matches(pattern, name) for name in names)
+    )
+    return [*unmatched, *history.notes]
 
 
 def print_accounts(console: Console, counts: OutcomeCounts, notes: Sequence[str]) -> None:
@@ -58,7 +73,8 @@ def print_accounts(console: Console, counts: OutcomeCounts, notes: Sequence[str]
     for note in notes[:_MOST_NOTES]:
         console.print(printable(note), style="dim")
     if len(notes) > _MOST_NOTES:
-        console.print(f"... and {len(notes) - _MOST_NOTES:,} more notes in --json.", style="dim")
+        more = counted(len(notes) - _MOST_NOTES, "more note")
+        console.print(f"... and {more} in `stalewise replay --json`.", style="dim")
     dropped = sum(counts.dropped.values())
     rows = counted(counts.accepted + dropped, "reading")
     console.print(f"{rows}: {counts.accepted:,} accepted, {dropped:,} dropped.", style="bold")
@@ -120,7 +136,7 @@ def _by_age(overall: Scores) -> Table:
 
 def _outlooks(title: str, rows: Sequence[tuple[str, int, float | None, float | None]]) -> Table:
     cells = [
-        [f"{ahead} ahead", f"{scored:,}", figure(covers, ".0%"), figure(loss), _standing(loss)]
+        [f"{ahead} ahead", f"{scored:,}", figure(covers, ".0%"), _loss_ratio(loss), _standing(loss)]
         for ahead, scored, loss, covers in rows
     ]
     made = table([title, "scored", "covers", "loss ratio", ""], cells)
@@ -128,11 +144,18 @@ def _outlooks(title: str, rows: Sequence[tuple[str, int, float | None, float | N
     return made
 
 
+def _loss_ratio(share: float | None) -> str:
+    """Persistence can be all but perfect on a few outlooks, and the ratio is then huge."""
+    return ">99" if share and 99 < share < math.inf else figure(share)
+
+
 def _standing(share: float | None) -> str:
     if share is None or not np.isfinite(share):
         return "nothing to compare"
     if abs(share - 1) < 0.01:
         return "level with persistence"
+    if share > 10:
+        return "far worse than persistence"
     return f"{abs(share - 1):.0%} {'better' if share < 1 else 'worse'} than persistence"
 
 
@@ -142,7 +165,7 @@ def _jobs(overall: Scores) -> Table:
 
     promised, theirs = PROMISED_COVERAGE, figure(overall.persistence_coverage[0], ".0%")
     width = figure(overall.width_ratio[0])
-    their_correlation = figure(overall.persistence_staleness_correlation[0], "+.2f")
+    their_correlation = figure(overall.persistence_staleness_correlation[0], "+z.2f")
     rows = [
         against("Value", "MAE", overall.mae_ratio[0]),
         against("", "RMSE", overall.rmse_ratio[0]),
@@ -156,7 +179,7 @@ def _jobs(overall: Scores) -> Table:
         [
             "",
             "staleness vs error",
-            figure(overall.staleness_correlation[0], "+.2f"),
+            figure(overall.staleness_correlation[0], "+z.2f"),
             f"correlation; persistence {their_correlation}",
         ],
     ]
@@ -212,24 +235,37 @@ def _beliefs(view: View, slots: NDArray[np.intp]) -> Table:
     return table(["Belief", "class", "half-life", "leading hypothesis"], rows, words=4)
 
 
-def _feeds(view: View) -> tuple[Table, Table]:
-    # Ranking needs one score, and a large fleet's others take seconds.
-    tallies, latest, feeds = view.tallies(), view.latest_time, view.feed_slots
+def _ranking(view: View, age: int) -> tuple[NDArray[np.float64], NDArray[Any], str]:
+    """Each feed's loss ratio, its count of forecasts, and the name of that score.
+
+    Only this one is worked out, as a large fleet's other scores take seconds.
+    """
+    tallies, alternating = view.tallies(), view.alternating()
+    if 2 * alternating.sum() > len(view.feed_slots):  # their next reading is certain
+        ours, theirs, scored = (
+            tallies["by_age"][field][:, age] for field in ("model", "persistence", "scored")
+        )
+        return ratio(ours, theirs), scored, f"+{AGE_NAMES[age]}"
     pinball = ratio(tallies["model"]["pinball"], tallies["persistence"]["pinball"])
-    pinball[view.alternating()] = math.nan
-    shown = order = feeds[np.argsort(pinball[feeds], kind="stable")]
+    return np.where(alternating, math.nan, pinball), tallies["scored"], "pinball"
+
+
+def _feeds(view: View, outlooks: NDArray[np.int64]) -> tuple[Table, Table]:
+    """`outlooks` counts those that were scored at each age."""
+    age = A_DAY if outlooks[A_DAY] >= ENOUGH_TO_RANK else int(outlooks.argmax())
+    latest, feeds, aged = view.latest_time, view.feed_slots, outlooks.any()
+    loss, forecasts, score = _ranking(view, age)
+    shown = order = feeds[np.argsort(loss[feeds], kind="stable")]
     caption = "Ratios below 1 beat persistence."
     if len(order) > MOST_FEEDS_IN_FULL:
-        known = order[np.isfinite(pinball[order])]
-        ranked = known[(tallies["scored"] >= ENOUGH_TO_RANK)[known]]
+        known = order[np.isfinite(loss[order])]
+        ranked = known[(forecasts >= ENOUGH_TO_RANK)[known]]
         if len(ranked) < 2 * FEEDS_AT_EACH_END:
             ranked = known if len(known) else order
         shown = np.r_[ranked[:FEEDS_AT_EACH_END], ranked[FEEDS_AT_EACH_END:][-FEEDS_AT_EACH_END:]]
         scored = counted(len(known), "feed" if len(known) == len(order) else "scored feed")
-        caption = f"{(pinball[known] < 1).sum():,} of {scored} beat persistence on pinball."
+        caption = f"{(loss[known] < 1).sum():,} of {scored} beat persistence on {score}."
     scores = view.scores(shown)
-    aged = scores.scored_by_age.any()
-    age = int(scores.scored_by_age[:, A_DAY].sum() >= ENOUGH_TO_RANK) * A_DAY  # or else an hour
     rows = [
         [
             view.names[slot],
@@ -239,7 +275,7 @@ def _feeds(view: View) -> tuple[Table, Table]:
             figure(scores.mae_ratio[row]),
             figure(scores.pinball_ratio[row]),
             figure(scores.coverage[row], ".0%"),
-            *([figure(scores.loss_ratio_by_age[row, age])] if aged else []),
+            *([_loss_ratio(scores.loss_ratio_by_age[row, age])] if aged else []),
         ]
         for row, slot in enumerate(map(int, shown))
         if view.readings[slot]
@@ -250,7 +286,10 @@ def _feeds(view: View) -> tuple[Table, Table]:
         both_ends = len(shown) == 2 * FEEDS_AT_EACH_END
         rows.insert(FEEDS_AT_EACH_END if both_ends else len(rows), ["..."])
     heads = [feed, "readings", "last", "age", "MAE", "pinball", "covers"]
-    made = table([*heads, *[f"+{AGE_NAMES[age]}"] * int(aged)], rows)
+    if aged:
+        heads.append(f"+{AGE_NAMES[age]}")
+        caption += f"\n{heads[-1]} is the outlook's loss ratio."
+    made = table(heads, rows)
     made.caption, made.caption_justify, made.caption_style = caption, "left", "dim"
     explained = shown if len(shown) == len(order) else shown[-FEEDS_AT_EACH_END:]
     return made, _beliefs(view, explained[view.readings[explained] > 0])

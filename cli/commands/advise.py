@@ -23,7 +23,7 @@ from ...service.advice_query import KEYS, AdviceQuery, Report
 from ...service.settings import Config, load_config
 from ..advice_tables import print_advice
 from ..input_options import file_options
-from ..summary import print_accounts
+from ..summary import input_notes, print_accounts
 from ..terminal import plain_console, progress_bar
 
 
@@ -57,7 +57,7 @@ def _from_files(args: Namespace, question: AdviceQuery) -> Report:
         batches = history if question.at.relative else _until(history, question.at.seconds)
         end = play(engine, batches, watch_to_end=False).end
     if not args.json:
-        print_accounts(plain_console(), engine.counts, history.notes)
+        print_accounts(plain_console(), engine.counts, input_notes(engine, history))
     if end == -math.inf or not engine.counts.accepted:
         by_then = "" if question.at.relative else " by that time"
         raise InputError(f"there is no usable reading{by_then}, and so nothing to advise on.")

@@ -23,7 +23,7 @@ from ..audit_report import (
     suggestions,
 )
 from ..input_options import file_options
-from ..summary import print_accounts, print_roles
+from ..summary import input_notes, print_accounts, print_roles
 from ..terminal import plain_console, progress_bar
 
 FOUND = 3  # 1 is for input that cannot be used, and 2 for a wrong flag
@@ -40,12 +40,13 @@ def run(args: Namespace) -> int:
         ) as history,
     ):
         played = play(engine, history)
-    view = View(engine)
+    view, notes = View(engine), input_notes(engine, history)
     active = view.alerts(played.end)
     cases, groups = by_feed(played.alerts, active), view.suggested_groups()
     if args.json:
         report = {
             "readings": {"accepted": view.counts.accepted, "dropped": view.counts.dropped},
+            "notes": notes,
             "findings": list(map(case_json, cases)),
             "causes": list(map(case_json, shared_causes(played.alerts, active))),
             "too_young": len(view.too_young),
@@ -56,10 +57,10 @@ def run(args: Namespace) -> int:
         terminal_safe(sys.stdout.buffer).write(msgspec.json.encode(report) + b"\n")
     else:
         console = plain_console()
-        print_accounts(console, view.counts, history.notes)
+        print_accounts(console, view.counts, notes)
         print_roles(console, view, played.end)
         print_findings(console, view, played.alerts, active)
         for suggestion in suggestions(view, groups, MOST_SHOWN):
-            console.print(f"\n{printable(suggestion)}")
+            console.print(f"\n{printable(suggestion)}", soft_wrap=True)  # it is to be copied
     faults = (case for case in cases if case.is_fault)
     return FOUND if any(case.active or not args.active for case in faults) else 0

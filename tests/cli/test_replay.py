@@ -3,6 +3,7 @@ import gzip
 import json
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -64,8 +65,9 @@ def test_a_counter_flag_adds_to_the_settings_file(stalewise, history, tmp_path):
     assert feeds["feeds"]["a"]["belief"]["held"] is None
 
 
-def test_a_pattern_that_matches_nothing_is_pointed_out(stalewise, history):
-    printed = stalewise("replay", history, "--counter", "b*", "--counter", "metre/*").stdout
+@pytest.mark.parametrize("verb", ["replay", "audit", "advise"])
+def test_a_pattern_that_matches_nothing_is_pointed_out(stalewise, history, verb):
+    printed = stalewise(verb, history, "--counter", "b*", "--counter", "metre/*").stdout
     assert printed.count("No feed matches") == 1
     assert '"metre/*"' in printed
 
@@ -84,6 +86,18 @@ def test_names_heard_once_are_not_called_the_worst(stalewise):
     printed = stalewise("replay", "-", input="\n".join(["time,feed,value", *rows])).stdout
     assert "of 1 scored feed beat" in printed
     assert "once" not in printed
+
+
+def test_a_fleet_of_switches_is_ranked_by_its_outlook(stalewise):
+    flips = (
+        (3600 * (5 * flip + door * flip % 4), door, flip)
+        for door in range(20)
+        for flip in range(150)
+    )
+    rows = (f"{time},door{door},{'on' if flip % 2 else 'off'}" for time, door, flip in flips)
+    printed = stalewise("replay", "-", input="\n".join(["time,feed,value", *rows])).stdout
+    assert "beat persistence on +1" in printed
+    assert len(re.findall(r"^door\d+ +150 ", printed, re.MULTILINE)) == 8
 
 
 def test_feed_names_stay_text_in_the_terminal(stalewise):
