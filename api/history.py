@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from ..connectors.parsing import Rules
 from ..pipeline.engine.backtest import OUTLOOKS, Backtest, HorizonScore
-from ..pipeline.readings import EARLIEST_TIME
+from ..pipeline.readings import EARLIEST_TIME, InputError
 from ..pipeline.settings import Settings
 from . import frames
 from .advice import Advice
-from .inputs import Readings, read_all
+from .inputs import Location, Readings, read_all, settings_of
 from .past import Past
 from .times import Duration, Time, duration_of, durations_of
 from .tracker import Tracker
@@ -51,7 +51,7 @@ def replay(
     every: Duration | None = None,
     outlook: bool = False,
     horizon: Duration | Sequence[Duration] | None = None,
-    settings: Settings | None = None,
+    settings: Settings | Location | None = None,
     challengers: Mapping[str, Any] | None = None,
 ) -> Replay:
     """Play a long or wide table, or one series, through a new tracker in time order.
@@ -66,8 +66,10 @@ def replay(
     >>> replay(frame).counts
     {'accepted': 2, 'missing': 1}
     """
+    if outlook and every is None:
+        raise InputError('outlook is for the grid. Give its step too, as in every="1h".')
     step = None if every is None else duration_of(every)
-    new_tracker = partial(Tracker, settings, challengers=dict(challengers or {}))
+    new_tracker = partial(Tracker, settings_of(settings), challengers=dict(challengers or {}))
     tracker = new_tracker()
     batch, style = read_all(frame, time, feed, value, rules)
     outlooks, backtest = list[pa.Table](), None

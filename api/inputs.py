@@ -1,4 +1,4 @@
-"""What `replay` and `update_many` take: a frame of any library, or files."""
+"""What `replay` and `Tracker` take: a frame of any library or files, and settings."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ from ..connectors.parsing import Rules
 from ..connectors.parsing.frames import frame_batch, in_python, named_columns
 from ..connectors.parsing.time_styles import TimeStyle
 from ..pipeline.readings import Batch, InputError, joined
+from ..pipeline.settings import Settings
 
 
 class ArrowStream(Protocol):
@@ -26,6 +27,16 @@ class LazyFrame(Protocol):
 
 Location = str | os.PathLike[str]
 Readings = pd.DataFrame | pd.Series | ArrowStream | LazyFrame | Location | Sequence[Location]
+
+
+def settings_of(given: Settings | Location | None) -> Settings:
+    if isinstance(given, str | os.PathLike):
+        from ..service.settings import load_config  # slow to import
+
+        return load_config(os.fspath(given)).engine_settings()
+    if not isinstance(given, Settings | None):
+        raise InputError(f"settings is a Settings or a TOML file's path, and {given!r} is not.")
+    return given or Settings()
 
 
 def read_all(

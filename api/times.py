@@ -30,11 +30,11 @@ def is_relative(time: object) -> TypeGuard[Duration]:
 
 def duration_of(span: Duration) -> float:
     """Seconds. Text is such as "+1d" or "1h30m", or anything that pandas takes."""
-    if not isinstance(span, (str, *_SPANS)):
-        return float(span)
-    with suppress(ValueError):
+    with suppress(TypeError, ValueError):
         if isinstance(span, str):
             return duration(span.strip().removeprefix("+"))
+        if not isinstance(span, _SPANS):
+            return float(span)
     with suppress(ValueError):
         if isinstance(delta := pd.Timedelta(span), pd.Timedelta):
             return delta.total_seconds()
@@ -64,7 +64,7 @@ def seconds_of(time: Time | None) -> float:
 
 
 def moment_of(time: Time | None) -> float:
-    """The time of a question. A reading with such a fault is counted instead."""
+    """The time of a question. A reading whose time is out of range is counted instead."""
     seconds = seconds_of(time)
     if not EARLIEST_TIME <= seconds <= LATEST_TIME:
         raise InputError(f"{time!r} is no time from the year 1600 to 2999, in Unix seconds.")

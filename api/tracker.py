@@ -6,6 +6,7 @@ import copy
 import math
 import numbers
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from threading import RLock
 from typing import Any, overload
@@ -34,10 +35,10 @@ from ..pipeline.wording import moment, spoken
 from . import frames
 from .advice import Advice, PollPlan
 from .answers import Belief, TimeToReach, Update
-from .inputs import Readings, read_all
+from .inputs import Location, Readings, read_all, settings_of
 from .locking import locked
 from .past import Past
-from .times import MANY, Time, Times, duration_of, is_relative, moment_of, seconds_of
+from .times import MANY, Duration, Time, Times, duration_of, is_relative, moment_of, seconds_of
 
 # Made once, since a single reading takes only microseconds.
 _NUMBERS, _NUMPY_SCALARS = (float, int), (np.number, np.bool_)
@@ -63,9 +64,12 @@ class Tracker:
     """
 
     def __init__(
-        self, settings: Settings | None = None, *, challengers: Mapping[str, Any] | None = None
+        self,
+        settings: Settings | Location | None = None,
+        *,
+        challengers: Mapping[str, Any] | None = None,
     ) -> None:
-        self._engine = Engine(settings)
+        self._engine = Engine(settings_of(settings))
         self._engine.challengers += [Challenger(*entry) for entry in (challengers or {}).items()]
         self._view, self._advisor = View(self._engine), Advisor(self._engine)
         self._single, self._lock = Single(self._engine), RLock()
@@ -189,15 +193,15 @@ class Tracker:
         return chance_of_reaching(then._engine, slot, _level(level), time, horizon)
 
     def quantile(self, feed: str, level: float, at: Time | None = None) -> float:
-        if not 0.0 < level < 1.0:
-            raise InputError(f"A quantile's level lies between 0 and 1, and {level} does not.")
+        if not (isinstance(level, numbers.Real) and 0.0 < level < 1.0):
+            raise InputError(f"A quantile's level lies between 0 and 1, and {level!r} does not.")
         return float(self._look(feed, at, levels=[level]).quantiles[0, 0, 0])
 
     def probability_below(self, feed: str, threshold: float, at: Time | None = None) -> float:
-        return float(self._look(feed, at, threshold=threshold).below[0, 0])
+        return float(self._look(feed, at, threshold=_threshold(threshold)).below[0, 0])
 
     def probability_above(self, feed: str, threshold: float, at: Time | None = None) -> float:
-        return float(self._look(feed, at, threshold=threshold).above[0, 0])
+        return float(self._look(feed, at, threshold=_threshold(threshold)).above[0, 0])
 
     @locked
     def describe(self, feed: str, at: Time | None = None) -> dict[str, Any]:
@@ -241,11 +245,12 @@ class Tracker:
 
     @locked
     def plan_polls(
-        self, deadline: Time, at: Time | None = None, *, spacing: float = USUAL_SPACING
+        self, deadline: Time, at: Time | None = None, *, spacing: Duration = USUAL_SPACING
     ) -> PollPlan:
-        """The order of polls, `spacing` seconds apart, that leaves least error at the deadline."""
+        """The order of polls, `spacing` apart, that leaves least error at the deadline."""
         then, time = self._as_of(at)
-        return PollPlan.of(then._advisor.before(self._moment(deadline, time), time, spacing))
+        due = self._moment(deadline, time)
+        return PollPlan.of(then._advisor.before(due, time, duration_of(spacing)))
 
     @locked
     def last_time(self, feed: str) -> float | None:
@@ -315,8 +320,6 @@ class Tracker:
 
     @locked
     def _look(self, feed: str, at: Time | None, **question: Any) -> Beliefs:
-        if math.isnan(question.get("threshold", 0.0)):
-            raise InputError("A threshold must be a number, not NaN.")
         then, slot, time = self._feed_as_of(feed, at)
         return then._engine.beliefs(time, [slot], **question)
 
@@ -376,6 +379,13 @@ def _level(level: object) -> float:
     if not (isinstance(level, numbers.Real) and math.isfinite(level)):
         raise InputError(f"A level must be a finite number, and {level!r} is not.")
     return float(level)
+
+
+def _threshold(threshold: Any) -> float:
+    with suppress(TypeError):
+        if not math.isnan(threshold):
+            return float(threshold)
+    raise InputError(f"A threshold must be a number, and {threshold!r} is not.")
 
 
 def _read_cell(value: Any) -> tuple[float, bool, int]:

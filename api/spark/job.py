@@ -21,9 +21,8 @@ from ...pipeline.engine.core import Engine
 from ...pipeline.engine.playback import FORECASTS
 from ...pipeline.readings import InputError
 from ...pipeline.settings import Settings
-from ...service.settings import load_config
 from ..frames import told_alerts
-from ..inputs import Location
+from ..inputs import Location, settings_of
 from .buckets import MOST_BUCKETS, Buckets
 from .gathering import gather, new_state
 from .packets import SCHEMA, Kind, Packet, frame_of, is_kind, packed, packets_in, unpacked
@@ -73,7 +72,8 @@ def replay(
     buckets = _usual_buckets(session) if buckets is None else buckets
     if not (isinstance(buckets, int) and 1 <= buckets <= MOST_BUCKETS):
         raise InputError(f"buckets is a number from 1 to {MOST_BUCKETS:,}, and {buckets!r} is not.")
-    engine = Engine(_engine_settings(settings))
+    # Challengers change no result, and would set the pace.
+    engine = Engine(msgspec.structs.replace(settings_of(settings), challengers={}))
     homes = Buckets(engine.fleet.settings, buckets)
     splitter = Splitter.of(frame, named_columns(time, feed, value), rules or Rules(), homes)
     with ExitStack() as on_failure:
@@ -108,13 +108,6 @@ def replay(
         splitter.notes,
         (others, results),
     )
-
-
-def _engine_settings(given: Settings | Location | None) -> Settings:
-    """Without challengers, which change no result and would set the pace."""
-    if isinstance(given, str | os.PathLike):
-        given = load_config(os.fspath(given)).engine_settings()
-    return msgspec.structs.replace(given or Settings(), challengers={})
 
 
 def _usual_buckets(session: SparkSession) -> int:

@@ -63,10 +63,12 @@ def test_each_choice_is_the_least_expected_cost():
 
 def test_polls_before_a_deadline_leave_out_what_cannot_be_polled():
     tracker = played({"a": WALK, "b": WALK[::-1], "c": WALK}, c={"pollable": False}).tracker
-    plan = tracker.plan_polls(END + 3600, END, spacing=300)
+    plan = tracker.plan_polls(END + 3600, END, spacing="5min")
     assert sorted(plan.polls.index) == ["a", "b"]
     assert plan.polls.time.to_list() == [END + 3000, END + 3300]
     assert plan.error <= plan.naive_error
+    with pytest.raises(InputError, match="the deadline is 2 h past"):
+        tracker.plan_polls(END - 7200, END)
 
 
 def test_a_feed_that_was_heard_once_is_worth_more_than_one_that_has_long_been_flat():

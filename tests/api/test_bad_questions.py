@@ -15,6 +15,11 @@ from stalewise.api import InputError, Tracker, replay
         lambda tracker: tracker.watch(math.inf),
         lambda tracker: tracker.probability_above("a", math.nan, 1),
         lambda _: replay(pd.Series([1.0], pd.to_datetime(["2026-01-01"])), every="often"),
+        lambda _: replay(pd.Series([1.0], pd.to_datetime(["2026-01-01"])), every=[60]),
+        lambda _: replay(pd.Series([1.0], pd.to_datetime(["2026-01-01"])), outlook=True),
+        lambda tracker: tracker.probability_below("a", "2", 1),
+        lambda tracker: tracker.quantile("a", [0.1, 0.9], 1),
+        lambda _: Tracker({"max_feeds": 5}),
     ],
 )
 def test_a_question_with_no_answer_is_refused(ask):

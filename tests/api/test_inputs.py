@@ -125,5 +125,12 @@ def test_an_error_in_a_file_names_the_argument_that_settles_it(tmp_path):
         replay(tmp_path)
 
 
+def test_settings_may_be_a_services_file(tmp_path):
+    (path := tmp_path / "stalewise.toml").write_text("feeds.a.below = 100")
+    assert replay(FRAME, settings=path).advise().decisions["below"].to_dict() == {"a": 100}
+    [alert] = Tracker(str(path)).update("a", 5, 0).alerts
+    assert alert.alert.label == "threshold"
+
+
 def test_an_empty_frame_gives_empty_results():
     assert replay(pl.from_arrow(TABLE).head(0)).forecasts.empty
