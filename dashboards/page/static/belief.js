@@ -125,7 +125,8 @@ function timeMarks(detail, { heard, now }, [from, until], width) {
   const room = pixels(x1 - x0);
   if (room > 36) {
     shapes.push({ type: "rect", layer: "below", yref: "paper", y0: 0, y1: 1, x0, x1, line: { width: 0 }, fillcolor: colour("silence") });
-    annotations.push(caption(room < 70 ? "silent" : `silent for ${spoken(now - heard)}${now > until ? " →" : ""}`, "muted", { x: (x0 + x1) / 2, y: 0, yref: "paper", yanchor: "bottom" }));
+    const edge = detail.on_off && detail.trace.means.at(-1) < 0.5 ? { y: 1, yanchor: "top" } : { y: 0, yanchor: "bottom" }; // clear of the line
+    annotations.push(caption(room < 70 ? "silent" : `silent for ${spoken(now - heard)}${now > until ? " →" : ""}`, "muted", { x: (x0 + x1) / 2, yref: "paper", ...edge }));
   }
   return { shapes, annotations };
 }

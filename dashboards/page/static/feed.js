@@ -9,8 +9,9 @@ const HINTS = {
 
 function beliefTiles({ belief, last_value, last_time, group }, onOff, time) {
   const leans = group?.leans_on.map((each) => each.feed) ?? [];
+  const spread = belief.q05 === belief.q95 ? "the 90% interval has no width" : `90% interval ${interval(belief.q05, belief.q95)}`;
   return [
-    tile("Belief now", bestGuess(belief, onOff), onOff ? "the chance that it is ON" : `best guess; 90% interval ${interval(belief.q05, belief.q95)}`),
+    tile("Belief now", bestGuess(belief, onOff), onOff ? "the chance that it is ON" : `best guess; ${spread}`),
     tile("Last reading", reading(last_value, onOff), `${ago(last_time, time)}, ${briefMoment(last_time)}`),
     leans.length && tile("Leans on", counted(leans.length, "neighbour"), links(leans.slice(0, 3))),
   ];

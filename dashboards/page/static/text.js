@@ -98,6 +98,7 @@ function standing(ratio) {
   if (ratio == null) return DASH;
   if (Math.abs(ratio - 1) < 0.01) return "level";
   if (ratio < 0.01) return ">99% better";
+  if (ratio > 99) return ">99× worse";
   if (ratio >= 2) return `${figure(ratio, ratio)}× worse`;
   return `${percent(Math.abs(ratio - 1))} ${ratio < 1 ? "better" : "worse"}`;
 }
