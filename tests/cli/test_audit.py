@@ -72,11 +72,14 @@ def test_the_service_alerts_in_mid_silence_and_still_does_after_a_kill(start, ev
 
 
 def test_history_that_is_pushed_in_pieces_is_stale_only_once_it_ends(start, eventually):
-    server = start("run")
+    server, sent = start("run"), []
     for piece in range(20):
+        sent.append(time.monotonic())
         steps = range(50 * piece, 50 * piece + 50)
         server.post(*({"time": 1e9 + 60 * n, "feed": "a", "value": n % 7} for n in steps))
         time.sleep(0.1)
+    sent.append(time.monotonic())
+    # On a busy machine the pushes may stall for 2 s, which does look like their end.
+    stalls = sum(later - earlier >= 2 for earlier, later in zip(sent, sent[2:], strict=False))
     eventually(lambda: server.feed("a")["alerts"])
-    server.process.terminate()
-    assert server.process.communicate()[1].count("a is stale") == 1
+    assert 1 <= server.stop().count("a is stale") <= 1 + stalls

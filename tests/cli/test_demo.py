@@ -20,7 +20,7 @@ def test_it_finds_a_free_port_and_readings_keep_coming(start, eventually):
             stack.enter_context(socket.create_server((host, int(port))))
         demo = start("demo", listen=None)
     assert not demo.address.endswith(f":{port}")
-    assert "0 dropped" in demo.printed
+    assert ", 0 dropped." in demo.printed
     assert demo.feed("wallet/relayer")["readings"] > 0
     loaded = demo.feed("market/price")["readings"]
     assert loaded > 1000

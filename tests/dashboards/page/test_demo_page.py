@@ -44,13 +44,14 @@ def test_a_member_of_a_group_says_whom_it_leans_on(visit, demo):
 
 
 @pytest.mark.slow
-def test_a_feed_shows_its_readings_its_widening_band_and_its_scores(visit, demo):
+def test_a_feed_shows_its_readings_its_widening_band_and_its_scores(visit, demo, eventually):
     page = visit(home(demo))
     page.get_by_role("searchbox").fill(" CELLAR ")
     expect(listed(page)).to_have_text(["cellar/humidity"])
     listed(page).click()
     _, _, low, high, *_ = plotted(page)
-    feed = demo.feed("cellar/humidity")
+    feed = demo.feed("cellar/humidity")  # it may have a reading that the page has yet to show
+    eventually(lambda: feed["last_time"] in line_named(page, "readings")["x"])
     assert feed["last_value"] in line_named(page, "readings")["y"][-2:]
     widths = np.subtract(high["y"], low["y"])
     assert widths[-1] > widths[0]

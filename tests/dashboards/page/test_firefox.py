@@ -135,11 +135,11 @@ def test_an_operator_finds_a_feed_and_deals_with_its_alert(tab, serve, behind_tl
 
 
 def test_reports_open_from_a_file(tab, stalewise, tmp_path):
-    history = written(tmp_path / "history.jsonl", walks(HOSTILE, end=1_790_000_000))
+    history = written(tmp_path / "history.jsonl", walks(HOSTILE, end=1_700_000_000))
     for verb in ("replay", "sweep"):
         stalewise(verb, history, "--report", tmp_path / f"{verb}.html")
     tab.open((tmp_path / "replay.html").as_uri())
-    tab.find("#status", "Report on history.jsonl, as of 21 Sept 2026, 10:13")
+    tab.find("#status", "Report on history.jsonl, as of 14 Nov 2023, 17:13")
     tab.click("td a", HOSTILE[0])
     assert len(tab.readings()["y"]) == 40
     assert tab.run("return faults") == []

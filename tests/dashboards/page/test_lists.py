@@ -139,7 +139,7 @@ def test_advice_lists_all_that_must_be_acted_on(visit, server, fill):
         ["tank/", "act", "2.5", "below 10"]
     )
     expect(page.get_by_role("cell", name="error", include_hidden=True)).to_have_count(0)
-    expect(page.locator("main")).to_contain_text(re.compile("These are the first 25 of 2"))
+    expect(page.locator("main")).to_contain_text(re.compile(r"These are the first 25 of 2\d\d\."))
     assert fits(page)
 
 
@@ -161,6 +161,7 @@ def test_an_outage_is_told_once_and_in_the_browsers_time(visit, serve):
     page.get_by_role("link", name="20 feeds").click()
     expect(page.locator(".entry")).to_have_count(20)
     page.get_by_role("link", name="Feeds", exact=True).click()
+    expect(page.locator("h1")).to_have_text("1 outage needs attention")  # the old view has left
     page.get_by_role("button", name="Acknowledge").click()
     page.get_by_role("dialog").get_by_role("button", name="Acknowledge").click()
     expect(page.locator("h1")).to_have_text("Nothing needs attention")

@@ -18,7 +18,7 @@ from tests.helpers.pages import (
     written,
 )
 
-END = 1_790_000_000
+END = 1_700_000_000  # in a past year, as the page leaves out the present one
 
 
 @pytest.fixture
@@ -30,10 +30,10 @@ def history(tmp_path):
 def test_a_replays_report_works_offline(visit, stalewise, history, tmp_path):
     report = tmp_path / "report.html"
     scores = json.loads(stalewise("replay", history, "--json", "--report", report).stdout)["scores"]
-    assert str(tmp_path) not in report.read_text().partition('"inputs"')[2].partition("]")[0]
+    assert str(tmp_path) not in report.read_text()
     page = visit(report.as_uri(), offline=True)
     expect(page.locator("#status")).to_have_text(
-        "Report on history.jsonl, as of 21 Sept 2026, 17:52 CEST"
+        "Report on history.jsonl, as of 15 Nov 2023, 00:52 CET"
     )
     expect(page.locator(".spot h2").first).to_contain_text(HOSTILE[1])
     assert plotted(page, "PIT histogram")[0]["y"] == pytest.approx(scores["uncertainty"]["pit"])
@@ -58,7 +58,7 @@ def test_a_report_lists_the_alerts_that_the_terminal_counts(visit, stalewise, tm
     expect(page.locator("h1")).to_have_text("Nothing needed attention at the end")
     expect(page.locator(".lately .entry")).to_have_count(2)
     page.get_by_role("link", name="2 alerts ended").click()
-    expect(page.locator(".entry time").last).to_contain_text("19 Sept 2026, 15:13 to 19 Sept")
+    expect(page.locator(".entry time").last).to_contain_text("12 Nov 2023, 22:13 to 13 Nov")
     expect(page.locator("[data-action]")).to_have_count(0)
 
 

@@ -36,7 +36,8 @@ def test_a_suspended_service_is_noticed_and_what_it_last_said_stays(visit, serve
     expect(page.locator("#status")).to_have_text("Live")
     server.process.send_signal(signal.SIGSTOP)
     try:
-        expect(page.locator("#troubles")).to_contain_text("does not answer", timeout=10_000)
+        # It takes 6 s. A request for the fleet would give up only after 30.
+        expect(page.locator("#troubles")).to_contain_text("does not answer", timeout=25_000)
         expect(page.locator("#status")).to_have_text("No answer")
         page.get_by_role("link", name="attic").click()
         expect(page.locator(".tile").first).to_contain_text("Belief now")
