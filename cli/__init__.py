@@ -1,1 +1,1 @@
-"""Commands, configuration and the wiring of the service."""
+"""The `stalewise` command: its arguments, and what it prints."""

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from ..beliefs.clock import DAY
 from .devices import SilentFeed, by_device, names_a_device, prefixes, shared_prefix
 
-BETWEEN_FAILURES = 90 * DAY  # of one device by itself, which is taken to be this unreliable
+BETWEEN_FAILURES = 90 * DAY  # the assumed mean time between a device's own failures
 BY_CHANCE = 0.01  # the most that a lone failure risks being grouped with unrelated ones
 LAST_WILL_DELAY = 120.0  # a broker waits for one and a half keep-alives, often of a minute
 WIDEST_WINDOW = DAY
@@ -45,7 +45,7 @@ class Cluster:
         return self.announced or self.devices > 1 or named
 
     def explains(self, other: Cluster) -> bool:
-        """Given that its names begin with this prefix."""
+        """Whether the other failed for this cause, given that its names have this prefix."""
         silent_by_then = other.start <= self.end + LAST_WILL_DELAY * self.announced
         overlapping = other.raised < self.ended and other.ended > self.start
         # zigbee2mqtt calls a battery device offline a day after its feeds have gone stale.

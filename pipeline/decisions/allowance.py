@@ -79,7 +79,7 @@ class Allowance:
         balance.price = min(max(price, _PRICE_RANGE * highest), highest)
 
     def _catch_up(self, marginal: float, turns: float) -> None:
-        """With the savings gone, the last poll that was afforded shows the true price."""
+        """Once the savings are gone, raise the price toward the lowest score that got a poll."""
         shortfall = marginal / (self.balance.price * math.exp(self._log_markup(0.0)))
         if 1 < shortfall < math.inf:
             self.balance.price *= shortfall ** (turns / _CATCH_UP)

@@ -166,7 +166,7 @@ def _learn(
     threads: int,
     outages: NDArray[np.float64],
 ) -> list[Log]:
-    """Take rows through their readings, but for negative slots. New readings' results are kept."""
+    """Let rows learn their readings, skipping negative slots. New readings get their results."""
     sizes = np.diff(starts)
     wanted = (sizes > 0) & (slots >= 0)
     if not wanted.any():
