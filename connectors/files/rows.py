@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice, repeat, zip_longest
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -30,14 +30,21 @@ def table_of_rows(description: str, rows: Iterator[Sequence[Any]], options: File
 
     def chunks() -> Iterator[Chunk]:
         rest, number = chain(first[header.first_data_row :], rows), header.first_data_row + 1
-        while some := list(islice(rest, rows_at_once(widest))):
-            cells = chain(zip_longest(*some), repeat([None] * len(some)))
-            columns = dict(zip(header.columns, map(_column, cells), strict=False))
+        while cells := _end_to_end(islice(rest, rows_at_once(widest)), widest):
+            columns = {name: _column(cells[at::widest]) for at, name in enumerate(header.columns)}
             yield Chunk(columns, numbered("row", number)).without_empty_rows()
-            number += len(some)
+            number += len(cells) // widest
 
     zone = zone_in_titles(padded[: header.row or 0])
     return Table(description, chunks() if widest else (), header.notes).knowing(zone=zone)
+
+
+def _end_to_end(rows: Iterator[Sequence[Any]], width: int) -> list[Any]:
+    """So many cells of each row. Keeping the rows themselves would busy the garbage collector."""
+    cells: list[Any] = []
+    for row in rows:
+        cells += row if len(row) == width else islice(chain(row, repeat(None)), width)
+    return cells
 
 
 def _column(cells: Sequence[Any]) -> pa.Array:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import reduce
+from string import ascii_letters, digits
 from zipfile import ZipFile, ZipInfo
 
 import numpy as np
@@ -25,9 +26,9 @@ _TAG = rb"<(?:\w++:)?"
 _PLACE = rb"""\sr\s*+=\s*+["']"""
 _CELL = re.compile(_TAG + rb"c[\s/>]")
 _FILLED = re.compile(
-    _TAG + rb"c(?=[\s>])(?:[^<>]*?%b([A-Za-z]{0,9})([0-9]{0,12}))?+[^<>]*+(?<!/)>" % _PLACE
+    _TAG + rb"c(?=[\s>])(?:[^<>]*?%b([A-Za-z]{0,9}[0-9]{0,12}))?+[^<>]*+(?<!/)>" % _PLACE
 )
-_ANY_PLACE = re.compile(_PLACE + rb"([A-Za-z]{0,9})([0-9]{1,12})")
+_ANY_PLACE = re.compile(_PLACE + rb"([A-Za-z]{0,9}[0-9]{1,12})")
 _UNNUMBERED_ROW = re.compile(_TAG + rb"row(?![^<>]*%b)" % _PLACE)
 _SHARED = re.compile(
     rb"""t\s*+=\s*+["']s["'](?:[^v]++|v(?![\s>]))*+v[^>]*+>\s*+\+?0*([0-9]{1,9})"""
@@ -77,14 +78,22 @@ def _extents(archive: ZipFile, part: ZipInfo) -> Iterator[tuple[int, int]]:
     for piece in _whole_rows(archive, part):
         places, widest, unnumbered = _FILLED.findall(piece), 0, 0
         filled += len(places)
-        if not all(letters for letters, _ in places):  # such a cell follows the one before it
-            places = _ANY_PLACE.findall(piece)
+        letters, numbers = _letters_and_numbers(places)
+        if places and b"" in letters:  # such a cell follows the one before it
+            letters, numbers = _letters_and_numbers(_ANY_PLACE.findall(piece))
             widest = max(len(_CELL.findall(row)) for row in piece.split(b"row>"))
             unnumbered = len(_UNNUMBERED_ROW.findall(piece))
-        letters, numbers = zip((b"", b""), *places, strict=True)
-        rows = max([rows, *map(int, set(numbers) - {b""})]) + unnumbered
-        columns = max(columns, max(map(_column_number, set(letters))) + widest)
+        rows = max([rows, *map(int, numbers - {b""})]) + unnumbered
+        columns = max(columns, max(map(_column_number, letters)) + widest)
         yield max(rows, -(-filled // max(columns, 1))), columns  # a place may be filled twice
+
+
+def _letters_and_numbers(places: list[bytes]) -> tuple[set[bytes], set[bytes]]:
+    """The different columns and rows of places such as B12."""
+    joined = b",".join(places)
+    letters = joined.translate(None, digits.encode())
+    numbers = joined.translate(None, ascii_letters.encode())
+    return set(letters.split(b",")), set(numbers.split(b","))
 
 
 def _whole_rows(archive: ZipFile, part: ZipInfo) -> Iterator[bytes]:
