@@ -1,4 +1,4 @@
-"""Opening an input file, and telling its format by their first bytes."""
+"""Opening an input file, and telling its format by its first bytes."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ def _text_table(
     if b"\0" in start[:8]:
         raise InputError(f"This is not {options.encoding or 'UTF-8'} text. {NOT_TEXT}")
     refuse_text(start)
-    if not _JSON.match(start) and begins_with_points(start.decode(errors="replace")):
+    if not _JSON.match(start) and begins_with_points(start):
         return read_line_protocol(source)
     if not _JSON.match(start) and "json" not in extension:
         return read_delimited(head, source, options)

@@ -11,7 +11,7 @@ import msgspec
 
 from ..parsing.messages import Envelope, MessageMapping, Messages
 from ..parsing.messages.envelopes import LONGEST_MESSAGE
-from ..parsing.wire.line_protocol import is_line_protocol
+from ..parsing.wire.line_protocol import begins_with_points
 from .columns import ColumnNames
 
 _DELIMITERS = ",;\t"
@@ -48,7 +48,8 @@ class Lines:
         cells = [cell.strip() for cell in self._cells(text)]
         # The end of a line of JSON comes first if the stream was joined in the middle of it.
         is_json = text.startswith(("{", "[")) or (text.endswith(("}", "]")) and '":' in text)
-        if is_json or is_line_protocol(text) or len(cells) < 2 or self._names.is_one_number(text):
+        is_point = begins_with_points(line)
+        if is_json or is_point or len(cells) < 2 or self._names.is_one_number(text):
             self._header = []
             return False
         named = self._names.is_header(cells)

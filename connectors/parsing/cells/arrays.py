@@ -62,19 +62,25 @@ def as_text(cells: pa.Array) -> pa.Array:
 
 
 def number_text(cells: pa.Array) -> pa.Array:
-    """As `as_text`. An exponent keeps true numbers clear of doubt about the decimal mark."""
+    """As `as_text`, but floats leave no doubt about their decimal mark."""
     if not pa.types.is_floating(cells.type):
         return as_text(cells)
-    cells, (nothing, exponent) = cells.cast(pa.float64()), from_texts(["", "e0"])
+    cells = cells.cast(pa.float64())
     texts, numbers = as_text(cells), to_numpy(cells)
     # Arrow gives whole numbers of over ten digits an exponent, and they may be ids.
     ids = (abs(numbers) >= 1e10) & (abs(numbers) < 1e16) & (np.trunc(numbers) == numbers)
     if ids.any():
         digits = as_text(from_numpy(numbers[ids].astype(np.int64)))
         texts = compute.replace_with_mask(texts, from_numpy(ids), digits)
-    pointed = compute.and_not(*(compute.match_substring(texts, mark) for mark in ".e"))
+    return with_exponents(texts)
+
+
+def with_exponents(numerals: pa.Array) -> pa.Array:
+    """1.234 as 1.234e0, which cannot be taken for a number over a thousand."""
+    nothing, exponent = from_texts(["", "e0"])
+    pointed = compute.and_not(*(compute.match_substring(numerals, mark) for mark in ".e"))
     endings = compute.if_else(pointed, exponent, nothing)
-    return compute.binary_join_element_wise(texts, endings, nothing)
+    return compute.binary_join_element_wise(numerals, endings, nothing)
 
 
 def join(columns: Sequence[pa.Array], separator: str) -> pa.Array:
@@ -90,7 +96,7 @@ def matches(texts: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return to_numpy(compute.match_substring_regex(texts, pattern))
 
 
-def distinct(texts: pa.Array) -> tuple[list[str], NDArray[np.int32]]:
+def distinct(texts: pa.Array) -> tuple[list[Any], NDArray[np.int32]]:
     """Each string once, and for every cell the index of its string."""
     encoded = texts.dictionary_encode()
     return encoded.dictionary.to_pylist(), to_numpy(encoded.indices)

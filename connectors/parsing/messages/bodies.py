@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import codecs
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -12,7 +11,7 @@ import msgspec
 from ....pipeline.readings import InputError
 from ..cells.json_text import decode_json
 from ..rules import TICKS_PER_SECOND
-from ..wire.line_protocol import NAME, lines_in, parse_point
+from ..wire.line_protocol import NAME, Points, line_numbers
 from .documents import DEEPEST_NESTING
 from .envelopes import UNREADABLE, Documents, Envelope, Messages, receipt
 
@@ -21,7 +20,6 @@ LONGEST_LINE = 2**16  # bytes
 TICKS_A_SECOND = TICKS_PER_SECOND | {"n": 10**9, "u": 10**6, "m": 1 / 60, "h": 1 / 3600}
 
 _MOST_COMMAS = 10 * MOST_READINGS
-_NO_UTF8 = re.compile("[\udc80-\udcff]")
 
 
 class TooLarge(InputError):
@@ -61,19 +59,23 @@ def read_points(
     """A message for each line of line protocol. With no `precision`, times go by their size."""
     _refuse_past(body.count(b"\n", 0, -1) + 1, MOST_READINGS)
     _refuse_past(body.count(b"="), _MOST_COMMAS)
-    lines = list(lines_in(body.decode("utf-8-sig", "surrogateescape")))
-    payloads = [line.encode(errors="surrogateescape") for _, line in lines]
-    points = []
-    for (_, line), payload in zip(lines, payloads, strict=True):
-        sound = len(payload) <= LONGEST_LINE and not _NO_UTF8.search(line)
-        point = parse_point(line) if sound else None
+    text = body.removeprefix(codecs.BOM_UTF8)
+    parsed = Points([text])
+    _refuse_past(len(parsed.keys), MOST_READINGS)
+    spans = zip(parsed.starts.tolist(), parsed.ends.tolist(), strict=True)
+    payloads, points = [text[start:end].strip() for start, end in spans], []
+    for payload, point in zip(payloads, parsed.records(), strict=True):
         if point and point["timestamp"] and precision:
             point["timestamp"] /= TICKS_A_SECOND[precision]
-        points.append(point or UNREADABLE)
-    _refuse_past(sum(len(it["fields"]) for it in points if it is not UNREADABLE), MOST_READINGS)
-    numbers = [number for number, _ in lines]
+        sound = point and len(payload) <= LONGEST_LINE and _is_utf8(payload)
+        points.append(point if sound else UNREADABLE)
+    numbers = line_numbers(text, parsed.starts).tolist()
     messages = _messages(body, payloads, numbers, origin, now)
     return replace(messages, decoded=Documents(points, [NAME] * len(points))), numbers
+
+
+def _is_utf8(line: bytes) -> bool:
+    return line.isascii() or line.decode(errors="ignore").encode() == line
 
 
 def _refuse_past(count: int, most: int) -> None:

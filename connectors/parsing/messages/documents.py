@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from ..cells.json_text import decode_json
 from ..cells.records import Record
@@ -108,17 +109,23 @@ def _documents(payloads: Sequence[bytes], longest: int, findings: Findings) -> l
     if max(map(len, payloads), default=0) > short:
         payloads = [it if len(it) <= short or _fits(it, longest) else _BROKEN for it in payloads]
     documents: list[Any] = []
-    decoded = map(_decode, payloads)
+    decoded, texts = map(_decode, payloads), dict[int, str]()
     while len(documents) < len(payloads):
         try:
             documents.extend(decoded)  # keeps what came before a failure, and can go on after it
         except (msgspec.DecodeError, UnicodeDecodeError):
-            documents.append(_lenient(payloads[len(documents)], len(documents), findings))
+            document = _lenient(payloads[len(documents)], findings)
+            if type(document) is str and "=" in document:
+                texts[len(documents)] = document
+            is_binary = type(document) is str and not document.isprintable()
+            documents.append(UNREADABLE if is_binary else document)
+    for message, points in _points(texts).items() if texts else ():
+        documents[message], findings.systems[message] = points, line_protocol.NAME
     return documents
 
 
-def _lenient(payload: bytes, message: int, findings: Findings) -> Any:
-    """What is not strictly JSON: a document with a bare nan in it, line protocol, or plain text."""
+def _lenient(payload: bytes, findings: Findings) -> Any:
+    """What is not strictly JSON: a document with a bare nan in it, or plain text."""
     if payload.startswith(b"\0") and len(payload) > 5:  # JSON needs no schema to be read
         if payload[5:6] == b"{" and (document := json_document(payload[5:])) is not UNREADABLE:
             return document
@@ -126,15 +133,19 @@ def _lenient(payload: bytes, message: int, findings: Findings) -> Any:
         return UNREADABLE
     try:
         text = payload.decode().strip()
-        if text.startswith(("{", "[", '"')):
-            return decode_json(payload)
+        return decode_json(payload) if text.startswith(("{", "[", '"')) else text
     except (msgspec.DecodeError, UnicodeDecodeError):
         return UNREADABLE
-    lines = line_protocol.lines_in(text) if "=" in text else ()
-    if any(points := [line_protocol.parse_point(line) for _, line in lines]):
-        findings.systems[message] = line_protocol.NAME
-        return points
-    return text if text.isprintable() else UNREADABLE
+
+
+def _points(texts: dict[int, str]) -> dict[int, list[Record | None]]:
+    """The lines of each message that has a point among them. All are parsed in one pass."""
+    payloads = [text.encode() for text in texts.values()]
+    points = line_protocol.Points(payloads)
+    starts = np.cumsum([0, *(len(payload) + 1 for payload in payloads)])
+    records, edges = points.records(), pairwise(points.starts.searchsorted(starts).tolist())
+    lines = (records[start:stop] for start, stop in edges)
+    return {message: its for message, its in zip(texts, lines, strict=True) if any(its)}
 
 
 def _fits(text: bytes, longest: int) -> bool:

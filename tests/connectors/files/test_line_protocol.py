@@ -16,6 +16,7 @@ POINTS = [
     ),
     (f"a\\,b,k\\==v\\,w x\\ y=1e3,z=7u {T}000", {"a,b/x y/v,w": 1000, "a,b/z/v,w": 7}),
     (f'log text="a=1, \\"b\\"\nc d",n=2 {T}', {"log/n": 2}),
+    (f'm p\\\\="a, b",q=+1.5E1,r=.5,s="on"  {T}', {"m/q": 15, "m/r": 0.5, "m/s": 1}),
 ]
 
 
@@ -38,6 +39,23 @@ def test_a_broken_line_costs_only_itself(read):
     assert (found.values, found.dropped) == ([1, 3, 4], {"malformed": 1, "bad_time": 1})
     assert "malformed: line 2" in found.notes
     assert readings("t", text.encode())[""] == "malformed"
+
+
+def test_a_fault_names_its_line_across_blocks_and_strings(read, small_blocks):
+    found = read(f'm s="a\nb" {T}\n' + f"m v=1 {T}\n\n# note\n" * 100 + "m v=\n", "m.lp")
+    assert (len(found.rows), found.dropped) == (100, {"not_a_number": 1, "malformed": 1})
+    assert "malformed: line 303 " in found.notes
+
+
+def test_a_string_leaves_no_doubt_about_the_numbers_beside_it(read):
+    found = read(f'm text="2,5",level=1.234,count={2**63 + 1}u {T}\n', "m.lp")
+    assert found.values == [2.5, 1.234, 2.0**63]
+
+
+def test_an_open_string_does_not_reach_into_the_next_message():
+    sent = b'a s="open', b"b v=1\nb w=2", b"21.5", b'c s=" shut",v=3'
+    expected = {"t": 21.5, "b/v": 1, "b/w": 2, "c/v": 3, "c/s": 0}
+    assert readings("t", *sent) == expected
 
 
 def test_a_title_that_looks_like_a_point_leaves_a_table_a_table(read):
