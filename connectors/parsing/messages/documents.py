@@ -132,8 +132,10 @@ def _lenient(payload: bytes, findings: Findings) -> Any:
         findings.notes.append(_FRAMED)
         return UNREADABLE
     try:
-        text = payload.decode().strip()
-        return decode_json(payload) if text.startswith(("{", "[", '"')) else text
+        text = payload.decode("utf-8-sig").strip()
+        if not text.startswith(("{", "[", '"')):
+            return text
+        return decode_json(text.encode().removesuffix(b"\0"))  # C ends its strings with one
     except (msgspec.DecodeError, UnicodeDecodeError):
         return UNREADABLE
 

@@ -27,6 +27,9 @@ def read(*messages, topical=False, **mapping):
     ("message", "mapping", "readings"),
     [
         (b" 21.5\n", {}, [("topic", ARRIVAL, 21.5)]),
+        ((50).to_bytes(2, "little"), {}, ["malformed"]),
+        (b'{"value": 2}\0', {}, [("topic", ARRIVAL, 2)]),
+        (b'\xef\xbb\xbf{"value": 2}', {}, [("topic", ARRIVAL, 2)]),
         (b"OFF", {}, [("topic", ARRIVAL, 0)]),
         (b"wet", {"on": ("wet",)}, [("topic", ARRIVAL, 1)]),
         (b"unavailable", {}, ["missing"]),
