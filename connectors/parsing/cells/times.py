@@ -43,7 +43,7 @@ _MOST_ZONES = 1000
 _LOOKED_AT = 1000
 _ISO_TYPES = [pa.timestamp(unit, zone) for unit in ("us", "ns") for zone in ("UTC", None)]
 _NUMBER = r"^[-+]?([0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?|[0-9]{1,3}([., '][0-9]{3})+([.,][0-9]*)?)$"
-_COMPACT = {8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 
 
 class _Times(NamedTuple):
@@ -173,7 +173,7 @@ class TimeReader:
         dated = means_date(column)
         for digits, form in _COMPACT.items():
             century = 10 ** (digits - 2)
-            if (dated or digits > 8) and low >= 19 * century and high < 21 * century:
+            if (dated or digits > 10) and low >= 19 * century and high < 21 * century:
                 whole = from_numpy(np.nan_to_num(numbers).astype(np.int64))
                 times = _formatted(as_text(whole), form)
                 if np.isnan(times.seconds).mean() < 0.1:

@@ -78,6 +78,11 @@ def test_small_numbers_are_seconds_under_time_but_need_a_format_under_date(read)
     assert read(table(46027.5, name="date"), time_format="excel").times == [utc(2026, 1, 5, 12)]
 
 
+def test_ten_digits_under_date_may_be_a_date_and_an_hour(read):
+    assert read(table(2026031412, name="MESS_DATUM")).times == [utc(2026, 3, 14, 12)]
+    assert read(table(1950000000, name="date")).times == [1950000000]
+
+
 def test_a_declared_unit_is_used_and_named_when_absurd(read):
     assert read(table(0, 1500), time_unit="ms").times == [0, 1.5]
     for cell, unit in [(1790000000000, "s"), (1790000000, "ms")]:
