@@ -24,6 +24,7 @@ DATE_LIKE = re.compile(
     rf"(?:{_MONTH})[a-z]{{0,6}}[-./, ]+[0-9])"
 )
 CLOCK_LIKE = re.compile(r"(?i)\s*[0-9]{1,2}(?::[0-9]{2}|\.[0-9]{2}\.[0-9]{2}\s*$|\s*[ap]m)")
+ZONED = re.compile(r"(?i)[0-9][:T][0-9.,]+ ?(?:[ap]m )?(?:Z\b|UTC|GMT|[-+][0-9]{2})")
 
 # Dates repeat, so each distinct one is parsed once; only the clock is read row by row.
 _PARTS = (

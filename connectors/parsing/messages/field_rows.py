@@ -11,7 +11,7 @@ from uuid import UUID
 
 from ....pipeline.readings import LONGEST_FEED_NAME, Outcome
 from .. import names
-from ..cells.dates import CLOCK_LIKE, DATE_LIKE
+from ..cells.dates import CLOCK_LIKE, DATE_LIKE, ZONED
 from ..cells.feeds import joined_name
 from ..cells.json_text import as_object
 from ..cells.parser import CellParser, ParsedCell
@@ -30,8 +30,7 @@ MOST_FIELDS = 1000
 MOST_CHANNELS = 32  # a longer list is a waveform or raw bytes
 
 _UNKNOWN, _LONE = Readings(texts=MODES), Readings(texts=MODES, typed=True)
-_ZONED = re.compile(r".*(Z|[-+][0-9]{2}:?[0-9]{2})")
-_NUMERAL = re.compile(r"[0-9]+(\.[0-9]*)?")
+_NUMERAL = re.compile(r"[0-9]+(\.[0-9]*)?(e\+[0-9]+)?")
 _CLOCK_NOT_SET = ("1970-", "2000-01-01")
 _NUMBER_LIKE = re.compile(r"\W{0,3}[0-9]")
 _FAILURE = re.compile(r"(?i)\W*(err(or)?|fail(ed|ure)?|fault|invalid|time ?out|ovf|overflow)\W*")
@@ -138,7 +137,7 @@ class FieldRows:
 
 
 def device_time(cell: Any, mapping: MessageMapping) -> Any:
-    """The time on a device's own clock, or None if that is not set or does not say of where."""
+    """The time on a device's own clock, or None if that is not set or its zone is unknown."""
     text = str(cell)[:64]
     if cell is None or text.startswith(_CLOCK_NOT_SET):
         return None
@@ -147,7 +146,7 @@ def device_time(cell: Any, mapping: MessageMapping) -> Any:
     if _NUMERAL.fullmatch(text):
         return cell if float(text) >= 1e9 else None  # a smaller number counts from a restart
     dated = not CLOCK_LIKE.match(text) or DATE_LIKE.match(text)
-    return cell if dated and (mapping.zone or _ZONED.fullmatch(text)) else None
+    return cell if dated and (mapping.zone or ZONED.search(text)) else None
 
 
 @lru_cache(4096)

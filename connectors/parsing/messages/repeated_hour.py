@@ -13,13 +13,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ....pipeline.readings import Batch
+from ..cells.dates import ZONED
 
 # A feed's last time and its usual gap, or NaNs.
 Timeline = Callable[[str], tuple[float, float]]
 
 _STEP = 900.0  # seconds; clocks change on a quarter of an hour
 _NEAR = 0.25  # of the repeated stretch: a delay, or a step back, that is nothing unusual
-_ABSOLUTE = re.compile(r".*[0-9] ?(Z|UTC|GMT|[-+][0-9]{2}:?[0-9]{2})|[0-9.]{9}[0-9.]*", re.I)
+_EPOCH = re.compile(r"[0-9.]{9,}")
 
 
 def is_local(cell: object, time_format: str | None) -> bool:
@@ -28,7 +29,9 @@ def is_local(cell: object, time_format: str | None) -> bool:
     if isinstance(cell, int | float):
         return 19e12 <= cell < 21e12  # digits such as 20261025023000
     text = str(cell).strip()[:64]
-    return not _ABSOLUTE.fullmatch(text) or (len(text) == 14 and text.isdigit())
+    if _EPOCH.fullmatch(text):
+        return len(text) == 14 and text.isdigit()
+    return not ZONED.search(text)
 
 
 def repeated(times: NDArray[np.float64], zone: str) -> dict[int, tuple[float, float]]:

@@ -181,6 +181,21 @@ def test_a_clock_that_is_not_set_gives_way_to_the_time_of_arrival(topic, clock, 
     assert readings(topic, clock | {"x": 1}, zone="Europe/Berlin") == {f"{topic}/x": expected}
 
 
+@pytest.mark.parametrize(
+    "clock",
+    [
+        "2026-03-02 10:00:00 UTC",
+        "Mon, 02 Mar 2026 10:00:00 GMT",
+        "2026-03-02 11:00:00+01",
+        "2026-03-02T11:00:00+01:00[Europe/Berlin]",
+        "20260302T100000Z",
+        T * 1e9,
+    ],
+)
+def test_a_device_keeps_a_time_that_needs_no_zone(clock):
+    assert readings("own", {"time": clock, "x": 1}) == {"own/x": (1, T)}
+
+
 def test_an_uplink_that_was_not_decoded_is_counted_with_the_remedy():
     uplink = UPLINK | {"uplink_message": {"frm_payload": "AA=="}}
     assert readings("", uplink, topical=False) == {"well": "not_a_number"}
