@@ -6,9 +6,12 @@ import codecs
 import csv
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import zip_longest
 
 import msgspec
 
+from ..parsing import names
 from ..parsing.messages import Envelope, MessageMapping, Messages
 from ..parsing.messages.envelopes import LONGEST_MESSAGE
 from ..parsing.wire.line_protocol import begins_with_points
@@ -53,7 +56,7 @@ class Lines:
             self._header = []
             return False
         named = self._names.is_header(cells)
-        self._header = cells if named else self._names.of_row(cells, self._name)
+        self._header = _numbered(cells) if named else self._names.of_row(cells, self._name)
         return named
 
     def take(self, chunk: bytes, last: bool = False) -> Messages:
@@ -84,20 +87,34 @@ class Lines:
         if not self._header or _DIGIT.match(line):
             return False
         cells = self._cells(line.decode("utf-8-sig", "replace").strip())
-        again = len(cells) > 1 and (cells == self._header or self._is_new_header(cells))
+        same = cells[:1] == self._header[:1] and _numbered(cells) == self._header
+        again = len(cells) > 1 and (same or self._is_new_header(cells))
         return again and self.note_first(line)
 
     def _is_new_header(self, cells: list[str]) -> bool:
         return self._names.names_time(cells) and not any(map(self._names.is_value, cells))
 
     def _row(self, line: bytes, header: list[str]) -> bytes:
-        try:
-            return msgspec.json.encode(dict(zip(header, self._cells(line.decode()), strict=True)))
-        except ValueError:
-            return b"[" + line  # no JSON, so it is counted as malformed and kept
+        """An empty cell under no name is left out, as some loggers end lines with a separator."""
+        with suppress(UnicodeDecodeError):
+            pairs = zip_longest(header, self._cells(line.decode()))
+            row = {name: cell for name, cell in pairs if name or cell}
+            if None not in row and None not in row.values():
+                return msgspec.json.encode(row)
+        return b"[" + line  # no JSON, so it is counted as malformed and kept
 
     def _cells(self, text: str) -> list[str]:
         try:
             return next(csv.reader([text], delimiter=self._delimiter, skipinitialspace=True))
         except csv.Error:
             return []
+
+
+def _numbered(header: list[str]) -> list[str]:
+    """A repeated name is numbered as in a replay, or its column would hide the first."""
+    seen: set[str] = set()
+    columns = []
+    for name, numbered in zip(header, names.unique(header), strict=True):
+        columns.append(numbered if name and name in seen else name)
+        seen.add(name)
+    return columns
