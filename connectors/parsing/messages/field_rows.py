@@ -149,6 +149,11 @@ def device_time(cell: Any, mapping: MessageMapping) -> Any:
     return cell if dated and (mapping.zone or ZONED.search(text)) else None
 
 
+def is_text(cell: Any) -> bool:
+    """Whether it is a string that is no number, on/off word or marker for no value."""
+    return type(cell) is str and _parse(cell[:100]).outcome == Outcome.NOT_A_NUMBER
+
+
 @lru_cache(4096)
 def _parse(text: str) -> ParsedCell:
     return CellParser(Rules()).parse(text)

@@ -8,6 +8,9 @@ from typing import NamedTuple
 from .. import names
 from .paths import KEY, ORIGIN
 
+_PLACES = ("site", "location", "room")
+_QUANTITIES = ("measurement", "quantity", "type", "kind")
+
 
 class Fields(NamedTuple):
     time: str | None
@@ -15,14 +18,15 @@ class Fields(NamedTuple):
     value: str | None  # None if every other field is a feed of its own
     date: str | None = None  # beside a time of day
     identity: tuple[str, ...] = ()  # the fields that tell the device, and are no feeds
+    qualifiers: tuple[str, ...] = ()  # fields that end the feed's name where they hold text
 
 
 @lru_cache(1024)
 def recognise(keys: tuple[str, ...], topical: bool, logged: bool) -> Fields:
     """By names alone, so that a message reads the same whichever others come with it."""
-    times = {names.key(key): key for key in keys}
-    time = next((times[name] for name in names.MESSAGE_TIMES if name in times), None)
-    date = times.get("date") if logged and time == times.get("time") and time else None
+    plain = {names.key(key): key for key in keys}
+    time = next((plain[name] for name in names.MESSAGE_TIMES if name in plain), None)
+    date = plain.get("date") if logged and time == plain.get("time") and time else None
     if logged and not time:
         ranks = {key: rank for key in keys if (rank := names.time_rank(key)) is not None}
         time = min((key for key in ranks if len(key) > 1), key=ranks.__getitem__, default=None)
@@ -36,4 +40,7 @@ def recognise(keys: tuple[str, ...], topical: bool, logged: bool) -> Fields:
         feed = naming or (ORIGIN,)
     if KEY in keys and feed == (ORIGIN,):
         feed = (ORIGIN, KEY)
-    return Fields(time, feed, value, date)
+    # A file has no topics or keys that would tell its rooms apart.
+    telling = _PLACES * (logged and feed == (ORIGIN,)) + _QUANTITIES * bool(value)
+    qualifiers = () if "feed" in keys else tuple(plain[it] for it in telling if it in plain)
+    return Fields(time, feed, value, date, qualifiers=qualifiers)

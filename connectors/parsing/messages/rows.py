@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -12,7 +12,7 @@ from ..cells.feeds import joined_name
 from ..cells.records import Record, flatten
 from . import devices
 from .envelopes import Findings, Messages
-from .field_rows import MOST_FIELDS, FieldRows, device_time
+from .field_rows import MOST_FIELDS, FieldRows, device_time, is_text
 from .fields import Fields, recognise
 from .paths import KEY, ORIGIN, cell_at, find_all, pluck
 from .recognition import deciding_fields, recognise_system
@@ -52,7 +52,8 @@ def reading_rows(
     groups = _by_shape(records)
     if not mapping.has_paths:
         groups = list(_of_no_system(groups, records, of_record, messages, spread))
-    for fields, places in _by_fields(groups, records, of_record, messages, mapping):
+    found = _by_fields(groups, records, of_record, messages, mapping)
+    for fields, places in _by_qualifiers(found, records):
         alike = records if len(places) == len(records) else [records[at] for at in places]
         parts = [
             [messages.envelope(of_record[at]).origin for at in places]
@@ -132,6 +133,21 @@ def _by_fields(
             yield fields._replace(feed=feed, identity=paths), own
 
 
+def _by_qualifiers(
+    groups: Iterable[tuple[Fields, Sequence[int]]], records: list[Record]
+) -> Iterator[tuple[Fields, Sequence[int]]]:
+    for fields, places in groups:
+        if not fields.qualifiers:
+            yield fields, places
+            continue
+        alike: dict[tuple[str, ...], list[int]] = {}
+        for at in places:
+            texts = tuple(key for key in fields.qualifiers if is_text(records[at][key]))
+            alike.setdefault(texts, []).append(at)
+        for texts, own in alike.items():
+            yield fields._replace(feed=fields.feed + texts), own
+
+
 def _by_shape(records: list[Record]) -> list[Group]:
     shapes = list(map(tuple, records))
     if shapes and shapes.count(shapes[0]) == len(shapes):
@@ -149,7 +165,8 @@ def _declared(found: Fields, mapping: MessageMapping) -> Fields:
         value = str(mapping.value) if single else None
     date = None if mapping.time else found.date
     feed = several(mapping.feed) or tuple(p for p in found.feed if p != KEY or mapping.time != KEY)
-    return Fields(mapping.time or found.time, feed, value, date)
+    qualifiers = () if mapping.feed or mapping.value or mapping.has_transfers else found.qualifiers
+    return Fields(mapping.time or found.time, feed, value, date, qualifiers=qualifiers)
 
 
 def _names(cells: list[Any]) -> list[str]:

@@ -34,6 +34,8 @@ def read(text, **keys):
         (f"time,a,a\n{T},1,2", [("stdin/a", T, 1), ("stdin/a (2)", T, 2)]),
         ("a,a\na,a\n1,2", [("stdin/a", ARRIVAL, 1), ("stdin/a (2)", ARRIVAL, 2)]),
         (f"time,a,\r\n{T},1,\r\n{T + 1},2,,", [("stdin/a", T, 1), ("stdin/a", T + 1, 2)]),
+        (f"time,room,c\n{T},a,1\n{T},b,2", [("stdin/a/c", T, 1), ("stdin/b/c", T, 2)]),
+        (f"time,room,yard\n{T},21,2", [("stdin/room", T, 21), ("stdin/yard", T, 2)]),
         (f"Datum,kWh\n{NOON},4", [("stdin/kWh", T, 4)]),
         ("Date,Time,kWh\n2026-01-01,12:00,4", [("stdin/kWh", T, 4)]),
     ],

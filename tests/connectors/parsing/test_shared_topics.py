@@ -62,6 +62,16 @@ def test_only_what_tells_devices_apart_enters_a_name(topic, message, feeds):
     assert list(read(message, topic=topic)) == feeds
 
 
+@pytest.mark.parametrize(("topical", "stem"), [(True, "gw/"), (False, "")])
+@pytest.mark.parametrize("field", ["type", "Measurement", "quantity"])
+def test_the_quantities_of_one_device_get_feeds_of_their_own(topical, stem, field):
+    sent = [{"device": "d", field: it, "value": n} for n, it in enumerate(["temp", "rh", 3, None])]
+    expected = {f"{stem}d/temp": [0], f"{stem}d/rh": [1], f"{stem}d": [2, 3]}
+    assert read(*sent, topical=topical) == expected
+    assert read(*sent, topical=topical, feed="device") == {"d": [0, 1, 2, 3]}
+    assert read(sent[0] | {"feed": "f"}, topical=topical) == {"f": [0]}
+
+
 def test_a_declared_feed_stands():
     assert read({"id": 1, "w": 5}, feed="$origin", value="w") == {"gw": [5]}
 
