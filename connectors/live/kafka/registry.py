@@ -36,6 +36,10 @@ class RegistrySettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown
     def __post_init__(self) -> None:
         if not re.fullmatch(r"https?://[!-~]+", self.url) or not urlsplit(self.url).hostname:
             raise ValueError("the registry's url should be like https://HOST:8081")
+        if "@" in self.url.replace(urlsplit(self.url).netloc, "", 1):  # errors would quote it
+            raise ValueError(
+                "the registry's url has /, ? or # in its login. Use username and password"
+            )
         if bool(self.username) != bool(self.password):
             raise ValueError("username and password go together")
         if sum(map(bool, (self.password, self.token, basic_login(self.url)))) > 1:

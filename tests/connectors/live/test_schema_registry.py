@@ -156,6 +156,12 @@ def test_each_login_is_sent_and_a_refusal_makes_records_wait(registry, monkeypat
     assert unframed(url, payload, **login.get(way, {})).documents == [{"sensor": "a", "value": 1}]
 
 
+def test_a_password_that_would_pass_for_a_port_is_refused_and_not_quoted():
+    with pytest.raises(ValueError, match="Use username and password") as refusal:
+        RegistrySettings(url="http://me:zq8vmt3k/hx5rwq9n@127.0.0.1:9")
+    assert "zq8vmt3k" not in str(refusal.value)
+
+
 def test_a_wrong_address_makes_records_wait_too(registry):
     with pytest.raises(SourceDown, match=r"404\. Check its url"):
         unframed(f"{registry.url}/wrong", b"\0\0\0\0\1x")
