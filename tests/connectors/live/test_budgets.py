@@ -4,6 +4,7 @@ import json
 import math
 import time
 from importlib import import_module
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -89,8 +90,14 @@ def test_budgets_are_spent_by_rank_reported_and_kept(
     rows += [f"{at},{name},{math.sin(at)}" for at in past for name in ("tide", "pushed")]
     history = config("\n".join(["time,feed,value", *rows]), "past.csv")
     command_here("replay", history, *command[2:])
+    began = time.monotonic()
     server = start(*command, token=TOKEN)
-    eventually(lambda: len(site.visits["/tide"]) >= 20)
+
+    def polls(*paths):
+        return sum(len(site.visits[path]) for path in paths)
+
+    eventually(lambda: polls("/tide") >= 20 and polls(*wallets.values()) >= 4)
+    eventually(lambda: all(polls("/tide") > 2 * polls(it) >= 4 for it in ("/still%200", "/gone")))
     secret = {"Authorization": f"Bearer {TOKEN}"}
     advice, metrics = (
         server.get("/advice?top=50", secret).json(),
@@ -105,13 +112,10 @@ def test_budgets_are_spent_by_rank_reported_and_kept(
     printed = command_here(*asking)
     assert "for gone" in server.stop()
 
-    assert 0 < sum(len(site.visits.pop(f"/busy/{name}", ())) for name in "abcdefghij") <= 4
-    visits = {path: times for path, times in site.visits.items() if path.startswith("/")}
-    span = np.ptp(np.concatenate(list(visits.values())))
-    assert sum(map(len, visits.values())) <= 20 * span + 8
-    assert len(visits["/tide"]) > 2 * len(visits["/still%200"]) >= 4
-    assert len(visits["/tide"]) > 2 * len(visits["/gone"]) >= 4
-    assert 4 <= sum(len(site.visits[address]) for address in wallets.values()) <= 2 * span + 4
+    span = time.monotonic() - began
+    assert 0 < polls(*(f"/busy/{name}" for name in "abcdefghij")) <= 4
+    assert polls("/tide", "/gone", *(f"/{quote(name)}" for name in STILL)) <= 20 * span + 8
+    assert polls(*wallets.values()) <= 2 * span + 4
     assert [row["feed"] for row in advice["unpollable"]] == ["pushed"]
     assert {"tide", "w0"} <= {row["feed"] for row in advice["ranked"]}
     assert advice["pollers"]["poll.sea"]["shadow_price"] >= 0

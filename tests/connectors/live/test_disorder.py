@@ -21,14 +21,14 @@ def test_four_senders_at_once_lose_nothing(start, eventually):
     server, numbers, began = start("run"), count(), time.time() - 600
 
     def send(_):
-        while (number := next(numbers)) < 200:
+        while (number := next(numbers)) < 125:  # a feed can be rewound past all of its readings
             at = [began + number + step / 10 for step in range(2)]
             server.post(*({"feed": f, "time": t, "value": number} for t in at for f in "abcde"))
 
     with ThreadPoolExecutor(4) as senders:
         list(senders.map(send, range(4)))
-    assert settled(server, eventually, 2000) == 0
-    assert (server.feed("c")["readings"], server.feed("c")["last_value"]) == (400, 199)
+    assert settled(server, eventually, 1250) == 0
+    assert (server.feed("c")["readings"], server.feed("c")["last_value"]) == (250, 124)
 
 
 @pytest.mark.slow

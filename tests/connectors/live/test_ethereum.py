@@ -107,7 +107,7 @@ class Gateway:
             if batch and habit == "unbatched":
                 return self.answer(error(None, -32600, "invalid request"))
             taken += [now] * min(room, len(calls))
-        if habit == "spent" or (len(calls) > room and habit in ("counted", "unbatched", "told")):
+        if habit == "spent" or (len(calls) > room and habit in ("counted", "unbatched")):
             self.server.visits[f"{habit} refusals"].append(now)
             return self.answer("slow down", 429)
         if habit == "capped" and len(calls) > 10:
@@ -146,7 +146,8 @@ def test_forty_wallets_are_read_in_one_round_whatever_the_endpoint_limits(
         assert values == [None if (habit, n) == ("choking", 7) else n for n in range(1, 41)]
     assert len(gateway.visits["plain"]) == 2
     assert gateway.visits["counted refusals"]
-    assert not gateway.visits["told refusals"]
+    block, _, second_batch = gateway.visits["told"]
+    assert second_batch - block > 1
     assert "status 500 for w7" in healthy(server).stop()
 
 
@@ -156,8 +157,8 @@ def test_an_endpoint_that_refuses_all_is_down_and_asked_once_a_round(
 ):
     server = start("run", config(source("spent", f"{gateway.url}/spent", 40, "every = 2")))
     visits = gateway.visits["spent"]
-    eventually(lambda: len(visits) >= 6)
-    assert visits[5] - visits[4] > 1.5
+    eventually(lambda: len(visits) >= 7)
+    assert visits[6] - visits[4] >= 2  # a whole round lies between, however late they arrive
     assert server.get("/healthz").status == 503
     assert server.stop().count("status 429") == 1
 

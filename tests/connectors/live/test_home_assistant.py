@@ -101,8 +101,9 @@ def test_an_earlier_runs_entities_are_removed_and_no_others(own_mosquitto, event
         for name, feeds in {"home": ("old", "kept"), "barn": ("hay",)}.items():
             with settings.open_state_sink(name).connect() as write:
                 write(snapshot(*feeds))
-        eventually(lambda: "hay problem" in entities(seen))
-        assert seen["homeassistant/sensor/stalewise_home/availability"] == "offline"
+        eventually(lambda: {"old problem", "kept problem", "hay problem"} <= entities(seen).keys())
+        availability = "homeassistant/sensor/stalewise_home/availability"
+        eventually(lambda: seen.get(availability) == "offline")
         with settings.open_state_sink("home").connect() as write:
             eventually(lambda: write(snapshot("kept")) or "old problem" not in entities(seen))
         assert entities(seen).keys() == {"alerts", "kept problem", "hay problem"}

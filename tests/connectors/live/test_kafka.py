@@ -30,7 +30,7 @@ def test_a_url_reads_every_codec_and_keeps_what_it_cannot_decode(
     kafka.send(topic, [("coded", b'{"feed": \xff'), ("by/key", b"21.5")])
     server = start("run", f"kafka://{kafka.address}/{topic}?api_version=2.3", "--state", tmp_path)
     eventually(lambda: server.accepted == 201)
-    assert before - 1 < server.feed("by/key")["last_time"] < before + 30
+    assert before - 1 < server.feed("by/key")["last_time"] < time.time()
     letter = json.loads((tmp_path / "dead-letters.jsonl").read_text())
     assert (letter["source"], letter["reason"]) == ("kafka.main", "malformed")
     assert letter["position"] == f"{topic} partition 0, offset 200"

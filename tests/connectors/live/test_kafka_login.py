@@ -68,7 +68,7 @@ def test_tls_and_sasl_are_used_and_checked(stalewise, config, identity):
             f'[kafka.doubting]\n{account}password.env = "RIGHT"\n'
         )
         env = os.environ | {"RIGHT": "right-secret", "WRONG": "wrong-secret"}
-        checked = stalewise("check", settings, "--messages", 1, "--wait", 3, status=1, env=env)
+        checked = stalewise("check", settings, "--messages", 1, status=1, env=env)
         gate.shutdown()
     assert "a = 21.5 at" in checked.stdout
     assert "SaslAuthenticationFailed" in checked.stdout

@@ -164,7 +164,7 @@ def test_check_publishes_nothing(stalewise, own_mosquitto):
     node.subscribe("spBv1.0/+/NCMD/#")
     node.publish("spBv1.0/mill/NDATA/gw", TILT, retain=True)
     printed = stalewise(
-        "check", f"mqtt://{broker.address}/spBv1.0/+/NDATA/#", "--wait", 1, status=1
+        "check", f"mqtt://{broker.address}/spBv1.0/+/NDATA/#", "--messages", 1, status=1
     )
     assert "whose birth was not heard" in printed.stdout
     node.publish("spBv1.0/mill/NCMD/last", b"")
