@@ -59,7 +59,7 @@ class History:
         self._sorter.close()
 
     def begin_reading(self) -> None:
-        """Read large local files on another thread, where a pipe could not be interrupted."""
+        """Read large local files on another thread. A wait for a pipe could not be interrupted."""
         if len(self.paths) == len(self._files) and (self._total_bytes() or 0) >= _WORTH_A_THREAD:
             # Both pandas and numba import these, and two threads should not do so at once.
             for package in ("numpy.ma", "numpy.random"):

@@ -10,7 +10,8 @@ LONGEST_WAIT = 1.0  # seconds between looks, up to which arrival stands for the 
 _WINDOW = 0.25  # seconds
 _FEWEST = 10  # messages in a window; no queue drains more slowly
 _LONGEST_DRAIN = 300.0
-_SMALL, _LONGEST_SMALL_DRAIN = 5, 5.0  # rounds of fewer messages look the same with no queue
+# Rounds of under five messages also occur with no queue, so they count as one only briefly.
+_SMALL, _LONGEST_SMALL_DRAIN = 5, 5.0
 
 
 class QueueWatch:

@@ -27,7 +27,7 @@ class ColumnNames:
         return self._parser.parse(cell).outcome != Outcome.NOT_A_NUMBER
 
     def is_one_number(self, line: str) -> bool:
-        """As 21,5 is, and a time with a value is not."""
+        """Whether a comma is within one number, as in 21,5, and not between a time and a value."""
         return self.is_value(line) and not _is_time(line.partition(",")[0])
 
     def is_header(self, cells: Sequence[str]) -> bool:

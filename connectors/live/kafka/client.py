@@ -55,7 +55,7 @@ class _PartitionBatches(Fetcher.PartitionRecords):
 
 
 def records_in(fetched: Sequence[Fetched]) -> Records:
-    """Of one partition's batches. Raises CorruptRecordError or UnsupportedCodecError."""
+    """Unpack one partition's batches. Raises CorruptRecordError or UnsupportedCodecError."""
     return unpack([_opened(each.batch) for each in fetched], fetched[0].since)
 
 

@@ -32,13 +32,13 @@ class RecordBatch(NamedTuple):
     content: bytes | memoryview  # its records, uncompressed
     records: int
     base_offset: int
-    timestamp: int  # from which the records' own count
+    timestamp: int  # the records' own are relative to it
     stamped_by_broker: bool = False  # and then every record has that one
 
 
 @dataclass(slots=True)
 class Records:
-    """Some of one partition's, in order."""
+    """Records of one partition, in order, as columns."""
 
     offsets: list[int] = field(default_factory=list)
     timestamps: list[int] = field(default_factory=list)  # milliseconds; -1 for none

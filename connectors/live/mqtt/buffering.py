@@ -115,7 +115,7 @@ def split_packets(stream: bytearray) -> tuple[list[Publication], bytes, int]:
 
 
 def _long_length(stream: bytearray, at: int) -> tuple[int, int]:
-    """Seven bits to a byte, in up to four. With where it ends, which may be past the stream."""
+    """A length in up to four bytes of seven bits, and its end, which may be past the stream."""
     length, digits = 0, stream[at : at + 4]
     for place, digit in enumerate(digits):
         length |= (digit & 0x7F) << 7 * place

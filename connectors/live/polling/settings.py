@@ -25,7 +25,7 @@ REQUESTS_AT_ONCE = 4
 
 
 class PollSettings(MessageMapping, frozen=True, kw_only=True):
-    """Any JSON endpoint. A ready form overrides `ask` or `round_runner`."""
+    """Any JSON endpoint. Prometheus and Ethereum override `ask` or `round_runner`."""
 
     url: str | Secret
     body: str | None = None

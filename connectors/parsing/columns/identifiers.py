@@ -7,14 +7,14 @@ from itertools import pairwise
 from .. import names
 from .samples import SAMPLE_ROWS, CellKind, ColumnSample, Samples
 
-# Steps of one that no quantity takes by chance: from 0 or 1, and from anywhere.
+# So many steps of 1 in a row show a counter: fewer if it starts at 0 or 1, and more otherwise.
 _SHORT_RUN, _LONG_RUN = 3, 20
 _CALENDAR = {"year": 2100, "month": 12, "week": 53, "weekday": 7, "dayofweek": 7, "hour": 24}
 _CALENDAR |= {"minute": 59, "dayofyear": 366, "doy": 366}
 
 
 def identifiers(samples: Samples) -> list[str]:
-    """The columns that name or count things. What cells suggest never takes the last value."""
+    """The columns that name or count things. Cells alone never rule out every value."""
     named = [name for name in samples if names.means_identifier(name)]
     numeric = [
         name for name, one in samples.items() if one.kind is CellKind.NUMBER and name not in named
@@ -34,7 +34,7 @@ def identifiers(samples: Samples) -> list[str]:
 
 
 def _is_code(sample: ColumnSample) -> bool:
-    """Whether a few long numbers recur, as EANs and IMEIs do. Sizes and wei are round."""
+    """Whether a few long numbers recur, as EANs and IMEIs do. Round ones are bytes or wei."""
     codes = sample.distinct
     return (
         2 * len(codes) <= len(sample.cells)

@@ -18,7 +18,10 @@ MINUTES_A_DAY = 1440
 
 
 class Numbering(NamedTuple):
-    """Numbers from 0 follow the clock. Those from 1 count on when it changes, as markets' do."""
+    """Numbers from 0 are the clock's hours. Those from 1 count intervals since midnight.
+
+    The two differ on a day when the clocks change.
+    """
 
     first: int
     per_day: int

@@ -84,7 +84,7 @@ def feed_columns(samples: Samples, stamps: list[Cells], layout: Columns) -> tupl
     found = found or [name for name in labels if _restarts_time(samples[name], stamps)][:1]
     if not found and one_value and len(texts) == 1 and not names.means_identifier(texts[0]):
         found = texts
-    if one_value:  # as 20 °C and 45 % are, even if they never share a time
+    if one_value:  # 20 °C and 45 % are separate series, even if they never share a time
         for name in filter(names.means_unit, samples):
             sample = samples[name]
             if sample.kind is CellKind.TEXT and sample.filled and _splits(sample, known()):

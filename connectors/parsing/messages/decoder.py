@@ -119,7 +119,7 @@ class Decoder:
         return rows.take([row for row, feed in enumerate(feeds) if feed in wanted])
 
     def _choose_passes(self, decoded: Decoded, messages: Messages, zone: str) -> None:
-        """Until now `second_pass` marks all the rows that might be in it."""
+        """Narrow `second_pass` from the rows that might be in that pass to those that are."""
         doubts = [
             (row, *instants, messages.envelope(decoded.messages.item(row)).time)
             for row, instants in sorted(repeated(decoded.batch.times, zone).items())
