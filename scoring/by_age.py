@@ -25,12 +25,15 @@ _WIDTH = 2 * _THEIRS
 _Q05, _Q95 = 0, _THEIRS - 1
 _LEVELS = constant(SCORED_QUANTILES * 2)
 _ROUNDING = 1e-6  # of a change in single precision
+# A switch's loss has no unit. Divided by its own mean, the slightest doubt of a switch that has
+# rested so far would count as much as a missed flip, and its ratio would have no bound.
+_USUAL_BRIER, _LEAST_BRIER = 0.1, 1e-3
 
 ByAge = Annotated[Lanes, len(AGES), np.float64]
 
 
 class AgeTally(Record, permanent=True, constants=[AGES, SCORED_QUANTILES]):
-    """Each loss is divided by the feed's mean loss so far at that age, so feeds can be added up."""
+    """A number's loss is divided by its mean so far at that age, so feeds can be added up."""
 
     scored: ByAge
     covered: ByAge  # by the 90% interval, ends included
@@ -66,6 +69,7 @@ def resolve(
     changes = cells(pending, "changes", age * _WIDTH, _WIDTH)
     if on_off:
         ours, theirs = (changes[_OURS] - abs(change)) ** 2, (changes[_THEIRS] - abs(change)) ** 2
+        ours, theirs = ours + _LEAST_BRIER, theirs + _LEAST_BRIER
         covered = abs(changes[_OURS] - abs(change)) <= SCORED_QUANTILES[_Q95]
     else:
         losses = pinball(_LEVELS, changes, change)
@@ -75,7 +79,7 @@ def resolve(
 
     scored, mean_loss = cell(tally, "scored", age) + 1.0, cell(pending, "mean_loss", age)
     mean_loss += (0.5 * (ours + theirs) - mean_loss) / (scored if mean_loss > 0.0 else 1.0)
-    per_loss = 1.0 / mean_loss if mean_loss > 0.0 else 0.0
+    per_loss = 1.0 / _USUAL_BRIER if on_off else 1.0 / mean_loss if mean_loss > 0.0 else 0.0
     set_cell(pending, "mean_loss", age, mean_loss)
     set_cell(tally, "scored", age, scored)
     set_cell(tally, "covered", age, cell(tally, "covered", age) + covered)

@@ -121,6 +121,17 @@ def test_scores_by_age_agree_with_a_backtest(room):
     assert online["loss_ratio"] < 0.9
 
 
+def test_switches_that_are_nearly_always_off_have_moderate_ratios():
+    times = np.random.default_rng(2).exponential(DAY / 3, (10, 120)).cumsum(axis=1)
+    flips = np.stack([times, times + 5], axis=-1).reshape(10, -1)
+    feeds = np.repeat([f"drawer{n}" for n in range(10)], flips.shape[1])
+    frame = pd.DataFrame({"time": flips.ravel(), "feed": feeds, "value": [True, False] * 1200})
+    ratios = replay(frame).tracker.scores_by_age().xs("1d", level="age")["loss_ratio"]
+    assert len(ratios) == 10
+    assert ratios.median() < 2
+    assert ratios.max() < 10
+
+
 def test_a_switch_that_only_alternates_is_scored_by_its_outlook(room, door):
     result = replay(door)
     assert result.scores.loc["door", ["mae_ratio", "pinball_ratio"]].isna().all()
