@@ -46,6 +46,8 @@ def _chances(engine: Engine, slot: int, level: float, at: float, ages: Floats) -
     last, last_time = float(state["last_value"]), float(state["cadence"]["last_time"])
     if level == last:
         return np.ones(len(ages))
+    if state["known_on_off"] and 0.0 <= level <= 1.0:
+        level = 0.5  # it passes all of these at once
     # A feed that reports its changes is known to be where it was, so its clock starts now.
     on_change = state["declared"]["on_change"]
     stays_put = on_change == YES or (on_change == INFER and state["summed"])

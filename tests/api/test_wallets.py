@@ -144,6 +144,14 @@ def test_a_random_walk_does_not_drain_and_still_has_a_time():
     assert np.median(times) == pytest.approx(4500, rel=0.4)
 
 
+def test_a_switch_reaches_on_when_it_leaves_off():
+    tracker = Tracker()
+    for day in range(41):
+        tracker.update("door", day % 2, MONDAY + day * DAY + day % 3 * HOUR)
+    assert tracker.time_to_reach("door", 1, "+0s") == tracker.time_to_reach("door", 0.2, "+0s")
+    assert tracker.time_to_reach("door", 1, "+0s").q50 == pytest.approx(DAY, rel=0.3)
+
+
 def test_a_feed_that_never_moved_never_gets_there_and_one_can_be_declared_not_to_drain():
     tracker, now, _ = tracking(MONDAY + HOUR * np.arange(50), np.full(50, 7.0))
     assert set(tracker.time_to_reach("w", 2, now)) == {math.inf}
