@@ -47,7 +47,7 @@ def ask_service(
             raise InputError(f"no answer from the service: {error}.") from error
         raise InputError(
             f"no answer from the service: nothing listens on {error.host}:{error.port}. "
-            "Start it, or give its address with --url."
+            "Start it, or give its right address."
         ) from error
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:
         raise InputError(

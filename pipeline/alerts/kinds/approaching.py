@@ -34,7 +34,7 @@ class Approach(NamedTuple):
         if math.isnan(self.soonest):
             when = f"it will probably be past it in {spoken(self.within)}"
         elif self.latest == 0.0:
-            when = "it is there now"
+            when = "it is there now, unless it was topped up"
         elif math.isinf(self.latest):
             when = f"it gets there in {spoken(self.soonest)} or more"
         else:

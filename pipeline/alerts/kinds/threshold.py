@@ -27,8 +27,8 @@ class Breach(NamedTuple):
         sides = ((self.below, "below"), (self.above, "above"))
         limits = " or ".join(f"{side} {rounded(at, 12)}" for at, side in sides if math.isfinite(at))
         return (
-            f"is past its threshold: it is {limits} with probability {self.probability:.0%} "
-            f"(last reading: {self.last_value:.12g}). {REMEDY}"
+            f"is past its threshold: it was {limits} with probability {self.probability:.0%} "
+            f"when last checked (last reading: {self.last_value:.12g}). {REMEDY}"
         )
 
 
