@@ -27,7 +27,7 @@ def describe_fleet(
     view: Traces, at: float, query: Query, context: PageContext
 ) -> Steps[dict[str, Any]]:
     """A page past the last gives the last, as alerts may have cleared since it was asked for."""
-    listing = Listing(view, at, context)
+    listing = yield from Listing.in_steps(view, at, context)
     found = yield from listing.matching(query)
     first = query.first if query.first < len(found) else last_page(len(found))
     shown = (yield from listing.first_by(query.sort, found, first + query.size))[first:]

@@ -15,7 +15,7 @@ from ...pipeline.names import as_seen
 from ...pipeline.steps import Steps
 from ...pipeline.views.traces import Traces
 from ...scoring.scores import ENOUGH_TO_RANK, ratio
-from ..alert_index import AlertIndex, ranks
+from ..alert_index import AlertIndex, IsMuted, Verdicts, judge_in_steps, ranks
 from .context import PageContext
 
 Rows = NDArray[np.intp]
@@ -61,15 +61,22 @@ class Listing:
     Feeds that change slots then are at worst out of order.
     """
 
-    def __init__(self, view: Traces, at: float, context: PageContext) -> None:
+    def __init__(
+        self,
+        view: Traces,
+        at: float,
+        context: PageContext,
+        is_muted: IsMuted | None,
+        verdicts: Verdicts | None,
+    ) -> None:
         self._view, index = view, AlertIndex(view, at)
         known = chain(sorted(view.declared_names), view.counts.drops, context.retained)
         others = filterfalse(view.slots.__contains__, known)
         self._names = [*view.names, *dict.fromkeys(chain(index.unslotted, others))]
         self._size = len(self._names)
         self.bits = self._padded(index.bits, 0)
-        if is_muted := context.muting():
-            index.mute(is_muted)
+        if is_muted:
+            index.mute(is_muted, verdicts)
         self.unmuted = self._padded(index.bits, 0)
         self.urgent = self.unmuted & _FAULTS  # the alerts that need attention
         self.heard = self._padded(view.readings > 0, False)
@@ -78,6 +85,12 @@ class Listing:
             if role["readings"]:
                 self.heard[view.slots[name]] = True
         self.outages, self.apart = self._split_outages()
+
+    @classmethod
+    def in_steps(cls, view: Traces, at: float, context: PageContext) -> Steps[Listing]:
+        is_muted = context.muting()
+        verdicts = (yield from judge_in_steps(view, is_muted)) if is_muted else None
+        return cls(view, at, context, is_muted, verdicts)
 
     def name(self, row: int) -> str:
         return self._names[row]

@@ -35,7 +35,7 @@ def replay_report(
 ) -> bytes:
     """The most urgent feeds are listed, with a page from each end of each column."""
     context = PageContext(log)
-    listing = Listing(view, at, context)
+    listing = finished(Listing.in_steps(view, at, context))
     everything = finished(listing.matching(Query()))
     called_for = *advice.running_out[:ROWS_AT_ONCE], *advice.decisions
     advised = [view.slots[each.feed] for each in called_for]
