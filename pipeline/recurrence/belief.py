@@ -183,6 +183,7 @@ def _add_to_history(feed: Feed, time: float, value: float, was_in_doubt: bool) -
     time = max(local_time(zone, time), last_time)  # the clocks may have gone back
     fresh_for = math.inf if reports_changes(feed) else _FRESH_FOR * feed.cadence.pace
     last_time = history.skip_outage(feed.history, last_time, time, fresh_for)
+    history.follow_pace(feed.history, feed.cadence.pace)
     if not feed.numeric:
         history.record_state(feed.history, last_time, last, time, fresh_for)
         return

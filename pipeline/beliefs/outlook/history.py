@@ -2,7 +2,8 @@
 
 Each grid is a ring of blocks. A block keeps its lowest and highest value exactly, and each of its
 cells as one byte between the two. So no unit or offset costs precision, and an outlier blurs only
-its own block. The grids do not depend on how often the feed is polled.
+its own block. The grids do not depend on how often the feed is polled, but a slow feed leaves the
+finest ones empty.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ import numpy as np
 
 from ....simd.buffers import byte_cells, cells, set_cells
 from ....simd.compiling import kernel, subroutine
-from ....simd.lanes import Lanes, constant, rint, where
+from ....simd.lanes import Lanes, constant, count, rint, where
 from ....simd.records import Flag, Record, Small, cell, set_cell
 from ..clock import WEEK
 
@@ -31,6 +32,9 @@ _EMPTY = constant(np.zeros(BLOCK), np.uint8)
 _PER_LENGTH = 1.0 / LENGTHS
 _BEYOND = 1e300  # any value
 _SLIGHTLY_LATE = 0.25  # of a step: a reading this soon after a cell's time may stand for it
+# A ring is left empty at a pace of two steps of the next. That is three times the pace at which it
+# is last read, so a feed that speeds up has filled it again by then.
+_EMPTY_FROM = constant(2.0 * STEPS[1:3])
 _LONG_OUTAGE, _HOLDS_IN_AN_OUTAGE = 2 * WEEK, 10.0
 
 
@@ -42,6 +46,7 @@ class PathHistory(Record, constants=[STEPS, LENGTHS]):
     shares_on: Annotated[Lanes, RINGS]  # of each ring's unfinished step, for an on/off feed
     rises: Small  # counted up to 255
     has_fallen: Flag
+    finest: Small  # finer rings than this are empty
     began_late: Flag  # the feed is older than its history, as after an upgrade
 
 
@@ -53,12 +58,20 @@ def cell_at(history: PathHistory, ring: int, time: float) -> int:
 
 @kernel
 def start(history: PathHistory, time: float, value: float) -> None:
-    history.origin, history.rises, history.has_fallen = time, 0, False
+    history.origin, history.rises, history.has_fallen, history.finest = time, 0, False, 0
     for block in range(BLOCKS):
         _start_block(history, block, _PLACES >= 0, math.nan)
     for ring in range(RINGS):
         _write(history, ring, 0, 0, value)
         set_cell(history, "shares_on", ring, 0.0)
+
+
+@kernel
+def follow_pace(history: PathHistory, pace: float) -> None:
+    finest = count(pace >= _EMPTY_FROM)
+    for block in range(STARTS[history.finest], STARTS[finest]):
+        _start_block(history, block, _PLACES >= 0, math.nan)
+    history.finest = finest
 
 
 @kernel
@@ -81,7 +94,7 @@ def record(
     """Fill the cells between two readings. Those more than `hold` after the first are missing."""
     history.rises = min(history.rises + (value > last), 255)
     history.has_fallen = history.has_fallen or value < last
-    for ring in range(RINGS):
+    for ring in range(history.finest, RINGS):
         done, newest = cell_at(history, ring, last_time), cell_at(history, ring, time)
         late = time - history.origin - newest * STEPS[ring]
         if newest <= done and late > 0.0:
@@ -101,7 +114,7 @@ def record_state(
     history: PathHistory, last_time: float, last: float, time: float, hold: float
 ) -> None:
     """The same for an on/off feed, whose cells hold the share of the step before that it was on."""
-    for ring in range(RINGS):
+    for ring in range(history.finest, RINGS):
         done, newest = cell_at(history, ring, last_time), cell_at(history, ring, time)
         share, step = cell(history, "shares_on", ring), STEPS[ring]
         if newest == done:

@@ -51,6 +51,18 @@ def test_the_outlook_of_a_sampled_feed_is_its_belief():
     assert np.array_equal(engine.beliefs(at).quantiles, engine.beliefs(at, outlook=True).quantiles)
 
 
+def test_a_slow_feed_that_speeds_up_has_its_fine_history_again():
+    gaps = np.r_[np.full(300, 10.0), np.full(100, 6 * HOUR), np.full(6000, 10.0)]
+    times = 1.7e9 + gaps.cumsum()
+
+    def cycle(time):
+        return np.sin(2 * np.pi * time / 1200)
+
+    values = cycle(times) + np.where(np.arange(len(times)) < 300, 50, 0)
+    later = times[-1] + np.array([200.0, 400.0, 600.0])
+    assert heard(times, values).beliefs(later).mean[0] == pytest.approx(cycle(later), abs=0.05)
+
+
 def test_the_outlook_of_a_light_that_reports_its_changes_has_its_usual_hours():
     times = (np.arange(20)[:, None] * DAY + [18 * HOUR, 23 * HOUR]).ravel() + 60 * NOISE[:40]
     engine = heard(times, np.arange(1, 41) % 2.0)
