@@ -81,7 +81,7 @@ def note(state: Timetable, last: float, time: float, fewest: float) -> None:
         _note_hours(state, last, time, fewest)
 
 
-@subroutine
+@kernel
 def _note_hours(state: Timetable, last: float, time: float, fewest: float) -> None:
     first, now = _hour(last) + 1, _hour(time)
     hours = float(missed(state, last, time))

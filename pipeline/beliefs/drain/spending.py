@@ -169,7 +169,7 @@ def add(state: Burn, spent: float, time: float, gap: float, pace: float, count: 
         state.block_spent = state.block_seconds = 0.0
 
 
-@subroutine
+@kernel
 def _learn(state: Burn, spent: float, time: float, gap: float, pace: float, count: int) -> None:
     pace = max(pace, _block(state), 1e-3)
     shares, spans = calendar.shares(time - gap, gap), _spans(state)
