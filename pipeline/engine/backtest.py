@@ -131,7 +131,9 @@ class Backtest:
         made, fleet = horizon.made.popleft(), self._engine.fleet
         slots = fleet.find(made.names)
         present = np.flatnonzero(slots >= 0)
-        now, values = self._engine.beliefs(time, slots[present]), np.full(len(slots), math.nan)
+        # Only the age and the hold are wanted, and the cheapest question has them too.
+        now = self._engine.beliefs(time, slots[present], reading_arrives=True, neighbours="ignored")
+        values = np.full(len(slots), math.nan)
         fresh = (now.age < horizon.length) & ~np.isnan(now.held)
         rows = present[(fresh | now.on_change)[:, 0]]
         values[rows] = fleet.states["last_value"][slots[rows]]

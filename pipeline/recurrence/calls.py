@@ -38,6 +38,7 @@ Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
 
 _LEAST_SHARE = 3000  # steps that are worth handing to a thread
+_STEPS_IN_A_LOOK = 4  # it takes as long as half a reading, or as eight in a silence
 _LARGEST_SHARE = 100_000  # bounds the room that is set aside for alerts
 
 
@@ -135,10 +136,11 @@ def run(
         advance(table, slots[feeds], some, columns, asked, looks[feeds], outages, log)
         return log[: int(log[0, 0]) + 1].copy()
 
-    steps = len(readings.rows) + len(slots) * (len(ticks) + 1)
+    steps_each = _STEPS_IN_A_LOOK * len(ticks) + 1
+    steps = len(readings.rows) + len(slots) * steps_each
     if len(slots) < 2 or steps < 2 * (_LEAST_SHARE if threads > 1 else _LARGEST_SHARE):
         return looks, [work((0, len(slots)))]
-    steps_before = readings.starts + (len(ticks) + 1) * np.arange(len(slots) + 1)
+    steps_before = readings.starts + steps_each * np.arange(len(slots) + 1)
     with ThreadPoolExecutor(threads) as pool:
         return looks, list(pool.map(work, _spans(steps_before, threads)))
 
