@@ -24,11 +24,18 @@ class Breach(NamedTuple):
     last_value: float
 
     def describe(self) -> str:
+        last = self.last_value
+        if not self.below <= last <= self.above:
+            side, at = ("below", self.below) if last < self.below else ("above", self.above)
+            return (
+                f"is past its threshold: its last reading, {last:.12g}, is {side} "
+                f"{rounded(at, 12)}. {REMEDY}"
+            )
         sides = ((self.below, "below"), (self.above, "above"))
         limits = " or ".join(f"{side} {rounded(at, 12)}" for at, side in sides if math.isfinite(at))
         return (
             f"is past its threshold: it was {limits} with probability {self.probability:.0%} "
-            f"when last checked (last reading: {self.last_value:.12g}). {REMEDY}"
+            f"when last checked (last reading: {last:.12g}). {REMEDY}"
         )
 
 
