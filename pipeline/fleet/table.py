@@ -18,7 +18,7 @@ Indexes = NDArray[np.intp]
 
 UNKNOWN = -1
 OVERFLOW = 16_384  # feeds beyond the budget that may be there while a batch is taken in
-_GROWTH = 16  # untouched zeros take no memory, so a wide step costs nothing and saves copies
+GROWTH = 16  # untouched zeros take no memory, so a wide step costs nothing and saves copies
 _ROWS_AT_ONCE = 4096  # moved through a copy
 
 
@@ -170,8 +170,8 @@ class Fleet:
         rows = self.settings.max_feeds + 2 * OVERFLOW
         while rows < needed:
             rows *= 2
-        while rows // _GROWTH >= needed:
-            rows //= _GROWTH
+        while rows // GROWTH >= needed:
+            rows //= GROWTH
         self.table = grown(self.table, len(self), rows)
         for column in self._columns:
             column.cells = grown(column.cells, len(self), rows)

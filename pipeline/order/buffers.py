@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import count
 
 import msgspec
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..fleet.declarations import declare
 from ..fleet.row import Feed
-from ..fleet.table import Fleet, Indexes, grown
+from ..fleet.table import GROWTH, Fleet, Indexes, grown
 from ..readings import picked
 from .insertion import COUNT, DEFERRED, DEPTH, READING, Readings
 
@@ -93,7 +94,7 @@ class Buffers:
         known = self.places.values
         used = known[known >= 0]
         if (needed := len(used) + len(slots)) > len(self.sizes):
-            size = 1 << (needed - 1).bit_length()
+            size = next(GROWTH**steps for steps in count() if GROWTH**steps >= needed)
             pool = self.bases, self.readings, self.sizes
             self.bases, self.readings, self.sizes = (grown(it, len(it), size) for it in pool)
         free = np.ones(len(self.sizes), np.bool_)

@@ -13,7 +13,7 @@ from ...parsing.messages import Envelope, Messages
 from ..source import PartitionContext
 from .framing import Framing
 from .positions import Position, checksum, partition_key, spelled
-from .records import Records
+from .records import Records, joined
 
 MOST_RECORDS, MOST_BYTES = 200_000, 16 * 2**20  # gathered from several polls
 _BACKLOG = 2000  # records still to come on a partition
@@ -31,7 +31,7 @@ class Batcher:
         self.discard()
 
     def discard(self) -> None:
-        self._gathered: dict[TopicPartition, Records] = {}
+        self._gathered: dict[TopicPartition, list[Records]] = {}
         self._gathered_records = self._gathered_bytes = 0
 
     def gather(self, polled: Iterable[tuple[TopicPartition, Records]]) -> bool:
@@ -40,10 +40,10 @@ class Batcher:
         for partition, records in polled:
             if not records:
                 continue
-            self._gathered.setdefault(partition, Records()).extend(records)
+            self._gathered.setdefault(partition, []).append(records)
             self._gathered_records += len(records)
-            self._gathered_bytes += sum(map(len, filter(None, records.values)))
-            behind |= (self._consumer.highwater(partition) or 0) > records.offsets[-1] + _BACKLOG
+            self._gathered_bytes += len(records.content)
+            behind |= (self._consumer.highwater(partition) or 0) >= records.next_offset + _BACKLOG
             if self._gathered_records >= MOST_RECORDS or self._gathered_bytes >= MOST_BYTES:
                 self.flush()
         return behind
@@ -53,14 +53,14 @@ class Batcher:
         ends |= {each: max(end, ends.get(each, 0)) for each, end in self.behind.items()}
         self.behind = {each: end for each, end in ends.items() if self._read(each) < end}
         for partition in list(self._gathered):
-            records = self._gathered.pop(partition)
+            records = joined(self._gathered.pop(partition))
             self.deliver(partition, records, self.behind.keys() | self._gathered.keys())
         self.discard()
 
     def _read(self, partition: TopicPartition) -> int:
         """The offset up to which records have been delivered or gathered."""
-        records = self._gathered.get(partition)
-        return records.offsets[-1] + 1 if records else self.positions[partition].offset
+        parts = self._gathered.get(partition)
+        return parts[-1].next_offset if parts else self.positions[partition].offset
 
     def deliver(
         self,
@@ -73,11 +73,9 @@ class Batcher:
         place = spelled(partition)
 
         def envelope(index: int) -> Envelope:
-            key, timestamp = records.keys[index], records.timestamps[index]
+            key, stamp = records.keys[index], self._stamp(records.timestamps[index])
             origin = framed_key and key and framed_key(key)
             origin = origin or (_feed_name(key) if key else partition.topic)
-            # The record's own stamp is the same each time that it is read, unlike the clock.
-            stamp = timestamp / 1000 if timestamp > 0 else self._context.clock()
             return Envelope(origin, stamp, f"{place}, offset {records.offsets[index]}")
 
         payloads: list[Any] = records.values
@@ -85,13 +83,13 @@ class Batcher:
             payloads = [
                 it or _tombstone(key) for key, it in zip(records.keys, payloads, strict=True)
             ]
-        position = self.positions[partition]
+        position, last = self.positions[partition], records[-1:]
         if not position.topic_id:
             position = position._replace(topic_id=self._consumer.topic_id(partition.topic))
         if records:
-            position = Position(records.offsets[-1] + 1, position.topic_id, checksum(records, -1))
+            position = Position(records.next_offset, position.topic_id, checksum(last))
         awaited = list(map(partition_key, self.behind if behind is None else behind))
-        backlog = Backlog(awaited, keyed=not records or records.keys[-1] is not None)
+        backlog = Backlog(awaited, keyed=None not in last.keys)
         messages = Messages(
             payloads,
             envelope,
@@ -104,7 +102,11 @@ class Batcher:
         self.awaiting = bool(awaited)
         self.positions[partition] = position
         if records:
-            self.stamps[partition] = envelope(-1).time
+            self.stamps[partition] = self._stamp(*last.timestamps)
+
+    def _stamp(self, timestamp: int) -> float:
+        """A record's own is the same each time that it is read, unlike the clock."""
+        return timestamp / 1000 if timestamp > 0 else self._context.clock()
 
 
 def _tombstone(key: bytes | None) -> bytes:

@@ -58,7 +58,7 @@ class Offsets:
         if partition in self._unverified and records:
             self._unverified.remove(partition)
             if records.offsets[0] < position.offset:  # or else compaction has removed it
-                same &= checksum(records, 0) == position.checksum
+                same &= checksum(records[:1]) == position.checksum
                 records = records[1:]
         if same:
             return records

@@ -24,9 +24,9 @@ class Position(NamedTuple):
         return f"{self.offset}:{self.topic_id}:{self.checksum}"
 
 
-def checksum(records: Records, index: int) -> str:
-    key, value = records.keys[index] or b"", records.values[index] or b""
-    content = b"%d %b %b" % (records.timestamps[index], key, value)
+def checksum(record: Records) -> str:
+    [timestamp], [key], [value] = record.timestamps, record.keys, record.values
+    content = b"%d %b %b" % (timestamp, key or b"", value or b"")
     return f"{zlib.crc32(content):08x}"
 
 

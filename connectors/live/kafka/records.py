@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,29 +37,53 @@ class RecordBatch(NamedTuple):
     stamped_by_broker: bool = False  # and then every record has that one
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, eq=False)
 class Records:
-    """Records of one partition, in order, as columns."""
+    """Records of one partition, in order. A column's Python objects are made on first use."""
 
-    offsets: list[int] = field(default_factory=list)
-    timestamps: list[int] = field(default_factory=list)  # milliseconds; -1 for none
-    keys: list[bytes | None] = field(default_factory=list)
-    values: list[bytes | None] = field(default_factory=list)
-    schema_ids: list[bytes | None] = field(default_factory=list)  # from SCHEMA_HEADER
+    content: bytes = b""
+    rows: NDArray[np.void] = field(default_factory=lambda: np.empty(0, _ROW))
 
     def __len__(self) -> int:
-        return len(self.offsets)
+        return len(self.rows)
 
     def __getitem__(self, some: slice) -> Records:
-        return Records(*(column[some] for column in self._columns))
-
-    def extend(self, later: Records) -> None:
-        for column, more in zip(self._columns, later._columns, strict=True):
-            column.extend(more)
+        return Records(self.content, self.rows[some])
 
     @property
-    def _columns(self) -> tuple[list[Any], ...]:
-        return self.offsets, self.timestamps, self.keys, self.values, self.schema_ids
+    def next_offset(self) -> int:
+        return int(self.rows["offset"][-1]) + 1
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        return self.rows["offset"].tolist()
+
+    @cached_property
+    def timestamps(self) -> list[int]:
+        """Milliseconds, or -1 for none."""
+        return self.rows["timestamp"].tolist()
+
+    @cached_property
+    def keys(self) -> list[bytes | None]:
+        return _cut(self.content, self.rows["key"])
+
+    @cached_property
+    def values(self) -> list[bytes | None]:
+        return _cut(self.content, self.rows["value"])
+
+    @cached_property
+    def schema_ids(self) -> list[bytes | None]:
+        """From SCHEMA_HEADER."""
+        return _cut(self.content, self.rows["id"])
+
+
+def joined(parts: Sequence[Records]) -> Records:
+    rows = np.concatenate([each.rows.view(np.int64) for each in parts]).view(_ROW)
+    starts = np.cumsum([0, *(len(each.content) for each in parts[:-1])])
+    shifts = starts.repeat(list(map(len, parts)))
+    for name in ("key", "value", "id"):
+        rows[name]["start"] += shifts
+    return Records(b"".join(each.content for each in parts), rows)
 
 
 def unpack(batches: Sequence[RecordBatch], since: int = 0) -> Records:
@@ -70,9 +95,7 @@ def unpack(batches: Sequence[RecordBatch], since: int = 0) -> Records:
     sound = _find_records(_array(content), heads, _array(SCHEMA_HEADER), rows)
     if sound < len(batches):
         raise CorruptRecordError(f"the batch at offset {batches[sound].base_offset} is malformed")
-    rows = rows[np.count_nonzero(np.maximum.accumulate(rows["offset"]) < since) :]
-    cut = (_cut(content, rows[name]) for name in ("key", "value", "id"))
-    return Records(rows["offset"].tolist(), rows["timestamp"].tolist(), *cut)
+    return Records(content, rows[np.count_nonzero(np.maximum.accumulate(rows["offset"]) < since) :])
 
 
 def _array(content: bytes) -> Bytes:
