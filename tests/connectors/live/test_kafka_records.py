@@ -16,7 +16,7 @@ from kafka.record.util import calc_crc32c
 from kafka.structs import TopicPartition
 
 from stalewise.connectors.live.kafka.client import _PartitionBatches, records_in
-from stalewise.connectors.live.kafka.records import Records
+from stalewise.connectors.live.kafka.records import Records, joined
 
 CODECS = {"none": 0, "gzip": 1, "snappy": 2, "lz4": 3, "zstd": 4}
 STAMPED_BY_BROKER, CONTROL = 0x08, 0x20
@@ -75,10 +75,14 @@ def reader(kind, log, since, aborted):
     )
 
 
+def listed(it):
+    return list(zip(it.offsets, it.timestamps, it.keys, it.values, it.schema_ids, strict=True))
+
+
 def ours(log, since=0, aborted=()):
     part = reader(_PartitionBatches, log, since, aborted)
     fetched = part.take()
-    return records_in(fetched) if fetched else Records(), part.next_fetch_offset
+    return listed(records_in(fetched) if fetched else Records()), part.next_fetch_offset
 
 
 def theirs(log, since=0, aborted=()):
@@ -87,8 +91,7 @@ def theirs(log, since=0, aborted=()):
         (it.offset, -1 if it.timestamp is None else it.timestamp, it.key, it.value, it.headers)
         for it in part.take()
     ]
-    columns = zip(*((*row[:4], dict(row[4]).get(ID)) for row in rows), strict=True)
-    return Records(*map(list, columns)), part.next_fetch_offset
+    return [(*row[:4], dict(row[4]).get(ID)) for row in rows], part.next_fetch_offset
 
 
 @pytest.mark.parametrize("flags", [0, STAMPED_BY_BROKER])
@@ -103,6 +106,15 @@ def test_every_compression_gives_the_librarys_records(codec, flags):
     for since in (0, BASE + 1050, BASE + 3300):
         assert ours(log, since) == theirs(log, since)
     assert ours(log[:-9]) == theirs(log[:-9])  # a broker cuts its answer anywhere
+
+
+def test_several_fetches_join_into_the_librarys_records():
+    chance = random.Random(0)
+    logs = [batch(BASE + 1000 * place, arbitrary(chance, 30)) for place in range(3)]
+    parts = [records_in(reader(_PartitionBatches, log, 0, ()).take()) for log in logs]
+    expected, position = theirs(b"".join(logs))
+    whole = joined([parts[0][1:], *parts[1:]])
+    assert (listed(whole), whole.next_offset) == (expected[1:], position)
 
 
 def test_only_committed_records_are_read():
@@ -134,7 +146,7 @@ def test_batches_from_before_format_2_are_read(magic, codec):
         old[:8] = (2).to_bytes(8)  # a broker gives the wrapper the last offset within it
     log = bytes(old) + batch(3, [(0, 7, b"d", b"4", [])])
     assert ours(log, 1) == theirs(log, 1)
-    assert ours(log, 1)[0].values == [b"2", None, b"4"]
+    assert [row[3] for row in ours(log, 1)[0]] == [b"2", None, b"4"]
 
 
 def test_a_wrong_checksum_is_refused():

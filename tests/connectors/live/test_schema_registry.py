@@ -5,13 +5,14 @@ import sys
 from base64 import b64encode
 from datetime import UTC, datetime
 from decimal import Decimal
+from types import SimpleNamespace
 
 import pytest
 from confluent_kafka.schema_registry import header_schema_id_serializer
 
 from stalewise.connectors.live.credentials import Secret
 from stalewise.connectors.live.kafka.framing import Framing
-from stalewise.connectors.live.kafka.records import SCHEMA_HEADER, Records
+from stalewise.connectors.live.kafka.records import SCHEMA_HEADER
 from stalewise.connectors.live.kafka.registry import Registry, RegistrySettings
 from stalewise.connectors.live.source import SourceDown
 from stalewise.pipeline.readings import InputError
@@ -28,7 +29,7 @@ PLAIN = record(sensor="string", value="double")
 def unframed(url, *payloads, headers=(), declared=(), **login):
     framing = Framing(Registry(RegistrySettings(url=url, **login)), declared)
     ids = [dict(headers).get(SCHEMA_HEADER.decode())] * len(payloads)
-    return framing.values(Records(values=list(payloads), schema_ids=ids))
+    return framing.values(SimpleNamespace(values=list(payloads), schema_ids=ids))
 
 
 def read(registry, *payloads, headers=(), **mapping):
