@@ -67,10 +67,10 @@ def belief_frame(view: View, at: float) -> pd.DataFrame:
 
 
 def explanation_frame(view: View) -> pd.DataFrame:
-    explained, rows = view.explanations(view.feed_slots), range(len(view.feed_slots))
+    explained = view.explanations(view.feed_slots)
     columns = {
-        "class": [explained.feed_class(row) for row in rows],
-        "hypothesis": [explained.hypothesis(row) for row in rows],
+        "class": explained.feed_classes(),
+        "hypothesis": explained.hypotheses(),
         **dict(zip(CLASSES, explained.classes.T, strict=True)),
         "entropy_bits": explained.entropy,
         "confidence_half_life": explained.half_life,

@@ -223,14 +223,15 @@ def _challengers(view: View) -> Table:
 
 def _beliefs(view: View, slots: NDArray[np.intp]) -> Table:
     explained = view.explanations(slots)
+    columns = slots, explained.feed_classes(), explained.half_life, explained.hypotheses()
     rows = [
         [
             view.names[slot],
-            explained.feed_class(row) or "-",
+            feed_class or "-",
             spoken(half_life) if math.isfinite(half_life) else "-",
-            "; ".join(explained.hypothesis(row).split("; ")[:2]),
+            "; ".join(hypothesis.split("; ")[:2]),
         ]
-        for row, (slot, half_life) in enumerate(zip(slots, explained.half_life, strict=True))
+        for slot, feed_class, half_life, hypothesis in zip(*columns, strict=True)
     ]
     return table(["Belief", "class", "half-life", "leading hypothesis"], rows, words=4)
 

@@ -195,10 +195,8 @@ class BeliefCollector(Collector):
             "The leading hypothesis.",
             labels=["feed", "hypothesis"],
         )
-        for row, feed in enumerate(feeds):
-            leading.add_metric(
-                [feed, _WORDS_BEFORE_NUMBERS.findall(explained.hypothesis(row))[0]], 1
-            )
+        for feed, hypothesis in zip(feeds, explained.hypotheses(), strict=True):
+            leading.add_metric([feed, _WORDS_BEFORE_NUMBERS.findall(hypothesis)[0]], 1)
         yield leading
 
     def _challengers(self, feeds: list[str]) -> Iterator[Metric]:

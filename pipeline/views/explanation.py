@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -12,11 +11,12 @@ from numpy.typing import NDArray
 
 from ...scoring.columns import by_row
 from ...scoring.persistence import MOVES_KEPT
-from ..beliefs.numeric.trackers import ANY_CLASS, EVENT, REGIME
+from ..beliefs.numeric.trackers import ACCUMULATOR, ANY_CLASS, EVENT, REGIME
 from ..engine.core import Engine
 from ..groups.stage import Leaning
-from .narration import narrate
+from . import narration
 from .runways import runways
+from .traits import number_traits, switch_traits
 
 Floats = NDArray[np.float64]
 States = NDArray[np.void]
@@ -40,11 +40,29 @@ class Explanations:
     slopes: Floats  # a second, between top-ups; NaN for a feed that neither drains nor fills
     leanings: list[Leaning | None]  # None for a feed in no group
 
-    def feed_class(self, row: int) -> str | None:
-        return _leading(self.classes[row].tolist())
+    def feed_classes(self) -> list[str | None]:
+        """The most probable of each."""
+        leading = np.where(np.isnan(self.classes[:, 0]), -1, self.classes.argmax(axis=1))
+        return [(*CLASSES, None)[each] for each in leading.tolist()]
 
-    def hypothesis(self, row: int) -> str:
-        return self._hypothesis(row, self.feed_class(row))
+    def hypotheses(self) -> list[str]:
+        """The leading one of each, in words."""
+        states, words = self.states, np.empty(len(self.states), object)
+        on_off, unmoved = states["known_on_off"], np.isnan(self.classes[:, 0])
+        moved, switch = ~(on_off | unmoved), states["model"]["on_off"]["switch"]
+        if on_off.any():
+            words[on_off] = list(map(narration.of_switch, switch_traits(_rows(states, on_off))))
+        if moved.any():
+            classes = self.classes[moved].argmax(axis=1) + ACCUMULATOR
+            traits = number_traits(_rows(states, moved), classes, self.slopes[moved])
+            words[moved] = list(map(narration.of_number, traits))
+        left = np.where(states["last_value"] != 0.0, switch["off"]["left"], switch["on"]["left"])
+        facts = states["readings"], states["last_value"], ~states["numeric"] & (left != 0.0)
+        words[unmoved] = list(map(narration.of_unmoved, *(it[unmoved].tolist() for it in facts)))
+        return [
+            f"{own}; {leaning.describe()}" if leaning else own
+            for own, leaning in zip(words.tolist(), self.leanings, strict=True)
+        ]
 
     def json(self) -> dict[str, Any]:
         """Of the only entry."""
@@ -53,26 +71,17 @@ class Explanations:
 
     def entries(self) -> list[dict[str, Any]]:
         """Each as JSON."""
-        classes = list(map(_leading, self.classes.tolist()))
         return by_row(
             {
-                "class": classes,
+                "class": self.feed_classes(),
                 "class_probabilities": by_row(dict(zip(CLASSES, self.classes.T, strict=True))),
-                "hypothesis": starmap(self._hypothesis, enumerate(classes)),
+                "hypothesis": self.hypotheses(),
                 "entropy_bits": self.entropy,
                 "confidence_half_life": self.half_life,
                 "surprise_bits": self.surprise,
                 "changed_at": self.changed_at,
             }
         )
-
-    def _hypothesis(self, row: int, feed_class: str | None) -> str:
-        own = narrate(self.states[row], feed_class, self.slopes.item(row))
-        return f"{own}; {leaning.describe()}" if (leaning := self.leanings[row]) else own
-
-
-def _leading(shares: list[float]) -> str | None:
-    return CLASSES[shares.index(max(shares))] if math.isfinite(shares[0]) else None
 
 
 def explain(engine: Engine, slots: NDArray[np.intp], at: float | None = None) -> Explanations:

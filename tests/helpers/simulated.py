@@ -85,5 +85,5 @@ def trial(law: str, feeds: int, readings: int) -> dict[str, float]:
         for made in (forecast([run.feed for run in runs], engine), [run.ideal for run in runs])
     )
     explained = View(engine).explanations()
-    named = np.mean([explained.feed_class(row) == wanted for row in range(feeds)])
+    named = np.mean([each == wanted for each in explained.feed_classes()])
     return {"loss": ours.sum() / ideal.sum(), "worst": max(ours / ideal), "named": float(named)}
