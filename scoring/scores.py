@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, to_builtins
 from numpy.typing import NDArray
 
 from .by_age import AGE_NAMES
@@ -51,9 +52,9 @@ class Scores:
     def json(self) -> dict[str, Any]:
         """Of the only entry."""
         [entry] = self.entries()
-        return entry
+        return to_builtins(entry)
 
-    def entries(self) -> list[dict[str, Any]]:
+    def entries(self) -> list[Struct]:
         """Each as JSON, with the two jobs apart."""
 
         def named(*names: str) -> dict[str, Any]:

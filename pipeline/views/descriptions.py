@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import UNSET, Struct, UnsetType
 from numpy.typing import NDArray
 
 from ...scoring.columns import by_row
@@ -34,34 +35,13 @@ class Descriptions:
     standings: list[dict[str, Any]]
     runways: Runways
 
-    def __iter__(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        feeds, states = self._common_parts(), self.explained.states
-
-        def add(key: str, wanted: NDArray[np.bool_], **columns: NDArray[Any]) -> None:
-            entries = by_row({name: column[wanted] for name, column in columns.items()})
-            for row, entry in zip(wanted.nonzero()[0].tolist(), entries, strict=True):
-                feeds[row][key] = entry
-
-        z, counter = self.beliefs.role[:, 0], states["counter"]
-        add("role", np.isfinite(z), z=z, suggested_rearm=suggested_delay(states))
-        for feed, standings, leaning in zip(
-            feeds, self.standings, self.explained.leanings, strict=True
-        ):
-            if standings:
-                feed["challengers"] = standings
-            if leaning:
-                feed["group"] = leaning.json()
-        for row in self.runways.known.nonzero()[0].tolist():
-            feeds[row]["drain"] = self.runways.json(row, states[row])
-        counts = states["declared"]["counter"] == YES
-        add("counter", counts, increase=counter["increase"], resets=counter["resets"])
-        return zip(self.names, feeds, strict=True)
-
-    def _common_parts(self) -> list[dict[str, Any]]:
+    def __iter__(self) -> Iterator[tuple[str, Struct]]:
         states, beliefs = self.explained.states, self.beliefs
         heard, times = states["readings"] > 0, np.full(len(states), self.at, np.float64)
         moment = {"time": times, "age": beliefs.age[:, 0], "held": beliefs.held[:, 0]}
-        return by_row(
+        z, counter = beliefs.role[:, 0], states["counter"]
+        counts = states["declared"]["counter"] == YES
+        feeds = by_row(
             {
                 "readings": states["readings"],
                 "dropped": self.dropped,
@@ -72,8 +52,22 @@ class Descriptions:
                 "explanation": self.explained.entries(),
                 "scores": self.scores.entries(),
                 "alerts": [self.alerts.get(name, []) for name in self.names],
+                "role": _where(np.isfinite(z), z=z, suggested_rearm=suggested_delay(states)),
+                "challengers": [each or UNSET for each in self.standings],
+                "group": [each.json() if each else UNSET for each in self.explained.leanings],
+                "drain": [
+                    self.runways.json(row, states[row]) if known else UNSET
+                    for row, known in enumerate(self.runways.known.tolist())
+                ],
+                "counter": _where(counts, increase=counter["increase"], resets=counter["resets"]),
             }
         )
+        return zip(self.names, feeds, strict=True)
+
+
+def _where(wanted: NDArray[np.bool_], **columns: NDArray[Any]) -> list[Struct | UnsetType]:
+    entries = iter(by_row({name: column[wanted] for name, column in columns.items()}))
+    return [next(entries) if each else UNSET for each in wanted.tolist()]
 
 
 def _forecast(beliefs: Beliefs) -> dict[str, NDArray[np.float64]]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from msgspec import Struct, to_builtins
 from numpy.typing import NDArray
 
 from ...scoring.columns import by_row
@@ -67,9 +68,9 @@ class Explanations:
     def json(self) -> dict[str, Any]:
         """Of the only entry."""
         [entry] = self.entries()
-        return entry
+        return to_builtins(entry)
 
-    def entries(self) -> list[dict[str, Any]]:
+    def entries(self) -> list[Struct]:
         """Each as JSON."""
         return by_row(
             {

@@ -8,6 +8,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from msgspec import to_builtins
 from numpy.typing import ArrayLike, NDArray
 
 from ...scoring.scores import Scores, added_up, feed_scores, overall_scores
@@ -28,7 +29,7 @@ from .explanation import Explanations, explain
 from .reaching import times_to_reach
 from .runways import Runways, runways
 
-_FEEDS_AT_ONCE = 4096
+_FEEDS_AT_ONCE = 2048
 
 
 class View:
@@ -173,7 +174,8 @@ class View:
         self, at: float, slots: ArrayLike | None = None
     ) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each feed's name and its JSON, with the belief as it stands at this time."""
-        return chain.from_iterable(self.descriptions(at, slots))
+        feeds = chain.from_iterable(self.descriptions(at, slots))
+        return ((name, to_builtins(feed)) for name, feed in feeds)
 
     def descriptions(self, at: float, slots: ArrayLike | None = None) -> Iterator[Descriptions]:
         """The same in parts, which no longer need the engine."""
