@@ -2,7 +2,7 @@
 
     python benchmarks/state.py [--feeds 1 10000 1000000]
 
-Each size is filled and saved in one process, and restored in another. A million feeds need 4 GB of
+Each size is filled and saved in one process, and restored in another. A million feeds need 8 GB of
 memory and 10 GB of disk.
 """
 

@@ -44,38 +44,29 @@ class Causes:
         A fleet that holds only the `suspects` of a larger one needs that one's size.
         Readings after `heard_until` may still come, so no feed is overdue for lack of those.
         """
-        ends = ends or {}
-        news = {
-            each: self._silent_feed(each, ends.get(each, math.inf))
-            for each in raised
-            if each.alert.mask & SILENCES
-        }
-        if not news:
+        silences = [each for each in raised if each.alert.mask & SILENCES]
+        if not silences:
             return list(raised)
+        news = self._silent_feeds(silences, ends or {})
         if len(self._described) > self._room:
             self._described = {key: self._described[key] for key in self._active()}
             self._room = 2 * len(self._described) + _MOST_RECALLED
-        keys = {each: each.key for each in news.values()}
+        keys = {each: each.key for each in news}
         if unknown := {each for each, key in keys.items() if key not in self._described}:
             silent = [*unknown, *self._near(unknown, heard_until)]
             for members in by_cause(silent, fleet_size or len(self._fleet)):
                 if not unknown.isdisjoint(members):
                     keys |= dict.fromkeys(members, self._name(members))
             self._store(keys)
-        return [self._told(each, keys[news[each]]) if each in news else each for each in raised]
+        return self._told(raised, [keys[each] for each in news])
 
     def recall(self, active: Sequence[Finding]) -> list[Finding]:
         """Active alerts, with the causes that they were given."""
         names = [each.feed for each in active if each.alert.mask & SILENCES]
-        keys = dict(zip(names, self._keys(self._fleet.find(names)).tolist(), strict=True))
-        if {*keys.values()} - {0} - self._described.keys():
+        keys = self._keys(self._fleet.find(names)).tolist()
+        if {*keys} - {0} - self._described.keys():
             self._active()
-        return [
-            self._told(each, keys[each.feed])
-            if each.alert.mask & SILENCES and keys[each.feed]
-            else each
-            for each in active
-        ]
+        return self._told(active, keys)
 
     def shared(self) -> dict[str, tuple[Cause, Indexes]]:
         """By key, the causes of several feeds, with the slots of those that are still alerting."""
@@ -90,8 +81,16 @@ class Causes:
         alerting = states["health"]["active"] & SILENCES > 0
         return np.flatnonzero((missed >= since) & (alerting | (missed < now)))
 
-    def _told(self, finding: Finding, key: int) -> Finding:
-        return finding._replace(cause=_spelled(key), cause_message=self._described[key].message)
+    def _told(self, findings: Sequence[Finding], keys: list[int]) -> list[Finding]:
+        """There is a key for each finding that is about a silence, or 0 if it has no cause."""
+        words = {key: (_spelled(key), self._described[key].message) for key in {*keys} - {0}}
+        causes = (words.get(key, ()) for key in keys)
+        return [
+            Finding(each.time, each.feed, each.alert, each.evidence, *next(causes))
+            if each.alert.mask & SILENCES
+            else each
+            for each in findings
+        ]
 
     def _active(self) -> dict[int, Indexes]:
         slots = np.flatnonzero(self._fleet.states["health"]["active"] & SILENCES)
@@ -120,15 +119,23 @@ class Causes:
         self._described[key] = max(cause, self._described.get(key, cause))
         return key
 
-    def _silent_feed(self, finding: Finding, ended: float) -> SilentFeed:
-        evidence: Any = finding.evidence
-        since, key = finding.time - evidence.seconds, 0
-        if (slot := self._fleet.slots.get(finding.feed)) is not None:
-            key = int(_key_for(self._fleet.states["presence"][slot], since))
-        if finding.alert == offline.ALERT:
-            return SilentFeed(finding.feed, since, since, finding.time, ended, key, offline=True)
-        missed = min(since + (_MISSED * evidence.usual_gap or math.inf), finding.time)
-        return SilentFeed(finding.feed, since, missed, finding.time, ended, key)
+    def _silent_feeds(
+        self, findings: Sequence[Finding], ends: Mapping[Finding, float]
+    ) -> list[SilentFeed]:
+        evidences: list[Any] = [each.evidence for each in findings]
+        since = np.array([each.time for each in findings]) - [it.seconds for it in evidences]
+        slots = self._fleet.find([each.feed for each in findings])
+        keys, present = np.zeros(len(slots), np.uint32), slots >= 0
+        keys[present] = _key_for(self._fleet.states["presence"][slots[present]], since[present])
+        feeds = []
+        for each, evidence, start, key in zip(
+            findings, evidences, since.tolist(), keys.tolist(), strict=True
+        ):
+            is_offline = each.alert.bit == offline.BIT
+            wait = 0.0 if is_offline else _MISSED * evidence.usual_gap or math.inf
+            missed, ended = min(start + wait, each.time), ends.get(each, math.inf)
+            feeds.append(SilentFeed(each.feed, start, missed, each.time, ended, key, is_offline))
+        return feeds
 
     def _near(self, news: set[SilentFeed], heard_until: float) -> list[SilentFeed]:
         """Others that have been silent since about then. The overdue will soon be stale too."""

@@ -58,7 +58,7 @@ class Fleet:
     @property
     def states(self) -> NDArray[np.void]:
         """The table with its fields named, indexed by slot."""
-        return self.table[: len(self)].view(Feed.dtype)[:, 0]
+        return np.ndarray(len(self), Feed.dtype, self.table)  # `view` would take 10 µs
 
     def column(self, dtype: DTypeLike, fill: Any = 0) -> Column:
         """A new column, in which every feed starts with `fill`."""
