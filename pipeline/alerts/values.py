@@ -27,6 +27,7 @@ _EASE = 0.4  # of the margins, for an episode to go on
 _FAR_TAIL = 1e-5  # so wild a jump is news even during an episode of drift or noise
 _FEWEST_MOVES = 40
 _ONE_WAY = 0.1  # a meter or a wallet makes fewer than this share of its moves the other way
+_ORDINARY = 3.0  # times the mean move
 _SELDOM = 0.25  # a feed that moves at fewer than this share of its readings rests between moves
 
 
@@ -103,6 +104,14 @@ def _is_at_rest(feed: Feed) -> bool:
     return _has_rested_here(feed) or seldom or one_way or declared
 
 
+@kernel
+def _has_reached_a_bound(feed: Feed) -> bool:
+    """Whether it came to an end of its range by an ordinary move, as a battery does when full."""
+    shown, last_move = feed.health.envelope, feed.health.alternation.last_move
+    seen = np.float32(envelope.offset(shown, feed.last_value))
+    return not shown.low < seen < shown.high and abs(last_move) <= _ORDINARY * shown.step
+
+
 @subroutine
 def _judge_run(feed: Feed, slot: int, log: Log) -> None:
     health, time = feed.health, feed.cadence.last_time
@@ -111,6 +120,8 @@ def _judge_run(feed: Feed, slot: int, log: Log) -> None:
     if _is_at_rest(feed):
         if idle.is_long(feed, health.runs, health.run_readings, health.run_start):
             raise_alert(health, slot, idle.BIT, time, idle.gather(feed, time), log)
+        return
+    if _has_reached_a_bound(feed) and time < health.run_start + DAY:
         return
     # A sensor that fails to -127 has been reported for the jump, and that alert stays.
     reported = is_active(health, jumped.BIT) and health.episode.value == feed.last_value

@@ -90,3 +90,15 @@ def test_so_is_the_input_of_a_role():
     frame = pd.DataFrame({"time": TIMES[:100], "feed": "f", "value": True})
     alerts = replay(frame, settings=settings).alerts
     assert list(alerts.alert[alerts.feed == "f"]) == ["saturated"]
+
+
+def test_a_battery_that_is_full_or_empty_for_some_hours_is_not_frozen(told):
+    swing = np.minimum(20 + 8 * TIMES / DAY, 60) * np.sin(2 * np.pi * TIMES / DAY)
+    assert "frozen" not in dict(told(TIMES, (55 + swing + NOISE).clip(10, 100).round(2)))
+
+
+def test_a_sensor_that_stays_at_the_end_of_its_range_is_frozen_after_a_day(told):
+    humidity = (70 + 10 * np.sin(2 * np.pi * TIMES / DAY) + NOISE).round(2)
+    humidity = np.minimum(humidity + np.maximum(TIMES - 20 * DAY, 0) / 600, 100)
+    stuck_since = TIMES[humidity.argmax()]
+    assert dict(told(TIMES, humidity))["frozen"] == pytest.approx(stuck_since + DAY, abs=HOUR)
