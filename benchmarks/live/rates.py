@@ -11,6 +11,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from tests.helpers.brokers import MockKafka, produce
 from tests.helpers.registry import SchemaRegistry, compile_protos, record
 
@@ -22,6 +24,7 @@ HERE = Path(__file__).parent
 PEERS_PYTHON = HERE.parents[1] / ".venv-peers/bin/python"
 FEEDS = 10_000
 
+_ROUNDS = 7  # one takes the service two seconds, and varies by a fifth
 _FULLEST_MOCK = 800_000  # readings; the mock cluster silently drops what it has no room for
 _PROTO = (
     'syntax = "proto3"; message Reading { double time = 1; string feed = 2; double value = 3; }'
@@ -44,10 +47,16 @@ def kafka(folder: Path, scale: float) -> None:
     cluster.create("backlog", PARTITIONS)
     produce(cluster.address, "backlog", backlog)
     place = cluster.address, "backlog", len(backlog)
-    peers = {"kafka-python, only fetching": _peer("kafka-python", *place)}
-    with Running(f"kafka://{cluster.address}/backlog?api_version=2.3", folder / "state") as service:
-        cost = _draining(service, backlog)
-    _show(cost, peers | {"Quix Streams": _peer("quix", *place, PEERS_PYTHON)})
+    url, rounds = f"kafka://{cluster.address}/backlog?api_version=2.3", []
+    for number in range(_ROUNDS):
+        fetching = _peer("kafka-python", *place)
+        with Running(url, folder / f"state-{number}") as service:
+            cost = _draining(service, backlog)
+        rounds.append((cost, fetching, _peer("quix", *place, PEERS_PYTHON)))
+    ours, fetching, quix = (Cost(*each) for each in np.median(rounds, axis=0).tolist())
+    _show(ours, {"kafka-python, only fetching": fetching, "Quix Streams": quix})
+    ratios = (f"{theirs.wall / cost.wall:.2f}" for cost, _, theirs in rounds)
+    print(f"Those are medians. Against Quix Streams, round by round: {', '.join(ratios)}.")
 
 
 def formats(folder: Path, scale: float) -> None:
