@@ -19,6 +19,7 @@ from ..cells.arrays import from_numpy
 from ..notes import Notes
 from .documents import read_records
 from .envelopes import Findings, Messages, TextState, receipt
+from .mixtures import Mixtures
 from .patterns import ends_like
 from .repeated_hour import Timeline, choose_passes, is_local, repeated
 from .rows import ReadingRows, reading_rows, transfer_columns
@@ -66,6 +67,7 @@ class Decoder:
         )
         self._mapper = Mapper(columns, mapping.rules(), prefix=mapping.prefix, units=units)
         self._notes = Notes(strict=False)
+        self._mixtures = Mixtures()
 
     @property
     def notes(self) -> list[str]:
@@ -91,6 +93,7 @@ class Decoder:
             decoded.digests = [digests[record] for record in of_row.tolist()]
         states = (it._replace(feed=mapping.prefix + it.feed) for it in findings.text_states)
         decoded.text_states, decoded.systems = list(states), findings.systems
+        findings.notes += self._mixtures.notes(findings.unused_labels)
         # The mapper's first note is about the columns that were made here.
         for note in (*map(as_keys, self._mapper.notes[1:]), *findings.notes):
             self._notes.add(note)

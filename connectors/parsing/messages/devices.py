@@ -1,79 +1,157 @@
-"""Which fields of a record tell its device from the others that share its topic."""
+"""Which fields of a record tell its device from the others that share its origin."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from .. import names
 from ..cells.records import Record
-from .paths import cell_at
+from .field_rows import is_text
+from .paths import cell_at, pluck
 
 _DEVICES = ("device", "dev", "sensor", "node", "station", "probe", "beacon", "entity", "asset")
 _ALSO_MEASURED = ("meter", "tag", "unit", "host", "account", "wallet", "machine")
 _NUMBERINGS = ("id", "no", "nr", "number", "eui", "uuid", "mac", "addr", "address", "serial")
-_ADDRESSES = ("mac", "macaddress", "eui", "serial", "serialnumber", "sn", "imei", "address", "addr")
+_ADDRESSES = ("mac", "macaddress", "eui", "serialnumber", "imei", "address", "addr")
+_SERIALS = ("serial", "sn")  # of the device, or of the message
 _NUMBERED = {kind + word for kind in _DEVICES + _ALSO_MEASURED for word in _NUMBERINGS}
 _NAMED = {kind + "name" for kind in ("", "friendly", *_DEVICES, *_ALSO_MEASURED)}
-_PLACES = {"location", "room", "site", "meter", "host", "account", "wallet", "symbol"}
+_PLACES = ("site", "building", "location", "room")  # the widest first
+_HOLDERS = ("meter", "host", "account", "wallet", "symbol")
+_OTHERS = {*_ADDRESSES, *_SERIALS, *_DEVICES, *_PLACES, *_HOLDERS}
+_LABELS = ("meta", "metadata", "tags", "labels")  # objects whose fields describe the sender
 
 # Fields that show `id` to number the message: CloudEvents, JSON-RPC and Alink.
 _OF_CALLS = {"specversion", "jsonrpc", "method"}
 _OF_ZIGBEE2MQTT = "linkquality"  # it gives each device a topic, and "sensor" is a setting there
 
+_OF_QUANTITIES = {"metric", "metricname", "field", "variable", "parameter", "signal"}
+_QUANTITY = re.compile(
+    r"(?i)temp(erature)?|hum(idity)?|pressure|power|energy|voltage|current|co2|battery|level|flow"
+    r"|motion|light|illuminance|moisture"
+)
+_MEASURED = re.compile(r"[^a-zA-Z]*[0-9]\.[0-9]+[ ,;]+-?[0-9]+\.[0-9].*|-?[0-9]+\.[0-9]+")
+# No message is numbered so: "living_room", "sensor-12", or a MAC address.
+_DEVICE_ID = re.compile(
+    r"(?![a-fA-F]{4,}\Z)[A-Za-z][a-z]{0,15}([-_ ./][A-Za-z][a-z]{0,15}){0,3}"
+    rf"|(?i:({'|'.join(_DEVICES + _ALSO_MEASURED + _PLACES)})[-_ ]?[0-9]{{1,6}})"
+    r"|(?i:([0-9a-f]{2}:){5,7}[0-9a-f]{2})"
+)
+_LONGEST_KEY = 64
+
 
 class Candidate(NamedTuple):
     path: str
-    numbered: bool  # a whole number may be the name, and not only text
+    is_name: Callable[[Any], bool]  # whether a cell there names a device
 
 
 Choices = tuple[tuple[Candidate, ...], ...]  # the surest first
+
+
+def with_inner_keys(keys: tuple[str, ...], records: Sequence[Record]) -> tuple[str, ...]:
+    """The keys, and the paths into objects such as `device` and `tags`."""
+    inner = {
+        f"{key}.{name}"
+        for key in keys
+        if names.key(key) in _DEVICES + _LABELS and dict in map(type, pluck(records, key))
+        for record in records
+        if type(record[key]) is dict
+        for name in record[key]
+        if len(name) <= _LONGEST_KEY and _is_telling(_plain(f"{key}.{name}"))
+    }
+    return keys + tuple(sorted(inner))
 
 
 @lru_cache(1024)
 def choices(keys: tuple[str, ...], topical: bool) -> Choices:
     """The sets of fields that may name the device.
 
-    Off MQTT a lone `id` is more often a row's or an event's, so only rtl_433's counts there.
+    Off MQTT an `id` is more often a row's or an event's, so it counts only if it is spelled as a
+    device's is.
     """
-    plain = {names.key(key): key for key in sorted(keys)}
+    plain = [(_plain(key), key) for key in sorted(keys)]
+    present = {name for name, _ in plain}
 
-    def among(*wanted: str, numbered: bool = True) -> tuple[Candidate, ...]:
-        return tuple(Candidate(plain[name], numbered) for name in wanted if name in plain)
+    def among(is_name: Callable[[Any], bool], *wanted: str) -> tuple[Candidate, ...]:
+        paths = (path for one in wanted if one in present for name, path in plain if name == one)
+        return tuple(Candidate(path, is_name) for path in paths)
 
-    if "feed" in plain or _OF_ZIGBEE2MQTT in plain:
+    if "feed" in present or _OF_ZIGBEE2MQTT in present:
         return ()
-    channel = among("channel")
-    radio = (*among("model", numbered=False), *among("id"), *channel)
-    is_radio = "model" in plain and len(radio) > 1
-    if not topical:
-        return (radio,) if is_radio and not _NUMBERED & plain.keys() else ()
-    nested = tuple(Candidate(f"{each.path}.id", True) for each in among(*_DEVICES))
+    channel = among(_is_code, "channel")
+    radio = (*among(_is_label, "model"), *among(_is_code, "id"), *channel)
+    by_radio = "model" in present and len(radio) > 1 and (topical or not _NUMBERED & present)
+    # The cells of a followed CSV are all strings, and a column "room" may hold its temperature.
+    label, device = (_is_label, _is_code) if topical else (_is_word, _is_word)
     found = (
-        radio if is_radio else (),
-        among(*sorted(_NUMBERED), *_ADDRESSES, *_DEVICES) + nested,
-        among("id") if _OF_CALLS.isdisjoint(plain) else (),
-        among(*sorted(_NAMED | _PLACES), numbered=False),
+        radio if by_radio else (),
+        among(_is_code, *sorted(_NUMBERED), *_ADDRESSES) + among(device, *_SERIALS, *_DEVICES),
+        among(_is_code if topical else _is_device_id, "id")
+        if _OF_CALLS.isdisjoint(present)
+        else (),
+        among(label, *_PLACES, *sorted(_NAMED), *_HOLDERS),
     )
     return tuple(each if each is radio else each + channel for each in found if each)
 
 
-def identity(record: Record, offered: Choices, topic: str) -> tuple[tuple[str, ...], bool]:
-    """The paths that name the record's device, and whether its topic already ends in that name."""
+def identity(record: Record, offered: Choices, origin: str) -> tuple[tuple[str, ...], bool]:
+    """The paths that name the record's device, and whether its origin already ends in that name."""
     for candidates in offered:
         cells = {each: cell_at(record, each.path) for each in candidates}
-        named = {each.path: cell for each, cell in cells.items() if _is_name(cell, each.numbered)}
+        named = {each.path: cell for each, cell in cells.items() if each.is_name(cell)}
         telling = [cell for path, cell in named.items() if names.key(path) != "channel"]
-        if telling and len(named) < len(record):
+        if telling and len(named.keys() & record.keys()) < len(record):
             name = str(telling[-1])
             whole = len(named) == 1 or len(name) > 3  # a small number may be there by chance
-            return tuple(named), whole and _ends_in(topic, name)
+            return tuple(named), whole and _ends_in(origin, name)
     return (), False
 
 
-def _is_name(cell: Any, numbered: bool) -> bool:
-    return bool(cell) if type(cell) is str else numbered and type(cell) is int
+def is_radio(paths: Sequence[str]) -> bool:
+    return bool(paths) and names.key(paths[0]) == "model"
+
+
+def is_device_key(path: str) -> bool:
+    """Whether the field, as `device_id` does, tells one device from all others."""
+    return _plain(path) in _NUMBERED or _plain(path) in _ADDRESSES
+
+
+def leaves_device_open(key: str, cell: Any) -> bool:
+    """Whether a field that names the feed says only what is measured, or is an object."""
+    if type(cell) is dict or names.key(key) in _OF_QUANTITIES:
+        return True
+    return type(cell) is str and bool(_QUANTITY.fullmatch(cell))
+
+
+def _plain(path: str) -> str:
+    """`tags.room` counts as `room`, and `device.id` as `device_id`."""
+    outer, _, inner = path.partition(".")
+    labelled = inner and names.key(outer) in _LABELS and names.key(inner) not in ("id", "name")
+    return names.key(inner if labelled else path)
+
+
+def _is_telling(name: str) -> bool:
+    return name in _NUMBERED or name in _NAMED or name in _OTHERS
+
+
+def _is_label(cell: Any) -> bool:
+    """A reading or a pair of coordinates would make a feed for each message."""
+    return type(cell) is str and bool(cell) and not _MEASURED.fullmatch(cell[:100])
+
+
+def _is_code(cell: Any) -> bool:
+    return type(cell) is int or _is_label(cell)
+
+
+def _is_word(cell: Any) -> bool:
+    return _is_label(cell) and is_text(cell)
+
+
+def _is_device_id(cell: Any) -> bool:
+    return type(cell) is str and len(cell) <= _LONGEST_KEY and bool(_DEVICE_ID.fullmatch(cell))
 
 
 def _ends_in(topic: str, name: str) -> bool:

@@ -17,6 +17,7 @@ class Envelope(NamedTuple):
     origin: str  # the topic, key or file: it names the feed if the message does not
     time: float  # stands in if the message has none
     place: str  # where a person would find the message again
+    keyed: bool = False  # the origin is a key, by which the sender has told its feeds apart
 
 
 class Documents(NamedTuple):
@@ -54,6 +55,15 @@ class TextState(NamedTuple):
     message: int
 
 
+class UnusedLabel(NamedTuple):
+    """A field such as `id` that may tell sensors apart, but is not in their feeds' names."""
+
+    path: str
+    named_by: tuple[str, ...]  # the paths that are
+    feeds: Sequence[str]
+    cells: Sequence[Any]
+
+
 @dataclass(slots=True)
 class Findings:
     """What some messages showed beside their readings."""
@@ -61,6 +71,7 @@ class Findings:
     systems: dict[int, str] = field(default_factory=dict)  # by message
     availability: list[int] = field(default_factory=list)  # the messages that tell of it
     text_states: list[TextState] = field(default_factory=list)
+    unused_labels: list[UnusedLabel] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
 

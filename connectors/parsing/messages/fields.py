@@ -8,7 +8,6 @@ from typing import NamedTuple
 from .. import names
 from .paths import KEY, ORIGIN
 
-_PLACES = ("site", "location", "room")
 _QUANTITIES = ("measurement", "quantity", "type", "kind")
 
 
@@ -19,6 +18,7 @@ class Fields(NamedTuple):
     date: str | None = None  # beside a time of day
     identity: tuple[str, ...] = ()  # the fields that tell the device, and are no feeds
     qualifiers: tuple[str, ...] = ()  # fields that end the feed's name where they hold text
+    labels: tuple[str, ...] = ()  # fields that may tell devices apart
 
 
 @lru_cache(1024)
@@ -40,7 +40,6 @@ def recognise(keys: tuple[str, ...], topical: bool, logged: bool) -> Fields:
         feed = naming or (ORIGIN,)
     if KEY in keys and feed == (ORIGIN,):
         feed = (ORIGIN, KEY)
-    # A file has no topics or keys that would tell its rooms apart.
-    telling = _PLACES * (logged and feed == (ORIGIN,)) + _QUANTITIES * bool(value)
+    telling = _QUANTITIES if value else ()
     qualifiers = () if "feed" in keys else tuple(plain[it] for it in telling if it in plain)
     return Fields(time, feed, value, date, qualifiers=qualifiers)

@@ -5,13 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 from uuid import UUID
 
 from ..cells.feeds import joined_name
 from ..cells.records import Record, flatten
 from . import devices
-from .envelopes import Findings, Messages
+from .envelopes import Findings, Messages, UnusedLabel
 from .field_rows import MOST_FIELDS, FieldRows, device_time, is_text
 from .fields import Fields, recognise
 from .paths import KEY, ORIGIN, cell_at, find_all, pluck
@@ -21,6 +22,7 @@ from .settings import MessageMapping, several
 Group = tuple[tuple[str, ...], Sequence[int]]  # some fields, and the records that have them
 
 _LONGEST_KEY = 64  # the keys that are looked at stay in a cache
+_MOST_COMPARED = 200  # records of a group that are looked at for advice
 _TIME_OF_DAY = re.compile(r"[0-9]{1,2}:[0-9]{2}")
 
 
@@ -62,6 +64,7 @@ def reading_rows(
             for path in fields.feed
         ]
         feeds = parts[0] if len(parts) == 1 else list(map(joined_name, *parts))
+        findings.unused_labels += _unused_labels(fields, alike, feeds)
         times = _times(alike, fields, mapping, messages.logged)
         cells = ReadingRows(places, {"time": times, "feed": feeds})
         if mapping.has_transfers:
@@ -118,19 +121,53 @@ def _by_fields(
         fields = _declared(recognise(short_keys, messages.topical, messages.logged), mapping)
         taken = {fields.time, fields.value, *several(mapping.value)}
         free = tuple(key for key in short_keys if key not in taken)
-        named = mapping.feed or mapping.has_transfers or (len(fields.feed) > 1 and messages.topical)
-        offered = () if named else devices.choices(free, messages.topical)
-        if not offered:
+        if mapping.feed or mapping.has_transfers or "feed" in free:
             yield fields, places
-            continue
-        stem = (ORIGIN,) if messages.topical else ()
-        alike: dict[tuple[tuple[str, ...], bool], list[int]] = {}
-        for at in places:
-            topic = messages.envelope(of_record[at]).origin if messages.topical else ""
-            alike.setdefault(devices.identity(records[at], offered, topic), []).append(at)
-        for (paths, in_topic), own in alike.items():
-            feed = stem + paths if paths and not in_topic else fields.feed
-            yield fields._replace(feed=feed, identity=paths), own
+        else:
+            alike = records if len(places) == len(records) else [records[at] for at in places]
+            yield from _by_device(fields, free, places, alike, of_record, messages)
+
+
+def _by_device(
+    fields: Fields,
+    free: tuple[str, ...],
+    places: Sequence[int],
+    alike: list[Record],
+    of_record: Sequence[int],
+    messages: Messages,
+) -> Iterator[tuple[Fields, Sequence[int]]]:
+    """Split records of one shape by the fields that name their device. Each decides alone."""
+    naming = [path for path in fields.feed if path not in (ORIGIN, KEY)]
+    if any(map(devices.is_device_key, naming)):
+        yield fields, places
+        return
+    # A radio's channel is part of its name.
+    keys = [key for key in devices.with_inner_keys(free, alike) if key not in naming]
+    keys += [key for key in naming if key == "channel" and "model" in free]
+    offered = devices.choices(tuple(keys), messages.topical)
+    candidates = list(dict.fromkeys(chain.from_iterable(offered)))
+    fields = fields._replace(labels=tuple(dict.fromkeys(each.path for each in candidates)))
+    if not any(any(map(each.is_name, pluck(alike, each.path))) for each in candidates):
+        yield fields, places
+        return
+    groups: dict[tuple[tuple[str, ...], tuple[str, ...]], list[int]] = {}
+    for at, record in zip(places, alike, strict=True):
+        envelope = messages.envelope(of_record[at])
+        origin = envelope.origin if ORIGIN in fields.feed else ""
+        paths, in_origin = devices.identity(record, offered, origin)
+        if devices.is_radio(paths) and not messages.topical:
+            feed = paths
+        elif not all(devices.leaves_device_open(key, record[key]) for key in naming) or (
+            origin and (envelope.keyed or messages.listing)  # a key or a polled target is a device
+        ):
+            feed, paths = fields.feed, ()
+        elif paths and not in_origin:
+            feed = (*(it for it in fields.feed if type(record.get(it)) is not dict), *paths)
+        else:
+            feed = fields.feed
+        groups.setdefault((feed, paths), []).append(at)
+    for (feed, paths), own in groups.items():
+        yield fields._replace(feed=feed, identity=paths), own
 
 
 def _by_qualifiers(
@@ -146,6 +183,14 @@ def _by_qualifiers(
             alike.setdefault(texts, []).append(at)
         for texts, own in alike.items():
             yield fields._replace(feed=fields.feed + texts), own
+
+
+def _unused_labels(fields: Fields, alike: list[Record], feeds: list[str]) -> Iterator[UnusedLabel]:
+    if not any(map(devices.is_device_key, fields.identity)):
+        some = slice(_MOST_COMPARED)
+        for path in fields.labels:
+            if path not in fields.feed + fields.identity:
+                yield UnusedLabel(path, fields.feed, feeds[some], pluck(alike[some], path))
 
 
 def _by_shape(records: list[Record]) -> list[Group]:
@@ -186,7 +231,8 @@ def _times(
         return ["" if time is None else time for time in times]
     if fields.date:
         return list(map(_on_date, pluck(records, fields.date), times))
-    of_a_device = not fields.value and (fields.feed == (ORIGIN,) or fields.identity)
+    unnamed = fields.feed[0] == ORIGIN and (len(fields.feed) == 1 or fields.identity)
+    of_a_device = not fields.value and (unnamed or devices.is_radio(fields.identity))
     return times if logged or not of_a_device else [device_time(time, mapping) for time in times]
 
 

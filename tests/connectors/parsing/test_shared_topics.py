@@ -89,3 +89,63 @@ def test_a_bare_nan_in_a_pushed_array_costs_only_its_own_reading():
         b'[{"feed": "a", "value": NaN}, {"feed": "b", "value": 2}]', "", ARRIVAL
     )
     assert read(*messages.payloads) == {"a": ["missing"], "b": [2]}
+
+
+@pytest.mark.parametrize(
+    ("fields", "feed"),
+    [
+        ({"id": "living_room"}, "gw/living_room"),
+        ({"id": "sensor-12"}, "gw/sensor-12"),
+        ({"id": "A4:C1:38:00:11:22"}, "gw/A4:C1:38:00:11:22"),
+        ({"id": 991, "location": "attic"}, "gw/attic"),
+        ({"room": "attic", "site": "north"}, "gw/north/attic"),
+        ({"devEUI": "0011", "room": "attic"}, "gw/0011"),
+        ({"meta": {"sensor_id": 4}}, "gw/4"),
+        ({"device": {"id": "a"}}, "a"),
+        ({"sensor": "temperature", "location": "attic"}, "temperature/attic"),
+        ({"metric": "rpm", "tags": {"host": "a"}}, "rpm/a"),
+        ({"sensor": "s1", "location": "attic"}, "s1"),
+        ({"device_id": "a", "id": "attic"}, "a"),
+        ({"id": 991}, "gw"),
+        ({"id": "evt-991"}, "gw"),
+        ({"id": "3f2b8c1e-0000-4000-8000-123456789abc"}, "gw"),
+        ({"id": "deadbeef"}, "gw"),
+        ({"sn": 991}, "gw"),
+        ({"location": "48.137,11.575"}, "gw"),
+    ],
+)
+def test_off_mqtt_sensors_get_feeds_of_their_own_and_messages_do_not(fields, feed):
+    message = fields | {"value": 1}
+    assert read(message, topical=False) == {feed: [1]}
+    other = dict.fromkeys(fields, "other") | {"value": 2}
+    assert read(other, message, topical=False)[feed] == [1]
+
+
+def notes_on(*messages, **mapping):
+    decoder = Decoder(MessageMapping(**mapping))
+    for message in messages:
+        decoder.read(Messages([json.dumps(message).encode()], lambda _: Envelope("gw", 1, "")))
+    return decoder.notes
+
+
+@pytest.mark.parametrize(
+    ("shared", "field", "paths"),
+    [({}, "id", ["$origin", "id"]), ({"sensor": "dht22"}, "room", ["sensor", "room"])],
+)
+def test_a_field_that_may_tell_sensors_apart_is_named_once_with_its_setting(shared, field, paths):
+    messages = [shared | {field: number, "value": number} for number in (7, 8, 9)]
+    (note,) = notes_on(*messages)
+    assert f"set feed = {json.dumps(paths, separators=(',', ':'))}." in note
+    assert len(read(*messages, topical=False, feed=paths)) == 3
+    assert notes_on(*messages, feed=paths[0]) == notes_on(messages[0], messages[0]) == []
+
+
+def test_the_ids_of_a_known_devices_messages_need_no_note():
+    assert notes_on(*({"device_id": "a", "id": n, "value": 1} for n in range(3))) == []
+
+
+@pytest.mark.parametrize(("keyed", "listing"), [(True, False), (False, True)])
+def test_a_key_or_a_polled_target_names_its_device(keyed, listing):
+    payloads = [b'{"location": "attic", "w": 1}']
+    sent = Messages(payloads, lambda _: Envelope("k", ARRIVAL, "", keyed), listing=listing)
+    assert list(Decoder(MessageMapping()).read(sent).batch.names) == ["k/w"]
