@@ -22,6 +22,7 @@ from .finding import InputFile
 from .json_files import read_json, read_json_lines
 from .limits import SizeLimits
 from .line_protocol import read_line_protocol
+from .message_logs import as_log
 from .options import FileOptions
 from .parquet import read_parquet
 from .partitions import with_partitions
@@ -81,10 +82,10 @@ def _text_table(
     if not _JSON.match(start) and begins_with_points(start):
         return read_line_protocol(source)
     if not _JSON.match(start) and "json" not in extension:
-        return read_delimited(head, source, options)
+        return as_log(read_delimited(head, source, options), options)
     by_name = extension in ("jsonl", "ndjson") and not re.match(rb"\s*(\[|\{\n)", start)
     if by_name or _OBJECT_ON_EACH_LINE.search(start):
-        return read_json_lines(source)
+        return read_json_lines(head, source, options)
     return read_json(source, options, limits)
 
 

@@ -19,11 +19,12 @@ from ..parsing.cells.zone_names import zone_in_titles
 from .arrow_json import regular_columns
 from .chunk import Chunk, LocatedError, Table, numbered, rows_at_once
 from .limits import SizeLimits
+from .message_logs import SAMPLE_MESSAGES, Messages, logged_system, read_log
 from .nesting import is_time, tables_in, time_field
 from .options import FileOptions
 from .prometheus import is_series, series_chunks
 from .rows import chunks_of_records, table_of_rows
-from .text import blocks, checked, count_lines
+from .text import Block, blocks, checked, count_lines
 
 LARGEST_DOCUMENT = 1 << 28
 _ENVELOPES = {"data", "result", "results"}
@@ -34,7 +35,17 @@ _ROW_KEY = re.compile(
 )  # a number, or an id that was generated
 
 
-def read_json_lines(source: Iterable[bytes]) -> Table:
+def read_json_lines(head: bytes, source: Iterable[bytes], options: FileOptions) -> Table:
+    """The table in `source`, which begins with `head`."""
+
+    def messages(block: Block) -> Messages:
+        lines = block.text.split(b"\n")
+        return _records(list(filter(bytes.strip, lines))), partial(_place, lines, block.line)
+
+    first = list(filter(bytes.strip, head.split(b"\n", SAMPLE_MESSAGES)[:SAMPLE_MESSAGES]))
+    if system := logged_system(_records(first), options):
+        return read_log(system, map(messages, blocks(source)), options)
+
     def chunks() -> Iterator[Chunk]:
         fields: dict[str, Any] = {}
         for block, columns in in_pairs(lambda it: (it, regular_columns(it.text)), blocks(source)):
@@ -43,12 +54,7 @@ def read_json_lines(source: Iterable[bytes]) -> Table:
                 rows_at_once(len(fields))
                 yield Chunk({name: columns[name] for name in fields}, numbered("line", block.line))
                 continue
-            lines = block.text.split(b"\n")
-            yield from chunks_of_records(
-                _records(list(filter(bytes.strip, lines))),
-                partial(_place, lines, block.line),
-                fields,
-            )
+            yield from chunks_of_records(*messages(block), fields)
 
     return Table("JSON Lines", chunks())
 
@@ -97,6 +103,9 @@ def _record(line: bytes) -> Any:
 
 
 def _table(document: Any, options: FileOptions, depth: int) -> Table:
+    messages = document if isinstance(document, list) else [document]
+    if system := logged_system(messages[:SAMPLE_MESSAGES], options):
+        return read_log(system, [(messages, numbered("record", 1))], options)
     if isinstance(document, dict):
         return _table_in_object(document, options, depth)
     if not isinstance(document, list):
@@ -106,8 +115,16 @@ def _table(document: Any, options: FileOptions, depth: int) -> Table:
     if document and all(isinstance(item, list) for item in document):
         if not any(row and isinstance(row[0], dict) for row in document):
             return table_of_rows("JSON", iter(document), options)
-        document = [record for group in document for record in group]
+        document = [record for group in document for record in _of_one_entity(group)]
     return Table("JSON", chunks_of_records(document, numbered("record", 1), {}))
+
+
+def _of_one_entity(states: list[Any]) -> list[Any]:
+    """Home Assistant's `minimal_response` names an entity in its first state only."""
+    if not states or type(states[0]) is not dict or "entity_id" not in states[0]:
+        return states
+    entity = {"entity_id": states[0]["entity_id"]}
+    return [entity | state if type(state) is dict else state for state in states]
 
 
 def _table_in_object(document: dict[str, Any], options: FileOptions, depth: int) -> Table:
