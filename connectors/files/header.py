@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ..parsing import names
 from ..parsing.cells.dates import DATE_LIKE
 from ..parsing.cells.parser import CellParser
+from ..parsing.cells.zone_names import zone_in_names
 from ..parsing.rules import Rules
 from .intervals import time_headings
 from .options import FileOptions
@@ -119,6 +120,8 @@ def _past_units(header: Header, rows: Sequence[Row], data: Sequence[bool]) -> He
         for at, (name, cell) in enumerate(zip(header.columns, row, strict=False)):
             if names.mentions_time(name) and (unit := _TIME_UNIT.fullmatch(cell)):
                 columns[at] = f"{name} ({unit[1]})"
+            elif names.mentions_time(name) and (zone := zone_in_names([cell])):
+                columns[at] = f"{name} ({zone})"
     return header._replace(columns=names.unique(columns), first_data_row=first)
 
 

@@ -29,7 +29,7 @@ MESSAGE_TIMES = _words(
     "time timestamp ts datetime lastseen lastupdated lastchanged eventtime eventtimestamp "
     "readingtime timestampms timems measuredat observedat recordedat takenat sampledat"
 )
-_TIME_WORDS = set(_words("time timestamp datetime date datum ts epoch at seconds uhrzeit"))
+_TIME_WORDS = set(_words("time timestamp datetime date datum ts dt stamp epoch at seconds uhrzeit"))
 _TIME_UNITS = _words("s sec ms millis us ns utc local iso")
 _TICKS = {"ns": 1e9, "us": 1e6, "ms": 1e3, "millis": 1e3, "min": 1 / 60, "h": 1 / 3600}
 _DATE_WORDS = set(_words("date datum fecha day month year giorno jour dia"))
@@ -48,16 +48,17 @@ _COMMENTS = set(
 _EQUIPMENT = _words("serial sn mac imei deveui eui ean mpan mprn nmi pod cups obis register")
 _IDENTIFIERS = _words(
     "id uuid guid hash txhash txid blockno nonce iban serial imei iccid deveui ean gtin mpan mprn "
-    "nmi bsb blz zip firmware version seq"
+    "nmi bsb blz zip firmware version seq eui mac crc checksum"
 )
 _ROW_NUMBERS = _words(
     "index idx row nr unnamed0 reference ref record rec recno recnum rownum seqno seqnum "
-    "sequence fcnt"
+    "sequence fcnt fport specversion transactionindex logindex"
 )
 _JOINED_IDENTIFIER = re.compile(
     r".+(nummer|nummer[0-9]|numero)|(ean|bar|post|zip|sort|status|error)code.*"
     r"|(user|order|trade|tx|trans|transaction|transfer|row|record|entry|event|msg|message|packet"
     r"|session|customer|serial|block|account|device|sensor|meter|station|node)(id|no|nr|number)"
+    r"|(tag|item|point|mote|logger|chip|client|channel|site|location|asset|esi|esp[0-9]+)id"
 )
 _ROW_COUNTERS = set(
     _words("no n num number line sample scan sweep frame packet entry item msg message lfd block")
@@ -152,6 +153,11 @@ def means_end(name: str) -> bool:
 def means_time_of_day(name: str) -> bool:
     hours = ("time", "hour", "hr", "hourending", "he", "hhmm", "stunde", "heure", "hora", "ora")
     return key(name) in (*hours, "period", "settlementperiod", "interval", "quarter", "halfhour")
+
+
+def means_part_of_day_or_week(name: str) -> bool:
+    cycles = {"weekday", "dow", "wochentag", "shift", "period", "season"}
+    return mentions_time(name) or means_date(name) or not cycles.isdisjoint(_words(name))
 
 
 def date_part(name: str) -> int | None:

@@ -95,8 +95,8 @@ class CellParser:
             return None
         signs = "-" * bracketed + parts["sign"] + parts["inner_sign"] + parts["last_sign"]
         name = parts["unit"]
-        if name.upper() in ("CR", "DR"):
-            signs, name = signs + "-" * (name.upper() == "DR"), ""
+        if name.upper() in ("CR", "DR", "OD"):  # OD is overdrawn
+            signs, name = signs + "-" * (name.upper() != "CR"), ""
         power = _POWERS.get(name.lower() if len(name) > 2 else name, 0)
         power = _POWERS_OF_MONEY.get(name, power) if parts["currency"] else power
         name = parts["currency"] if power or not name else name

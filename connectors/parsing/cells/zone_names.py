@@ -38,7 +38,9 @@ _LARGEST_OFFSET = 14 * 3600
 def zone_in_names(names: Iterable[str]) -> str:
     """The zone in a header such as "Time (UTC+1)", or nothing."""
     found = _ZONE.findall(" " + " ".join(names)[:1000])
-    return "/".join(dict.fromkeys(found))
+    # An offset beside a place, as in "Europe/Paris (+01:00)", holds for part of the year only.
+    places = [zone for zone in found if re.match(_PLACE, zone) and "/" in zone]
+    return "/".join(dict.fromkeys(places or found))
 
 
 def split_off_zones(texts: pa.Array) -> tuple[pa.Array, pa.Array | None]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 from ....pipeline.readings import InputError
 from ....pipeline.wording import listing, quote
@@ -21,6 +22,7 @@ from .time_columns import (
     refuse_side_by_side,
     time_candidates,
     time_columns,
+    with_stated_zone,
     zone_columns,
 )
 
@@ -70,6 +72,8 @@ def find_layout(
             time_columns(free(samples), name) if len(table) > 2 else (name,) for name in candidates
         ]
         time = booking_time(samples, choices, read_times) if choices[1:] else choices[0]
+        if not (balances or rules.zone or zone_columns(table)):
+            time = with_stated_zone(free(samples), time, read_times)
         layout, samples = replace(layout, time=time), _dated(whole, time[0])
     if not layout.feed and not single:
         others, stamps = free(samples), [samples[name] for name in layout.time]
@@ -79,7 +83,9 @@ def find_layout(
             times = read_times(layout.time, [one.texts for one in stamps]).tolist()
             feed = account_columns(samples, list(others), times)
         else:
-            feed = feed_columns(others, [one.cells for one in stamps], layout)
+            values = [samples[name] for name in layout.value]
+            moments = cache(partial(read_times, layout.time, [one.texts for one in stamps]))
+            feed = feed_columns(others, [one.cells for one in stamps], moments, layout, values)
         layout = replace(layout, feed=(*series, *feed))
     if not layout.value and not layout.transfers:
         # A column that only summary rows fill, such as a closing balance, holds no readings.
@@ -88,7 +94,8 @@ def find_layout(
             for name, sample in free(samples).items()
             if sample.distinct or not whole[name].distinct
         }
-        layout = replace(layout, value=value_columns(others, layout.feed, list(table)))
+        naming = {name: samples[name] for name in layout.feed}
+        layout = replace(layout, value=value_columns(others, naming, list(table)))
         refuse_mixed_units(samples, layout)
         refuse_side_by_side(samples, layout)
     _describe(layout, samples, free(samples), notes)

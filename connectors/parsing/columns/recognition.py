@@ -5,21 +5,30 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 
 from ....pipeline.readings import InputError
 from ....pipeline.wording import listing, quote
 from .. import names
 from ..rules import Columns
 from .identifiers import identifiers
+from .interleaving import Moments, restarts_time, takes_turns
 from .samples import CellKind, ColumnSample, Samples
 from .signs import holds_marks
 
 Cells = list[str]
 
 
-def feed_columns(samples: Samples, stamps: list[Cells], layout: Columns) -> tuple[str, ...]:
-    """The columns that together name the feed; none in a wide table. `stamps` sample the time."""
+def feed_columns(
+    samples: Samples,
+    stamps: list[Cells],
+    moments: Moments,
+    layout: Columns,
+    values: Sequence[ColumnSample],
+) -> tuple[str, ...]:
+    """The columns that together name the feed; none in a wide table.
+
+    `stamps` sample the time, `moments` reads them, and `values` sample the declared values.
+    """
     one_value = len(layout.value) == 1 or any(map(names.means_value, samples))
     one_value |= len(samples) == 2 and all(map(names.is_unnamed, samples))
     payments = any(map(names.means_transfer, [*samples, *layout.value]))
@@ -81,7 +90,18 @@ def feed_columns(samples: Samples, stamps: list[Cells], layout: Columns) -> tupl
             and samples[name].always(r"[0-9]+")
             and _is_panel(samples[name], [*stamps, *known()])
         ][:1]
-    found = found or [name for name in labels if _restarts_time(samples[name], stamps)][:1]
+    numbered = [n for n in samples if names.may_mean_feed(n) and _may_number_devices(samples[n])]
+    measured = [n for n in samples if samples[n].kind is CellKind.NUMBER and n not in codes]
+    for name in (*labels, *numbered):
+        if name in found or names.means_part_of_day_or_week(name):
+            continue
+        sample, rest = samples[name], [samples[n] for n in measured if n not in (name, *found)]
+        named = name in numbered and names.means_feed(name)
+        if (name in labels or rest or values) and (
+            restarts_time(sample, known(), moments)
+            or (not payments and takes_turns(sample, known(), [*rest, *values], named))
+        ):
+            found.append(name)
     if not found and one_value and len(texts) == 1 and not names.means_identifier(texts[0]):
         found = texts
     if one_value:  # 20 °C and 45 % are separate series, even if they never share a time
@@ -96,6 +116,11 @@ def _describes(name: str, sample: ColumnSample, stamps: list[Cells]) -> bool:
     """Whether a column beside amounts says who was paid or how, and so names no series."""
     named = names.means_counterparty(name) or names.describes_payment(name)
     return (named or holds_marks(sample)) and not _is_panel(sample, stamps)
+
+
+def _may_number_devices(sample: ColumnSample) -> bool:
+    """A column of 0 and 1 is a switch."""
+    return sample.always("[0-9]+") and sample.repeats and sample.distinct != {"0", "1"}
 
 
 def _recurs(sample: ColumnSample, stamps: list[Cells]) -> bool:
@@ -132,14 +157,6 @@ def _combinations(columns: list[Cells]) -> int:
     return len(set(zip(*columns, strict=True))) or 1
 
 
-def _restarts_time(sample: ColumnSample, stamps: list[Cells]) -> bool:
-    """Whether time turns back exactly where this column changes, as in rows grouped by feed."""
-    steps = list(pairwise(zip(*stamps, strict=True)))
-    changes = [one != other for one, other in pairwise(sample.cells)]
-    back, forth = [one > other for one, other in steps], [one < other for one, other in steps]
-    return 0 < 2 * sum(changes) <= len(changes) and changes in (back, forth)
-
-
 def balance_columns(samples: Samples) -> list[str]:
     """The balances, if this is a statement. A "white balance" among other readings is none."""
     if not any(map(names.means_balance, samples)):
@@ -152,17 +169,27 @@ def balance_columns(samples: Samples) -> list[str]:
 
 # Under these, "NO" is Norway, "ON" is Ontario, and "clear" is the sky.
 _PLACE_OR_WEATHER = re.compile(r"country|province|region|language|weather|sky|conditions?")
+_WHEREABOUTS = ("channel", "location", "site", "station", "node")
 
 
-def value_columns(samples: Samples, feed: Sequence[str], present: Sequence[str]) -> tuple[str, ...]:
-    """The column that is plainly the value, or else every one of numbers or on/off words."""
+def _is_fixed(sample: ColumnSample, feeds: list[Cells]) -> bool:
+    """Whether each feed repeats one whole number."""
+    return sample.always("[0-9]+") and sample.repeats and not _splits(sample, feeds)
+
+
+def value_columns(samples: Samples, naming: Samples, present: Sequence[str]) -> tuple[str, ...]:
+    """The column that is plainly the value, or else every one of numbers or on/off words.
+
+    `naming` are the columns that name the feed.
+    """
+    feeds = [sample.cells for sample in naming.values()]
     if balances := balance_columns(samples):
         return tuple(balances)
     plain = [name for name in samples if names.means_value(name)]
     states = [name for name in samples if names.key(name) == "state"]
-    if feed and plain:
+    if naming and plain:
         return tuple(plain)
-    if states and "entityid" in map(names.key, feed):
+    if states and "entityid" in map(names.key, naming):
         return tuple(states)
     codes, payments = identifiers(samples), any(map(names.means_transfer, samples))
     numeric = [
@@ -178,6 +205,7 @@ def value_columns(samples: Samples, feed: Sequence[str], present: Sequence[str])
             and not names.means_transfer(name)
         )
         and not (names.mentions_time(name) and sample.epochs)
+        and not (names.key(name) in _WHEREABOUTS and _is_fixed(sample, feeds) and len(samples) > 1)
         and not (name == "column 1" and not all(map(names.is_unnamed, present)))  # row numbers
     ]
     found = numeric or plain or states

@@ -6,17 +6,20 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from ....pipeline.readings import InputError
 from ....pipeline.wording import listing, quote
 from .. import names
 from ..cells.arrays import CellTable, as_text, compute, from_texts, join
-from ..cells.dates import CLOCK_LIKE, DATE_LIKE
-from ..cells.zone_names import looks_like_zone, resolve_zone
+from ..cells.dates import CLOCK_LIKE, DATE_LIKE, ZONED
+from ..cells.zone_names import looks_like_zone, resolve_zone, zone_in_names
 from ..rules import Columns, Rules
 from .numbering import numbering
 from .samples import SAMPLE_ROWS, CellKind, ColumnSample, Samples
+from .statements import ReadTimes
 
 _TIME_LIKE = re.compile(r"[-+.]?[0-9]")
 _COMPACT_DATE = r"(19|20)[0-9]{2}[01][0-9][0-3][0-9]$"
@@ -24,6 +27,9 @@ _ZONE_COLUMN = re.compile(
     r".*(timezone|zeitzone|(utc|gmt|tz|zone)offset)(name|id|s|sec|seconds|hours|h)?"
 )
 _MAYBE_ZONE_COLUMN = re.compile(r"tz(name|cd|id|info)?|zone|.*offset|.*timezone.*|utc|gmt")
+_HALF_OF_DAY = re.compile(r"(?i)[ap]\.?m\.?$")
+_OF_TWELVE_HOURS = r"(.* )?(0?[1-9]|1[0-2])(:[0-9]{2}){1,2}"
+_LARGEST_OFFSET = 14 * 60  # minutes
 _FIRST_PARTS = ("", "01", "01", "00", "00", "00")  # from the year to the second
 
 
@@ -81,6 +87,14 @@ def time_candidates(samples: Samples) -> list[str]:
 
 def time_columns(samples: Samples, best: str) -> tuple[str, ...]:
     """The column `best`, with any that complete it: a time of day, or the parts of a date."""
+    found = _date_and_clock(samples, best)
+    clock = samples[found[-1]]
+    halves = [name for name, sample in _unreserved(samples).items() if sample.mostly(_HALF_OF_DAY)]
+    # Beside times up to 23:59, such a column only groups the rows.
+    return (*found, halves[0]) if halves and clock.always(_OF_TWELVE_HOURS) else found
+
+
+def _date_and_clock(samples: Samples, best: str) -> tuple[str, ...]:
     samples, sample = _unreserved(samples), samples[best]
     parts = names.date_parts(name for name in samples if samples[name].always("[0-9]{1,4}"))
     if best in parts and not (_clocks(samples) and len(parts) != 3):
@@ -117,6 +131,37 @@ def time_columns(samples: Samples, best: str) -> tuple[str, ...]:
                 f'--time {quote(name)} and a --time-format such as "%Y-%m-%d %H".'
             )
     return (best,)
+
+
+def with_stated_zone(
+    samples: Samples, time: tuple[str, ...], read_times: ReadTimes
+) -> tuple[str, ...]:
+    """In place of a local time, columns that give the same moments as an epoch or with a zone."""
+
+    def is_zoned(columns: tuple[str, ...]) -> bool:
+        last = samples[columns[-1]]
+        zoned = any(map(ZONED.search, last.cells[:1]))
+        return zoned or bool(zone_in_names(columns)) or (last.epochs and len(columns) == 1)
+
+    def read(columns: tuple[str, ...]) -> NDArray[np.float64]:
+        return read_times(columns, [samples[name].texts for name in columns])
+
+    if is_zoned(time) or not any(":" in cell for name in time for cell in samples[name].cells):
+        return time
+    for name in time_candidates(samples):
+        if name in time or names.means_end(name) or names.means_other_time(name):
+            continue
+        other = (name,)
+        if zone_in_names(other) and not _has_time_of_day(samples[name]):
+            other = time_columns(samples, name)
+        if is_zoned(other):
+            # The local time may lack the seconds.
+            minutes = read(time) // 60 - read(other) // 60
+            minutes = minutes[np.isfinite(minutes)]
+            shifted = len(minutes) and not (minutes % 15).any() and np.ptp(minutes) <= 60
+            if shifted and 60 <= np.abs(minutes).max() <= _LARGEST_OFFSET:
+                return other
+    return time
 
 
 def zone_columns(table: CellTable) -> list[str]:

@@ -1,5 +1,7 @@
 """Loggers' and meters' tables, with columns and rows that hold no readings."""
 
+import random
+
 import pytest
 
 from stalewise.pipeline.readings import InputError
@@ -178,3 +180,79 @@ def test_a_first_row_without_a_time_is_still_counted(read):
 def test_details_as_wide_as_the_header_are_not_taken_for_it(read):
     result = read("Gas,hourly,m3\nFrom,2026-01-05\nPeriod,a,b\n2026-01-05,1,2\n2026-01-06,3,4\n")
     assert (result.feeds, result.dropped) == (["a", "b"] * 2, {})
+
+
+APART = [f"{(5, 60)[hour % 2] + hour % 5}.5" for hour in range(24)]
+
+
+@pytest.mark.parametrize(("name", "labels"), [("Point", ["SAT", "RAT"]), ("channel", ["3", "4"])])
+@pytest.mark.parametrize("declared", [{}, {"value": ("level",)}])
+def test_series_that_take_turns_stay_apart(read, name, labels, declared):
+    assert read(table(f"time,{name},level", HOURS, labels * 12, APART), **declared).feeds == (
+        labels * 12
+    )
+
+
+def test_series_of_one_name_that_take_turns_stay_apart(read):
+    result = read(table("time,sensor,wing,value", HOURS, ["t"] * 24, "AB" * 12, APART))
+    assert result.feeds == ["t/A", "t/B"] * 12
+
+
+def test_numbered_sensors_that_take_turns_stay_apart_though_their_values_agree(read):
+    assert read(table("time,sensor,level", HOURS, "123" * 8, LEVELS)).feeds == [*"123"] * 8
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"), [("weekday", ["Sat", "Sun"] * 12), ("sensor", "01" * 12)]
+)
+def test_days_and_switches_that_take_turns_name_no_series(read, name, cells):
+    assert set(read(table(f"time,{name},level", HOURS, cells, APART)).feeds) <= {"level", name}
+
+
+def test_a_label_that_classes_a_value_names_no_series(read):
+    degrees = random.Random(1).choices(range(360), k=200)
+    points = [["N", "NE", "E", "SE", "S", "SW", "W", "NW"][it // 45] for it in degrees]
+    times = range(DAY, DAY + 200)
+    assert set(read(table("time,wind,degrees", times, points, degrees)).feeds) == {"degrees"}
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "feeds"),
+    [
+        ("time,city,c", "{0},x{1},2.5", {"x1", "x2"}),
+        ("time,node,c", "{0},{1},2.5", {"1", "2"}),
+        ("time,sensor,wing,value", "{0},t,x{1},2.5", {"t/x1", "t/x2"}),
+    ],
+)
+def test_series_one_below_another_stay_apart(read, header, row, feeds):
+    clocks = ("9:{:02} AM", "10:{:02} AM", "1:{:02} PM")
+    rows = [row.format("1/15/2026 " + it.format(n), n) for n in (1, 2) for it in clocks]
+    assert set(read("\n".join([header, *rows])).feeds) == feeds
+
+
+@pytest.mark.parametrize("name", ["location", "channel", "ESIID", "devEUI", "PacketCRC"])
+def test_numbers_that_label_a_device_are_not_readings(read, name):
+    result = read(table(f"time,{name},level", HOURS, [600] * 24, LEVELS))
+    assert result.values == list(map(float, LEVELS))
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("datetime,epoch,x", "2026-01-05 09:00,1767618000,1"),
+        ("local_time,utc_time,x", "2026-01-05 08:00,2026-01-05 13:00,1"),
+        ("time,iso,x", "2026-01-05 18:30,2026-01-05T13:00:00Z,1"),
+        ("Date Local,Time Local,Date GMT,Time GMT,x", "2026-01-06,01:00,2026-01-05,13:00,1"),
+        ("time,last_boot_time,x", "2026-01-05 13:00,1767617123,1"),
+        ("time,x\nEurope/Paris (+02:00),V", "2026-01-05 14:00,1"),
+        ("Date,Time,AM/PM,x", "2026-01-05,1:00,PM,1"),
+        ("Date,Time,Half,x", "2026-01-05,13:00,PM,1"),
+        ("dt,x", "1767618000,1"),
+    ],
+)
+def test_all_that_a_file_says_of_a_time_counts(read, header, row):
+    assert read(f"{header}\n{row}\n").rows == [(DAY + 13 * HOUR, "x", 1)]
+
+
+def test_an_overdrawn_balance_is_negative(read):
+    assert read(table("Date,Balance", HOURS[:2], ["50.00", "30.00 OD"])).values == [50, -30]
