@@ -41,6 +41,7 @@ _DEVICE_ID = re.compile(
     r"|(?i:([0-9a-f]{2}:){5,7}[0-9a-f]{2})"
 )
 _LONGEST_KEY = 64
+_LONGEST_ID = 31  # a UUID is longer
 
 
 class Candidate(NamedTuple):
@@ -126,6 +127,12 @@ def leaves_device_open(key: str, cell: Any) -> bool:
     return type(cell) is str and bool(_QUANTITY.fullmatch(cell))
 
 
+def may_leave_device_open(key: str, cells: list[Any]) -> bool:
+    if not set(map(type, cells)) <= {str, int}:
+        return True
+    return any(leaves_device_open(key, cell) for cell in set(cells))
+
+
 def _plain(path: str) -> str:
     """`tags.room` counts as `room`, and `device.id` as `device_id`."""
     outer, _, inner = path.partition(".")
@@ -151,7 +158,7 @@ def _is_word(cell: Any) -> bool:
 
 
 def _is_device_id(cell: Any) -> bool:
-    return type(cell) is str and len(cell) <= _LONGEST_KEY and bool(_DEVICE_ID.fullmatch(cell))
+    return type(cell) is str and len(cell) <= _LONGEST_ID and bool(_DEVICE_ID.fullmatch(cell))
 
 
 def _ends_in(topic: str, name: str) -> bool:

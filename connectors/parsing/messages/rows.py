@@ -147,7 +147,11 @@ def _by_device(
     offered = devices.choices(tuple(keys), messages.topical)
     candidates = list(dict.fromkeys(chain.from_iterable(offered)))
     fields = fields._replace(labels=tuple(dict.fromkeys(each.path for each in candidates)))
-    if not any(any(map(each.is_name, pluck(alike, each.path))) for each in candidates):
+    # Most sources need no look at each record.
+    unsettled = (devices.may_leave_device_open(key, pluck(alike, key)) for key in naming)
+    if not any(any(map(each.is_name, pluck(alike, each.path))) for each in candidates) or not (
+        devices.is_radio(fields.labels) or all(unsettled)
+    ):
         yield fields, places
         return
     groups: dict[tuple[tuple[str, ...], tuple[str, ...]], list[int]] = {}
