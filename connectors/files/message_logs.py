@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ...pipeline.wording import listing
 from ..parsing import Columns
+from ..parsing.cells.arrays import as_text
 from ..parsing.cells.records import Record, to_column
 from ..parsing.messages import MessageMapping
 from ..parsing.messages.envelopes import Findings
@@ -24,6 +26,7 @@ from .chunk import Chunk, Table
 from .options import FileOptions
 
 SAMPLE_MESSAGES = 50
+_MOST_NOTES = 3
 
 Messages = tuple[Sequence[Any], Callable[[int], str]]  # with the place of each
 
@@ -66,7 +69,10 @@ def as_log(table: Table, options: FileOptions) -> Table:
 
 
 def _rows(chunk: Chunk, most: int | None = None) -> list[Record]:
-    rows = zip(*(cells[:most].to_pylist() for cells in chunk.columns.values()), strict=True)
+    columns = (
+        map(str.strip, as_text(cells[:most]).to_pylist()) for cells in chunk.columns.values()
+    )
+    rows = zip(*columns, strict=True)
     records = [
         {n: cell for n, cell in zip(chunk.columns, row, strict=True) if cell} for row in rows
     ]
@@ -99,6 +105,9 @@ def _chunk(
             else:
                 rows.add_declared(at, "", None, {})
                 broken[at] = not record
+    if findings.text_states and len(notes) < _MOST_NOTES:
+        feeds = sorted({state.feed for state in findings.text_states})
+        findings.notes.append(f"Text states were left out of {listing(feeds, 4)}.")
     notes += sorted(set(findings.notes).difference(notes))
     if not rows.records:
         return None

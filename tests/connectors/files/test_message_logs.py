@@ -62,7 +62,7 @@ def test_rtl_433s_csv_gives_the_same_feeds(read):
     result = read(
         "time,msg,codes,model,id,channel,temperature_C,humidity,mic\n"
         "2026-01-05 01:00:00,,,Nexus-TH,7,1,3.5,,\n"
-        "2026-01-05 01:01:00,,,Nexus-TH,7,2,20.5,,\n"
+        "2026-01-05 01:01:00,,,Nexus-TH ,7, 2,20.5,,\n"
         "2026-01-05 01:02:00,,,Acurite-Tower,7,A,,40,CRC\n",
         zone="Europe/Paris",
     )
@@ -74,6 +74,11 @@ def test_lines_that_are_no_messages_are_counted(read, small_blocks):
     result = read(lines(RADIO * 5) + others, "log.json")
     assert (len(result.rows), result.dropped) == (15, {"bad_feed": 1, "malformed": 1})
     assert "line 17" in result.notes
+
+
+def test_text_that_is_left_out_is_named(read):
+    result = read(lines([*RADIO, heard(3, "Door", 1, 1, event="tamper")]), "log.json")
+    assert 'Text states were left out of "Door/1/1/event"' in result.notes
 
 
 def test_declared_columns_stand(read):
