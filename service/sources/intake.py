@@ -115,6 +115,9 @@ class Intake:
                     log.warning("%s: %s", handle.name, TAKEN_AS_RESENT)
                 handle.taken_as_resent += unnamed
             self._keep_dead_letters(handle, readings, messages, now)
+        for note in islice(handle.decoder.notes, handle.notes_given, None):
+            log.warning("%s: %s", handle.name, note)
+            handle.notes_given += 1
         return readings.messages, outcomes[read]
 
     def _screen(
@@ -191,9 +194,6 @@ class Intake:
                 f" Such messages are kept in {self.coordinator.folder}." if self.coordinator else ""
             )
             log.warning("%s, %s: %s.%s", handle.name, first.position, first.reason, kept)
-        for note in islice(handle.decoder.notes, handle.notes_given, None):
-            log.warning("%s: %s", handle.name, note)
-            handle.notes_given += 1
         handle.health.dead_letters += len(dead)
         if self.coordinator:
             with suppress(OSError):  # they are counted, and must not stop the source

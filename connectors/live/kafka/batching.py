@@ -76,7 +76,7 @@ class Batcher:
             key, stamp = records.keys[index], self._stamp(records.timestamps[index])
             origin = framed_key and key and framed_key(key)
             origin = origin or (_feed_name(key) if key else partition.topic)
-            return Envelope(origin, stamp, f"{place}, offset {records.offsets[index]}")
+            return Envelope(origin, stamp, f"{place}, offset {records.offsets[index]}", bool(key))
 
         payloads: list[Any] = records.values
         if not all(payloads):

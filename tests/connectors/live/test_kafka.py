@@ -39,6 +39,18 @@ def test_a_url_reads_every_codec_and_keeps_what_it_cannot_decode(
     assert pushed.json()["dropped"] == {"other_source": 1}
 
 
+def test_sensors_with_no_key_are_told_apart_or_the_log_says_how(start, kafka, eventually):
+    topic = kafka.topic()
+    attic = b'{"location": "attic", "value": 1}'
+    numbered = [(None, b'{"id": %d, "value": %d}' % (n, n)) for n in (7, 8)]
+    kafka.send(topic, [("keyed", attic), (None, attic), *numbered])
+    server = start("run", f"kafka://{kafka.address}/{topic}?api_version=2.3", "--no-state")
+    eventually(lambda: server.accepted == 4)
+    counts = [server.feed(name)["readings"] for name in ("keyed", f"{topic}/attic", topic)]
+    assert counts == [1, 1, 2]
+    assert 'set feed = ["$origin","id"]' in server.stop()
+
+
 @pytest.mark.slow
 def test_workers_share_a_topic_through_a_kill_and_a_join(
     start, config, history, kafka, eventually, tmp_path
