@@ -12,7 +12,7 @@ from stalewise.pipeline.views.view import View
 from tests.helpers.feeds import Feed, Floats, whole_source
 from tests.helpers.measures import show
 from tests.helpers.product import batch_of, engine_with
-from tests.helpers.wallets import DAY, HOUR, wallet
+from tests.helpers.wallets import DAY, HOUR, bursty_wallet, wallet
 
 WEEK = 7 * DAY
 _WORST = 10.0  # times; a worse error counts as this
@@ -75,6 +75,10 @@ def _simulated(poll: float) -> list[Feed]:
     ]
 
 
+def _bursty(poll: float) -> list[Feed]:
+    return [bursty_wallet(seed, poll=poll) for seed in range(100)]
+
+
 def main() -> None:
     accounts = list(whole_source("wallet-berka").values())[1::2]  # the others were used in tuning
     meters, treasuries = whole_source("wallet-meters"), whole_source("wallet-crypto-treasury")
@@ -86,6 +90,8 @@ def main() -> None:
         "simulated, each transfer": measure(_simulated(0), 25, **ledger),
         "simulated, polled every 5 min": measure(_simulated(300), 25),
         "simulated, polled hourly": measure(_simulated(HOUR), 25),
+        "in bursts, each transfer": measure(_bursty(0), 10, **ledger),
+        "in bursts, polled every 6 h": measure(_bursty(6 * HOUR), 10, drains=True),
         "wallet-berka, as ledgers": measure(accounts, 10, **ledger),
         "wallet-berka, undeclared": measure(accounts, 10),
         "wallet-meters, rising": measure(meters.values(), 40, sign=1),

@@ -14,8 +14,7 @@ from .row import INFER, NO, YES, Feed
 _SLOW = 0.5 * DAY  # a mean gap over which a gauge's noise is small beside what is spent
 _ACCOUNT_PACE = 1.5 * DAY  # slower than any daily series
 _FEWEST_OUTFLOWS = 3
-# A ledger's silence is long at so many mean times between outflows, but a weekend is no sign.
-_LONG_SILENCE, _OVER_LONGEST = 4.0, 2.0
+_OVER_LONGEST = 2.0  # times the longest gap, is a silence that says nothing, such as a weekend
 
 
 @kernel
@@ -97,12 +96,12 @@ def usual_spending(feed: Feed, seconds: float) -> float:
 def runway(feed: Feed, time: float, level: float) -> passage.Runway:
     """A sampled feed has been spending since its last reading, and a ledger has not."""
     cadence, burn = feed.cadence, feed.drain.burn
-    estimate, age = spending.estimate(burn, cadence.pace), max(time - cadence.last_time, 0.0)
+    age, ledger = max(time - cadence.last_time, 0.0), is_ledger(feed)
+    estimate = spending.estimate(burn, cadence.pace, age * ledger)
     distance = (level - feed.last_value) * (1.0 if burn.direction == RISES else -1.0)
     since = local_time(feed.declared.zone, cadence.last_time)
-    if is_ledger(feed):
-        rest = min(_OVER_LONGEST * cadence.longest, WEEK)
-        long = max(_LONG_SILENCE * burn.observed / burn.outflows, rest)
+    if ledger:
+        long = max(spending.long_rest(burn), min(_OVER_LONGEST * cadence.longest, WEEK))
         estimate = spending.after_silence(estimate, age / long)
         return passage.Runway(estimate, distance, since + age, 0.0)
     return passage.Runway(estimate, distance, since, age)

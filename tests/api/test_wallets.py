@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from stalewise.api import FeedSettings, InputError, Settings, Tracker
-from tests.helpers.wallets import DAY, HOUR, MONDAY, wallet
+from tests.helpers.wallets import DAY, HOUR, MONDAY, bursty_wallet, wallet
 
 
 def tracking(times, values, **declared):
@@ -34,16 +34,26 @@ def test_the_burn_rate_leaves_out_top_ups(poll):
     assert (drain["direction"], drain["limit"]) == ("down", 0)
 
 
+def interval_holds(feed, heard, **declared):
+    """Whether the time to spend 30 more lay in the interval, as far as the readings show."""
+    times, values = feed
+    spent, last = np.maximum(-np.diff(values), 0).cumsum(), int(len(times) * heard)
+    tracker, now, balance = tracking(times[:last], values[:last], **declared)
+    found = tracker.time_to_reach("w", balance - 30, now)
+    reached = min(1 + spent.searchsorted(spent[last - 2] + 30), len(times) - 1)
+    return min(found.q05, times[-1] - now) <= times[reached] - now <= found.q95
+
+
 def test_the_interval_of_the_time_to_a_limit_holds_nine_times_in_ten():
-    held = []
-    for seed in range(100):
-        times, values = wallet(seed, days=30, hourly=1, poll=0)
-        spent, last = np.maximum(-np.diff(values), 0).cumsum(), len(times) * 2 // 3
-        tracker, now, balance = tracking(times[:last], values[:last])
-        found = tracker.time_to_reach("w", balance - 30, now)
-        truth = times[1 + spent.searchsorted(spent[last - 2] + 30)] - now
-        held.append(found.q05 <= truth <= found.q95)
+    held = [interval_holds(wallet(seed, 30, hourly=1, poll=0), 2 / 3) for seed in range(100)]
     assert 0.84 <= np.mean(held) <= 0.97
+
+
+@pytest.mark.parametrize(("poll", "reports"), [(0, "on_change"), (6 * HOUR, "sample")])
+def test_the_interval_mostly_holds_for_a_wallet_that_spends_in_bursts(poll, reports):
+    feeds = [bursty_wallet(seed, days=1000, poll=poll) for seed in range(100, 200)]
+    held = [interval_holds(feed, 0.4, drains=True, reports=reports) for feed in feeds]
+    assert 0.78 <= np.mean(held) <= 0.97
 
 
 @pytest.mark.parametrize("noise", [0, 0.5, 5])

@@ -10,6 +10,10 @@ of (R_k - R_k+1)², as an Allan variance does. For spending S over a horizon h:
 Independent payments give the same c at every span. Bursts and changes of rate make it grow, and
 standing orders make it shrink. A weight w_k is the share of a difference that the next shorter span
 does not explain as noise, and it fades for horizons far beyond τ_k.
+
+A feed that spends in bursts, with long rests between them, has shown less of its rate than its many
+outflows suggest. The doubt grows with the mean square of the rests over their squared mean, which
+is 1 for regular payments and 2 for independent ones.
 """
 
 from __future__ import annotations
@@ -45,9 +49,12 @@ _SURPRISE = 9.0  # a squared difference beyond so many variances is believed at 
 _PERSISTENCE = 15.0  # a difference at τ is half believed at a horizon of so many τ
 _UNBELIEVED = 0.3  # the share of the square of what has faded that counts as doubt
 _DRIFT = 0.03  # the relative variance of the rate, at horizons far beyond the feed's history
-_FEW = 6.0  # outflows; with n of them, variances are taken 1 + few / n times as large
+_FEW = 5.0  # outflows; with n of them, variances are taken 1 + few / n times as large
+_STEADY, _BURSTY = 2.5, 4.0  # the mean square of the rests over their squared mean
+_BURSTY_DOUBT = 10.0  # times the doubt that independent payments would leave, is added to it
 _BLOCKS, _LONGEST_BLOCK = 200.0, 300.0  # readings are pooled into blocks: of a life, and in seconds
 _LEAD_IN = 10.0  # mean gaps of the idle time before the first outflow count
+_LONG_REST = 3.0  # mean rests
 _GOLDEN = (math.sqrt(5.0) - 1.0) / 2.0
 
 _LANES = constant(np.arange(8))
@@ -61,6 +68,8 @@ class Burn(Record, constants=[_SPANS]):
     observed: float  # seconds
     block_spent: Single  # not yet learned from
     block_seconds: Single
+    rest: Single  # seconds from the last outflow to the last reading
+    rest_squares: Single  # summed over the rests between outflows
     outflows: Short
     direction: Small  # flow.FALLS or flow.RISES; 0 before the first reading
 
@@ -159,6 +168,9 @@ def add(state: Burn, spent: float, time: float, gap: float, pace: float, count: 
     """Take in what was spent in the gap that ends at this time. `count` is any running count."""
     state.block_spent += spent
     state.block_seconds += gap
+    rest = state.rest + gap * (state.outflows > 0)
+    state.rest_squares += (spent > 0.0) * rest * rest
+    state.rest = (spent <= 0.0) * rest
     state.outflows = min(state.outflows + (spent > 0.0), 65535)
     if state.outflows == 0:
         state.block_seconds = min(state.block_seconds, _LEAD_IN * pace)
@@ -190,8 +202,23 @@ def _learn(state: Burn, spent: float, time: float, gap: float, pace: float, coun
     calendar.learn(state.calendar, shares, gap, worth, state.observed, dither)
 
 
+@kernel
+def long_rest(state: Burn) -> float:
+    """A time between outflows that is long for this feed, also if its outflows come in bursts."""
+    return _LONG_REST * state.observed / state.outflows + state.rest_squares / state.observed
+
+
+@kernel
+def _burstiness(state: Burn, quiet: float) -> float:
+    """From 0 to 1."""
+    squares = state.rest_squares + (state.rest + quiet) ** 2
+    ratio = squares * state.outflows / (state.observed + quiet) ** 2
+    return min(max((ratio - _STEADY) * (1.0 / (_BURSTY - _STEADY)), 0.0), 1.0)
+
+
 @subroutine
-def estimate(state: Burn, pace: float) -> Estimate:
+def estimate(state: Burn, pace: float, quiet: float) -> Estimate:
+    """The feed is known to have spent nothing in `quiet` seconds since its last reading."""
     pace = max(pace, _block(state))
     spans, differences, dispersion = _spans(state), _differences(state), _dispersion(state, pace)
     finer = push_front(dispersion, dispersion[0])
@@ -202,15 +229,17 @@ def estimate(state: Burn, pace: float) -> Estimate:
     unexplained = 1.0 - minimum(finer / dispersion, surprising * surprising)
     shifts = where(spans >= _RESOLVED * pace, maximum(unexplained, 0.0) * differences, 0.0)
     factors, youth = _factors(state, dispersion), 1.0 + _FEW / max(state.outflows, 1)
-    doubt = youth * dispersion[USUAL] / min(state.observed, 2.0 * spans[USUAL])
+    widest = max(dispersion[USUAL], state.dispersion[USUAL])
+    unseen = _BURSTY_DOUBT * _burstiness(state, quiet) * widest
+    doubt = youth * (dispersion[USUAL] + unseen) / min(state.observed, 2.0 * spans[USUAL])
     return Estimate(state.rates[USUAL], shifts, dispersion, youth, doubt, state.observed, factors)
 
 
 @kernel
 def after_silence(estimate: Estimate, unusual: float) -> Estimate:
-    """For a ledger whose silence is so many times a long one: it may have stopped spending."""
+    """For a ledger whose silence is so many times a long rest: it may go on for as long again."""
     rate, shifts, dispersion, youth, doubt, observed, factors = estimate
-    active = 1.0 / (1.0 + unusual * unusual)
+    active = 1.0 / math.sqrt(1.0 + unusual * unusual)
     return Estimate(
         rate * active, shifts, dispersion, youth, doubt + 1.0 - active, observed, factors
     )
