@@ -104,6 +104,8 @@ def replay(history: History, settings: Settings, args: Namespace, wallets: bool)
         if report and isinstance(engine, RecordingEngine):
             report.write(_report(engine, played, history, notes))
             report.flush()
+    if args.json:
+        engine.threads = max(engine.threads - 1, 1)  # printing keeps one core busy
     return Replayed(View(engine), played, notes, backtest.scores() if backtest else [])
 
 

@@ -92,12 +92,12 @@ def explain(engine: Engine, slots: NDArray[np.intp], at: float | None = None) ->
     levels, switch = states["model"]["levels"], states["model"]["on_off"]["switch"]
     classes = np.full((len(slots), len(CLASSES)), np.nan)
     entropy, changed_at, half_life = np.full((3, len(slots)), np.nan)
-    classes[moved], classes[on_off] = _classes(_rows(states, moved)), np.eye(3)[EVENT - 1]
+    classes[moved], classes[on_off] = _classes(states, moved), np.eye(3)[EVENT - 1]
     entropy[moved] = entropy_bits(levels["trackers"]["weights"][moved])
     entropy[on_off] = entropy_bits(switch["weights"][on_off])
     changed_at[moved] = levels["changes"]["changed_at"][moved]
     known = (moved | on_off) & (states["cadence"]["gaps"] > 0)
-    half_life[known] = _half_life(engine, slots[known], _rows(states, known))
+    half_life[known] = _half_life(engine, slots[known])
     surprise = np.where(states["readings"] > 1, states["surprise"].astype(np.float64), np.nan)
     leanings = list(map(engine.groups.leanings(slots, at).get, slots.tolist()))
     slopes = runways(engine, slots, -math.inf, scores=np.empty(0)).slopes
@@ -113,31 +113,33 @@ def entropy_bits(weights: NDArray[Any]) -> Floats:
     return -(weights * np.log2(np.maximum(weights, 1e-30))).sum(axis=-1, dtype=np.float64)
 
 
-def _classes(states: States) -> Floats:
+def _classes(states: States, moved: NDArray[np.bool_]) -> Floats:
     """The trackers' posterior, which judges moves alone, and the evidence of the rests between.
 
     A feed that nearly always repeats, and then leaps by many steps, stays and then jumps.
     """
-    levels = states["model"]["levels"]
-    leaps = levels["size"] * states["unit"] > 3 * states["lattice"]["step"]
-    leaps |= states["lattice"]["belief"] < 0.5
-    inferred = states["declared"]["feed_class"] == ANY_CLASS
-    resting = (states["persistence"]["stay"].astype(np.float64) ** 10 * leaps * inferred)[:, None]
-    shares = (1 - resting) * levels["trackers"]["classes"][:, 1:] + resting * np.eye(3)[REGIME - 1]
+    levels, lattice = states["model"]["levels"], states["lattice"]
+    leaps = levels["size"][moved] * states["unit"][moved] > 3 * lattice["step"][moved]
+    leaps |= lattice["belief"][moved] < 0.5
+    inferred = states["declared"]["feed_class"][moved] == ANY_CLASS
+    stay, posterior = states["persistence"]["stay"][moved], levels["trackers"]["classes"][moved, 1:]
+    resting = (stay.astype(np.float64) ** 10 * leaps * inferred)[:, None]
+    shares = (1 - resting) * posterior + resting * np.eye(3)[REGIME - 1]
     return shares / shares.sum(axis=1, keepdims=True)
 
 
-def _half_life(engine: Engine, slots: NDArray[np.intp], states: States) -> Floats:
+def _half_life(engine: Engine, slots: NDArray[np.intp]) -> Floats:
     """The silence after which the last reading has lost half of what it told.
 
     For a number, the belief's variance is then half that of the feed's recent values, both
     judged by their 80% range. For an on/off feed, P(on) is then halfway to where it settles.
     """
-    pace = states["cadence"]["pace"].astype(np.float64)
-    past, last = states["persistence"], states["last_value"]
-    values = np.cumsum(np.pad(past["recent"].astype(np.float64), ((0, 0), (1, 0))), axis=1)
-    values = np.sort(np.where(np.arange(MOVES_KEPT + 1) <= past["kept"][:, None], values, np.inf))
-    ends = np.take_along_axis(values, np.rint(past["kept"][:, None] * [0.1, 0.9]).astype(int), 1)
+    states = engine.fleet.states
+    pace, last = states["cadence"]["pace"][slots].astype(np.float64), states["last_value"][slots]
+    moves, kept = states["persistence"]["recent"][slots], states["persistence"]["kept"][slots, None]
+    values = np.cumsum(np.pad(moves.astype(np.float64), ((0, 0), (1, 0))), axis=1)
+    values = np.sort(np.where(np.arange(MOVES_KEPT + 1) <= kept, values, np.inf))
+    ends = np.take_along_axis(values, np.rint(kept * [0.1, 0.9]).astype(int), 1)
 
     def mean_and_width(silence: Floats, rows: Any = slice(None)) -> tuple[Floats, Floats]:
         ages, levels = silence[rows], (0.1, 0.9)
@@ -147,8 +149,8 @@ def _half_life(engine: Engine, slots: NDArray[np.intp], states: States) -> Float
     # A few correlated values understate the range, which a belief that levels off has in full.
     sooner, later = (mean_and_width(pace * gaps)[1] for gaps in _LEVELLING)
     levelled = np.where(later < _LEVELLED * sooner, later, 0.0)
-    enough = np.maximum((ends[:, 1] - ends[:, 0]) * states["unit"], levelled) / np.sqrt(2)
-    on_off, settled = states["known_on_off"], np.zeros(len(slots))
+    enough = np.maximum((ends[:, 1] - ends[:, 0]) * states["unit"][slots], levelled) / np.sqrt(2)
+    on_off, settled = states["known_on_off"][slots], np.zeros(len(slots))
     settled[on_off] = mean_and_width(pace * _SETTLED, on_off)[0]
 
     def lost(silence: Floats, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -159,7 +161,7 @@ def _half_life(engine: Engine, slots: NDArray[np.intp], states: States) -> Float
         return gone
 
     # Seasons and bounds can narrow a belief again, so the search is for the first time.
-    life = states["cadence"]["last_time"] - states["health"]["first_time"]
+    life = states["cadence"]["last_time"][slots] - states["health"]["first_time"][slots]
     high, longest = pace * _SHORTEST, np.maximum(life, pace * _LEVELLING[1])
     found = at_once = lost(high, np.ones(len(slots), np.bool_))
     while (searching := ~found & (high < longest)).any():
