@@ -1,8 +1,11 @@
 """Where compiled code is kept, and which copies of it are trusted."""
 
+import ctypes
 import os
 import tempfile
 import time
+from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -38,17 +41,20 @@ def stored(folder):
 
 def test_a_cache_that_can_only_be_read_is_used(folder, monkeypatch):
     stored(folder).chmod(0o444)
-    folder.chmod(0o555)
-    if os.getuid() == 0:  # who could write all the same, so act as a user who cannot
-        monkeypatch.chdir(folder.parent)
-        monkeypatch.setenv("STALEWISE_CACHE", ".")
-        monkeypatch.setattr(caching, "_USER", 10001)
-        os.seteuid(10001)
-    try:
+    monkeypatch.chdir(folder.parent)
+    monkeypatch.setenv("STALEWISE_CACHE", ".")
+    with ExitStack() as stack:
+        folder.chmod(0o555)
+        stack.callback(folder.chmod, 0o755)
+        if os.getuid() == 0:  # who could write all the same, so act as a user who cannot
+            monkeypatch.setattr(caching, "_USER", 10001)
+            # `os.seteuid` would signal every thread, and a signal ends the mock Kafka cluster.
+            act_as = ctypes.CDLL(None).setfsuid
+            act_as(10001)
+            stack.callback(act_as, 0)
+        with pytest.raises(PermissionError):
+            Path("kernels/new").touch()
         assert not compiles()
-    finally:
-        os.seteuid(os.getuid())
-        folder.chmod(0o755)
 
 
 def test_a_user_with_no_home_compiles_once(folder, monkeypatch):

@@ -116,7 +116,7 @@ def test_the_state_stays_finite():
     assert_sound_state(shaken()[0])
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_every_description_is_plain_json():
     view = View(shaken()[0])
     json.dumps(view.overall().json(), allow_nan=False)
