@@ -5,6 +5,7 @@ import os
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -40,6 +41,9 @@ def stored(folder):
 
 
 def test_a_cache_that_can_only_be_read_is_used(folder, monkeypatch):
+    # Read the sources now: the checkout may be closed to the user that root acts as below.
+    monkeypatch.setattr(caching, "fingerprint", cache(caching.fingerprint))
+    assert not compiles()
     stored(folder).chmod(0o444)
     monkeypatch.chdir(folder.parent)
     monkeypatch.setenv("STALEWISE_CACHE", ".")
